@@ -1,0 +1,1 @@
+"""Real OPA over its REST API: a sidecar, or a process of our own."""

@@ -1,0 +1,49 @@
+"""The real programs that tests run, installed from conda-forge on first use.
+
+`python -m tests.support.programs NAME` prints a program's path.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from policysvc.opa import conda
+
+# Outside the home folder, because PostgreSQL refuses root and must run as a user who cannot read root's home.
+CACHE = Path(tempfile.gettempdir()) / f"policysvc-test-programs-{os.getuid()}"
+
+PACKAGES = {
+    "conftest": "conftest=0.68",
+    "etcd": "etcd=3.4",
+    "helm": "kubernetes-helm=4.2",
+    "initdb": "postgresql=18",
+    "kube-apiserver": "kubernetes-server=1.34",
+    "opa": "opa=1.17",
+    "pg_ctl": "postgresql=18",
+    "postgres": "postgresql=18",
+    "regal": "regal=0.39",
+    "terraform": "terraform=1.15.5",
+    "tofu": "opentofu=1.11.5",
+}
+
+
+def package(spec):
+    """The folder that holds a conda-forge package, such as `terraform-provider-aws=6.46`."""
+    prefix = CACHE / spec.replace("=", "-")
+    if not conda.is_installed(prefix):
+        # In a process of its own, so that the installer's threads never meet a test's fork.
+        subprocess.run([sys.executable, __file__, "--install", spec, prefix], check=True)
+    return prefix
+
+
+def program(name):
+    return package(PACKAGES[name]) / "bin" / name
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--install":
+        conda.install([sys.argv[2]], Path(sys.argv[3]))
+    else:
+        print(program(sys.argv[1]))
