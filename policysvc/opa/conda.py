@@ -1,6 +1,5 @@
 """Installs programs from conda-forge."""
 
-import asyncio
 import fcntl
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +11,8 @@ def is_installed(prefix: Path) -> bool:
 
 def install(specs: Sequence[str], prefix: Path) -> None:
     """Install once: concurrent callers wait, and an interrupted install is done again."""
+    import asyncio
+
     import rattler
 
     async def solve_and_link() -> None:

@@ -1,0 +1,48 @@
+"""The command line. Each command is a module of this package with a `command`, imported only when it runs."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from policysvc import __version__
+from policysvc.errors import CannotJudge
+
+COMMANDS = (
+    "check",
+    "inventory",
+    "explain",
+    "diagnose",
+    "rules",
+    "new",
+    "test",
+    "fixture",
+    "serve",
+    "simulate",
+    "ledger",
+)
+CANNOT_JUDGE = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"policysvc.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CannotJudge as error:
+            from policysvc.render.terminal import plain
+
+            click.echo(f"{click.style('error:', fg='red', bold=True)} {plain(str(error))}", err=True)
+            sys.exit(CANNOT_JUDGE)
+
+
+@click.group(cls=_Commands)
+@click.version_option(__version__, prog_name="policysvc")
+def main() -> None:
+    """Checks Terraform plans for clashing names and wrong provider aliases, with OPA."""

@@ -1,0 +1,1 @@
+"""Facts about each resource and provider configuration, with the evidence for them."""

@@ -1,0 +1,1 @@
+"""Reading plans: bytes in, a checked `Plan` out."""

@@ -1,0 +1,61 @@
+"""A plan whose envelope has been checked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`document` is the output of `terraform show -json`, secrets included."""
+
+    document: Json
+
+    def __repr__(self) -> str:
+        return "Plan(...)"
+
+    @property
+    def changes(self) -> list[Json]:
+        return self.document.get("resource_changes") or []
+
+    @property
+    def drift(self) -> list[Json]:
+        return self.document.get("resource_drift") or []
+
+    @property
+    def deferred(self) -> list[Json]:
+        return [entry["resource_change"] for entry in self.document.get("deferred_changes") or []]
+
+    @property
+    def root_module(self) -> Json:
+        return self._configuration.get("root_module") or {}
+
+    @property
+    def provider_configs(self) -> dict[str, Json]:
+        return self._configuration.get("provider_config") or {}
+
+    @property
+    def variables(self) -> Json:
+        return {name: entry.get("value") for name, entry in (self.document.get("variables") or {}).items()}
+
+    @property
+    def complete(self) -> bool | None:
+        """False for a targeted or deferred plan. None before Terraform 1.8 and in OpenTofu, which do not say."""
+        return self.document.get("complete")
+
+    @property
+    def prior_resources(self) -> list[Json]:
+        """The refreshed state. Data sources that were read while planning are here and nowhere else."""
+        modules = [((self.document.get("prior_state") or {}).get("values") or {}).get("root_module") or {}]
+        for module in modules:
+            modules.extend(module.get("child_modules") or [])
+        return [
+            {**resource, "module_address": module.get("address", "")}
+            for module in modules
+            for resource in module.get("resources") or []
+        ]
+
+    @property
+    def _configuration(self) -> Json:
+        return self.document.get("configuration") or {}

@@ -1,0 +1,1 @@
+"""Policy sets: what each is given, and how its results become findings."""

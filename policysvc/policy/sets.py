@@ -1,0 +1,64 @@
+"""What every kind of policy set has in common."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from policysvc.clouds.facts import CloudFacts
+from policysvc.opa.client import Opa
+from policysvc.plan.model import Plan
+from policysvc.plan.secrets import Secrets
+from policysvc.run import Run
+from policysvc.verdict.report import Finding, Rule, Unchecked
+
+if TYPE_CHECKING:
+    from policysvc.inventory.inventory import Inventory
+    from policysvc.source.tree import Source
+
+
+@dataclass
+class Subject:
+    """What is being judged. Its costly parts are worked out only if a policy set reads them."""
+
+    plan: Plan
+    source: "Source | None"
+    run: Run
+    facts: CloudFacts
+    parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by rule
+
+    @cached_property
+    def inventory(self) -> "Inventory":
+        from policysvc.inventory.inventory import Inventory
+
+        return Inventory(self.plan, self.source, self.facts)
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        """Every sensitive value, for masking text that users' policies wrote."""
+        return Secrets.all_in(self.plan, self.facts)
+
+
+@dataclass
+class Judgement:
+    """Findings at their rules' own levels, with secrets masked. Configured levels and waivers come later."""
+
+    findings: list[Finding] = field(default_factory=list)
+    unchecked: list[tuple[str, Unchecked]] = field(default_factory=list)  # with the rule that could not judge
+    warnings: list[str] = field(default_factory=list)
+
+
+class PolicySet(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def rules(self) -> Sequence[Rule]: ...
+
+    @property
+    def revision(self) -> str: ...
+
+    def load(self, opa: Opa) -> None:
+        """Make sure that OPA holds this set, or raise. Cheap when it does."""
+
+    def judge(self, opa: Opa, subject: Subject) -> Judgement: ...

@@ -1,0 +1,1 @@
+"""Reports and inventories as text, JSON, Markdown, SARIF and JUnit."""

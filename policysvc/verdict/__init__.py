@@ -1,0 +1,1 @@
+"""From findings to a verdict: levels, waivers and the report."""
