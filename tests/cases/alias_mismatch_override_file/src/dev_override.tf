@@ -1,0 +1,3 @@
+locals {
+  payments_region = "us-east-2"
+}

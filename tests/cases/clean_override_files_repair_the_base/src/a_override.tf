@@ -1,0 +1,4 @@
+provider "aws" {
+  alias  = "us_west_2"
+  region = local.regions.trial
+}

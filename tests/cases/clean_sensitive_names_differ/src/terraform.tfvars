@@ -1,0 +1,2 @@
+customers = ["hunter2-osprey", "hunter2-kestrel"]
+region    = "us-east-2"

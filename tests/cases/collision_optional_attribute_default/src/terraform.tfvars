@@ -1,0 +1,4 @@
+sites = {
+  live    = { region = "eu-west-1" }
+  standby = { owner = "resilience" }
+}

@@ -1,0 +1,1 @@
+codename = "hunter2-project-osprey"

@@ -1,0 +1,1 @@
+standby_has_own_key = false

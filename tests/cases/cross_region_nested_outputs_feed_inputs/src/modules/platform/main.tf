@@ -1,0 +1,7 @@
+module "network" {
+  source = "../network"
+}
+
+output "vpc_id" {
+  value = module.network.id
+}
