@@ -26,12 +26,13 @@ class Subject:
     run: Run
     facts: CloudFacts
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by rule
+    accounts: Mapping[str, str] = field(default_factory=dict)  # by cloud: where the workspace's own credentials work
 
     @cached_property
     def inventory(self) -> "Inventory":
         from policysvc.inventory.inventory import Inventory
 
-        return Inventory(self.plan, self.source, self.facts)
+        return Inventory(self.plan, self.source, self.facts, self.accounts)
 
     @cached_property
     def secrets(self) -> Secrets:

@@ -1,0 +1,31 @@
+# METADATA
+# description: |
+#   Builds every finding. A subject is a resource, a provider, an address, or an array or set of them.
+package lib.finding
+
+# METADATA
+# description: A finding against the subject.
+fail(subject, message) := {"status": "fail", "addresses": _addresses(subject), "message": message}
+
+# METADATA
+# description: |
+#   A finding with details, each optional:
+#   fix (text), because (lines of evidence), name (the contested name), advisory (true lowers this one finding),
+#   new (whether this plan brings it in), and show (facts whose evidence policysvc should add: provider,
+#   provider_region, region, account, parent, references).
+fail_with(subject, message, details) := object.union(details, fail(subject, message))
+
+# METADATA
+# description: The rule could not judge the subject. It is listed under `unchecked`.
+unknown(subject, reason) := {"status": "unknown", "addresses": _addresses(subject), "message": reason}
+
+# A subject of any other shape is passed on, so that policysvc refuses it instead of losing the finding.
+_addresses(subject) := [_address(item) | some item in subject] if {
+	is_array(subject)
+} else := sort({_address(item) | some item in subject}) if {
+	is_set(subject)
+} else := [_address(subject)]
+
+_address(subject) := subject.address if subject.address
+
+else := subject

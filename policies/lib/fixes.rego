@@ -1,0 +1,37 @@
+# METADATA
+# description: Fixes that several rules print.
+package lib.fixes
+
+import data.lib.inventory
+import data.lib.text
+
+# METADATA
+# description: How to move a resource into one of the regions, with the line to paste if an alias is already there.
+move(resource, regions) := sprintf("Set location to %s", [_wanted(regions)]) if {
+	resource.cloud == "azurerm"
+} else := sprintf("Give it a provider in %s", [_wanted(regions)])
+
+# METADATA
+# description: The HCL that binds the resource to a configuration in one of the regions, or "" if there is none.
+binding(resource, regions) := _binding(resource, min(found)) if {
+	found := {[provider.name, _reference(provider)] |
+		some provider in input.providers
+		provider.module == ""
+		provider.region in regions
+		provider.name == inventory.providers[resource.provider].name
+	}
+	count(found) > 0
+} else := ""
+
+_binding(resource, [_, reference]) := sprintf("\n\nprovider = %s", [reference]) if resource.module == ""
+
+_binding(resource, [name, reference]) := hcl if {
+	resource.module != ""
+	hcl := sprintf("\n\n# in the module call\nproviders = {\n  %s = %s\n}", [name, reference])
+}
+
+_reference(provider) := trim_prefix(provider.address, "provider.")
+
+_wanted(regions) := text.listed(regions) if count(regions) == 1
+
+else := sprintf("one of %s", [text.listed(regions)])

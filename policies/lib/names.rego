@@ -1,0 +1,88 @@
+# METADATA
+# description: |
+#   Groups the claims that resources have on names. Each group is built in one pass, never pair by pair.
+#   A holder is {"address", "claim", "resource"}.
+package lib.names
+
+import data.lib.text
+
+_parts := ["account", "region", "zone", "parent"]
+
+_holders := [{"address": resource.address, "claim": claim, "resource": resource} |
+	some resource in input.resources
+	some claim in resource.claims
+]
+
+# METADATA
+# description: The holders of each name, in any scope, where there are several.
+namesakes := [holders |
+	some holders in _by_name
+	count(holders) > 1
+]
+
+_by_name[[holder.claim.namespace, holder.claim.key]] contains holder if some holder in _holders
+
+# METADATA
+# description: The holders of each name in one scope, where there are several.
+rivals := [holders |
+	some holders in _by_identity
+	count(holders) > 1
+]
+
+_by_identity[[c.namespace, c.key, c.account, c.region, c.zone, c.parent]] contains holder if {
+	some holder in _holders
+	c := holder.claim
+}
+
+# METADATA
+# description: The states of objects that exist and are managed after the apply.
+live := {"kept", "imported", "created"}
+
+# METADATA
+# description: The holders whose claim is in one of the states.
+in_state(holders, states) := {holder |
+	some holder in holders
+	holder.claim.state in states
+}
+
+# METADATA
+# description: The name that the holders share, for a message.
+display(holders) := text.quoted(min(known)) if {
+	known := {holder.claim.name | some holder in holders} - {null}
+	count(known) > 0
+} else := "(one value, known after apply)"
+
+# METADATA
+# description: The name that the holders share, or null if it is not known.
+shared(holders) := max({holder.claim.name | some holder in holders})
+
+# METADATA
+# description: |
+#   Of these holders of one name, those that may share a scope with another, as {"address", "part"}:
+#   the part of its scope that is not known.
+in_doubt(holders) := {{"address": holder.address, "part": part} |
+	unsure := _unsure_parts(holders)
+	count(unsure) > 0
+	some group in _grouped(holders, [part | some part in _parts; not part in unsure])
+	some part in unsure
+	count({member.claim[part] | some member in group}) > 1
+	some holder in group
+	startswith(holder.claim[part], "?")
+}
+
+_unsure_parts(holders) := {part |
+	some part in _parts
+	keys := {holder.claim[part] | some holder in holders}
+	count(keys) > 1
+	strings.any_prefix_match(keys, "?")
+	not _default_or_new(keys)
+}
+
+# A parent that this apply creates is not the default one.
+_default_or_new(keys) if every key in keys { strings.any_prefix_match(key, ["@", "?default "]) }
+
+_grouped(holders, parts) := {key: group |
+	keyed := [[[holder.claim[part] | some part in parts], holder] | some holder in holders]
+	some [key, _] in keyed
+	group := [pair[1] | some pair in keyed; pair[0] == key]
+}

@@ -1,0 +1,38 @@
+# METADATA
+# title: An alias that names a region points to that region
+# custom:
+#   level: soft-mandatory
+package rules.alias_region_mismatch
+
+import data.lib.finding
+import data.lib.inventory
+import data.lib.text
+
+findings contains finding.fail_with(provider, message, details) if {
+	some provider in _naming_a_place
+	provider.region != null
+	not provider.region in provider.mention.regions
+
+	message := sprintf("%s is named for %s but points to %s.", [provider.address, provider.mention.words, provider.region])
+	details := {"fix": _fix(provider.mention.regions), "show": ["region"]}
+}
+
+findings contains finding.unknown(provider, reason) if {
+	some provider in _naming_a_place
+	provider.region == null
+
+	reason := "its alias names a place and its region is not known; the source (--source) or a set region would settle it"
+}
+
+_naming_a_place contains provider if {
+	some provider in input.providers
+	provider.mention != null
+	not provider.has_for_each
+	not inventory.ignores("alias_region_mismatch", "ignore_words", provider.mention.words)
+}
+
+_fix([region]) := sprintf("Rename the alias, or set its region:\n\nregion = %s", [text.quoted(region)])
+
+_fix(regions) := sprintf("Rename the alias, or set its region to one of %s.", [text.listed(regions)]) if {
+	count(regions) > 1
+}

@@ -1,0 +1,27 @@
+# METADATA
+# title: Every alias is used
+# custom:
+#   level: advisory
+package rules.alias_unused
+
+import data.lib.finding
+
+findings contains finding.fail_with(provider, message, {"fix": fix}) if {
+	some provider in _aliases
+	provider.used == false
+
+	message := sprintf("Nothing uses %s.", [provider.address])
+	fix := "Look for a resource that lacks its provider argument, or a module that lacks its providers map; else remove it."
+}
+
+findings contains finding.unknown(provider, reason) if {
+	some provider in _aliases
+	provider.used == null
+
+	reason := "it may serve a resource whose provider the plan does not show; the source (--source) may settle it"
+}
+
+_aliases contains provider if {
+	some provider in input.providers
+	provider.alias != null
+}

@@ -1,0 +1,47 @@
+# METADATA
+# title: A resource and what it needs are in one region
+# custom:
+#   level: soft-mandatory
+package rules.cross_region_reference
+
+import data.lib.finding
+import data.lib.fixes
+import data.lib.inventory
+
+findings contains finding.fail_with(_addresses(resource, tie), message, details) if {
+	some resource in inventory.regional
+	not inventory.ignores("cross_region_reference", "ignore_types", resource.type)
+	apart := [tie | some tie in resource.ties; _differing(resource, tie)]
+	some target in {tie.address | some tie in apart}
+	tie := [tie | some tie in apart; tie.address == target][0]
+
+	part := _differing(resource, tie)
+	message := sprintf(
+		"%s is in %s, but its %s, %s, is in %s. The cloud needs them in one %s.",
+		[resource.address, resource[part], tie.attribute, _target(tie), tie[part], part],
+	)
+	details := {"fix": _fix(resource, tie, part), "show": ["region"]}
+}
+
+_differing(resource, tie) := "region" if {
+	tie.same != null
+	_differ(resource.region, tie.region)
+} else := "zone" if {
+	tie.same == "zone"
+	_differ(resource.zone, tie.zone)
+}
+
+_differ(one, other) if count({one, other} - {null}) == 2
+
+_addresses(resource, tie) := [address | some address in [resource.address, tie.address]; address != null]
+
+_target(tie) := "an ARN" if tie.address == null
+
+else := tie.address
+
+_fix(_, tie, "zone") := sprintf("Set its zone to %s, or refer to one in its own zone.", [tie.zone])
+
+_fix(resource, tie, "region") := sprintf(
+	"%s, or refer to one in %s.%s",
+	[fixes.move(resource, [tie.region]), resource.region, fixes.binding(resource, [tie.region])],
+)

@@ -1,0 +1,106 @@
+# METADATA
+# title: No two objects have one name in one scope
+# custom:
+#   level: soft-mandatory
+package rules.name_collision
+
+import data.lib.finding
+import data.lib.inventory
+import data.lib.names
+import data.lib.text
+
+findings contains finding.fail_with(clashing, message, details) if {
+	some holders in names.rivals
+	clashing := _clashing(holders)
+	count(clashing) > 1
+	not _cloud_holds_them_apart(clashing)
+
+	first := min(clashing)
+	not inventory.ignores("name_collision", "ignore_types", first.resource.type)
+
+	types := text.listed([holder.resource.type | some holder in clashing])
+	message := sprintf(
+		"%d %s objects are named %s, which must be unique %s%s. %s",
+		[count(clashing), types, names.display(clashing), _scope(first.claim), _case(clashing), _outcome(clashing)],
+	)
+	details := {
+		"fix": _fix(clashing),
+		"name": names.shared(clashing),
+		"new": count(names.in_state(clashing, {"created", "imported"})) > 0,
+		"show": _shown[first.claim.scope],
+	}
+}
+
+findings contains finding.unknown(doubt, reason) if {
+	some holders in names.namesakes
+	live := names.in_state(holders, names.live)
+	some doubt in names.in_doubt(live)
+
+	reason := sprintf(
+		"another resource has its name, and whether they share one %s is not known; %s would settle it",
+		[doubt.part, _settled_by[doubt.part]],
+	)
+}
+
+_settled_by := {
+	"account": "naming the account in each provider block",
+	"parent": "the source (--source), or a direct reference to the parent,",
+	"region": "the source (--source), or a region in each provider block,",
+	"zone": "setting zone",
+}
+
+_shown := {
+	"global": [],
+	"account": ["account"],
+	"region": ["region"],
+	"zone": ["region"],
+	"resource_group": ["parent"],
+	"parent": ["parent"],
+}
+
+# A forgotten object still exists, but only a create can run into it: an import or a twin is the same object.
+_clashing(holders) := names.in_state(holders, names.live | {"forgotten"}) if {
+	count(names.in_state(holders, {"created"})) > 0
+} else := names.in_state(holders, names.live)
+
+_cloud_holds_them_apart(holders) if count({holder.claim.id | some holder in holders} - {null}) == count(holders)
+
+_scope(claim) := "worldwide" if {
+	claim.scope == "global"
+} else := "in an account" if {
+	claim.scope == "account"
+} else := "in a resource group" if {
+	claim.scope == "resource_group"
+} else := "within their parent" if {
+	claim.scope == "parent"
+} else := sprintf("in a %s", [claim.scope])
+
+_case(holders) := " (letter case is ignored)" if count({holder.claim.name | some holder in holders}) > 1
+
+else := ""
+
+_outcome(holders) := "One of them is only being forgotten, so it will still exist." if {
+	count(names.in_state(holders, {"forgotten"})) > 0
+} else := "They are one object, and each apply can undo the other's settings." if {
+	count(names.in_state(holders, {"created"})) == 0
+} else := "The apply will not report it: they will silently share one object." if {
+	min(holders).claim.on_duplicate == "adopts silently"
+} else := "The apply will fail, or leave them sharing one object."
+
+_fix(holders) := sprintf(
+	"Create it once and share it, or give each its own name, such as:\n\n%s = %s",
+	[first.resource.name_attribute, text.quoted(concat(_separator(first), [first.claim.name, suffix]))],
+) if {
+	regions := {holder.resource.region | some holder in holders} - {null}
+	count(regions) > 1
+	first := min(holders)
+	first.claim.name != null
+	first.resource.region != null
+	suffix := replace(first.resource.region, "-", _separator(first))
+} else := "Create it once and share it, or give each its own name."
+
+# A name without a hyphen may be of a type that allows none, such as a storage account.
+_separator(holder) := "" if {
+	holder.resource.cloud == "azurerm"
+	not contains(holder.claim.name, "-")
+} else := "-"

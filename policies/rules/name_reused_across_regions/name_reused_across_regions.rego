@@ -1,0 +1,87 @@
+# METADATA
+# title: A regional name is used in one region only
+# custom:
+#   level: soft-mandatory
+package rules.name_reused_across_regions
+
+import data.lib.finding
+import data.lib.inventory
+import data.lib.names
+import data.lib.text
+
+findings contains finding.fail_with(holders, message, details) if {
+	some holders in _by_account
+	regions := _regions(holders)
+	count(regions) > 1
+	not _exempt(holders)
+
+	is_old := count([holder | some holder in holders; not holder.claim.existed]) == 0
+	message := sprintf(
+		"%s %s is in %d regions of one account: %s. The cloud allows this, but %s.",
+		[min(holders).resource.type, names.display(holders), count(regions), text.listed(regions), _harm[is_old]],
+	)
+	details := {
+		"advisory": is_old,
+		"new": is_old == false,
+		"fix": _fix(holders),
+		"name": names.shared(holders),
+		"show": ["region"],
+	}
+}
+
+findings contains finding.unknown(holder, reason) if {
+	some holders in names.namesakes
+	regional := {holder | some holder in holders; _is_regional(holder.claim)}
+	count(_regions(regional)) > 1
+	count({holder.claim.account | some holder in regional}) > 1
+	not _exempt(regional)
+
+	some holder in regional
+	startswith(holder.claim.account, "?")
+	reason := concat(" ", [
+		"its name is used in another region, and whether that is in the same account is not known;",
+		"naming the account in each provider block would settle it",
+	])
+}
+
+_harm := {
+	false: "the name no longer says which one is meant",
+	true: "the name does not say which one is meant; they all exist, and renaming would destroy them",
+}
+
+_by_account[[c.namespace, c.key, c.account, c.parent]] contains holder if {
+	some holders in names.namesakes
+	some holder in holders
+	c := holder.claim
+	_is_regional(c)
+}
+
+_is_regional(claim) if {
+	claim.scope in {"region", "zone"}
+	claim.state in names.live
+	claim.region != ""
+	not startswith(claim.region, "?")
+}
+
+_regions(holders) := {holder.claim.region | some holder in holders}
+
+_exempt(holders) if {
+	some holder in holders
+	holder.claim.shared_by_design
+}
+
+_exempt(holders) if inventory.ignores("name_reused_across_regions", "ignore_types", min(holders).resource.type)
+
+_exempt(holders) if inventory.ignores("name_reused_across_regions", "ignore_names", names.shared(holders))
+
+_fix(holders) := sprintf(
+	"Put the region in each new name, such as:\n\n%s = %s",
+	[example.resource.name_attribute, text.quoted(_suffixed(example.claim))],
+) if {
+	created := [holder | some holder in holders; not holder.claim.existed; holder.claim.name != null]
+	example := created[0]
+} else := "Put the region in the name when they are next replaced."
+
+_suffixed(claim) := sprintf("%s-%s.fifo", [trim_suffix(claim.name, ".fifo"), claim.region]) if {
+	endswith(claim.name, ".fifo")
+} else := sprintf("%s-%s", [claim.name, claim.region])

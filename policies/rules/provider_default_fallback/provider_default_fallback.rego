@@ -1,0 +1,64 @@
+# METADATA
+# title: No resource falls to an undeclared default provider
+# custom:
+#   level: soft-mandatory
+package rules.provider_default_fallback
+
+import data.lib.finding
+import data.lib.inventory
+import data.lib.text
+
+findings contains finding.fail_with(resources, message, {"fix": fix, "show": ["region"]}) if {
+	some address, resources in _on_default
+	provider := inventory.providers[address]
+	provider.declared == false
+
+	aliases := {_reference(alias) | some resource in resources; some alias in _aliases[[provider.name, _place(resource)]]}
+	message := sprintf(
+		"Only aliased %s providers are declared, so the environment decides the region and account of %s.",
+		[provider.name, text.listed([resource.address | some resource in resources])],
+	)
+	fix := sprintf(
+		"Choose among %s, or declare the default on purpose with provider %q {}.\n\n%s",
+		[text.listed(aliases), provider.name, _binding(min(resources), provider.name, min(aliases))],
+	)
+}
+
+findings contains finding.unknown(address, reason) if {
+	some address, _ in _on_default
+	inventory.providers[address].declared == null
+
+	reason := concat(" ", [
+		"resources use the default provider beside aliases, and a plan does not show whether an empty block",
+		"declares it; the source (--source) would settle it",
+	])
+}
+
+_on_default[provider.address] contains {"address": resource.address, "module": resource.module} if {
+	some provider in input.providers
+	provider.declared != true
+	some resource in inventory.resources
+	resource.provider == provider.address
+	_aliases[[provider.name, _place(resource)]]
+}
+
+_aliases[[provider.name, provider.module]] contains provider if {
+	some provider in input.providers
+	provider.alias != null
+}
+
+# An alias in some other module says nothing of what this resource's author meant.
+_place(resource) := resource.module if {
+	some key, _ in _aliases
+	key[1] == resource.module
+} else := ""
+
+_reference(provider) := concat(".", [provider.name, provider.alias])
+
+_binding(resource, _, alias) := sprintf("provider = %s", [alias]) if {
+	resource.module == _place(resource)
+}
+
+_binding(resource, name, alias) := sprintf("# in the module call\nproviders = {\n  %s = %s\n}", [name, alias]) if {
+	resource.module != _place(resource)
+}

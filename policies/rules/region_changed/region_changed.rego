@@ -1,0 +1,30 @@
+# METADATA
+# title: A provider still points to the region of its existing objects
+# custom:
+#   level: soft-mandatory
+package rules.region_changed
+
+import data.lib.finding
+import data.lib.fixes
+import data.lib.inventory
+
+findings contains finding.fail_with(resource, message, details) if {
+	some resource in inventory.resources
+	resource.left_behind_in != null
+
+	message := sprintf(
+		"%s exists in %s, but its provider now points to %s. %s",
+		[resource.address, resource.left_behind_in, resource.provider_region, _outcome(resource)],
+	)
+	fix := sprintf(
+		"To keep it, give it a provider in %s. To move it, destroy it there first.%s",
+		[resource.left_behind_in, fixes.binding(resource, [resource.left_behind_in])],
+	)
+	details := {"fix": fix, "new": true, "show": ["provider", "provider_region"]}
+}
+
+_outcome(resource) := "The apply makes a second one and abandons the first." if {
+	resource.action == "create"
+} else := "The apply destroys it and makes another." if {
+	resource.action == "replace"
+} else := "It stays behind, while new resources go to the new region."

@@ -1,0 +1,1 @@
+"""Facts about clouds. They are data, in `data/`."""

@@ -1,0 +1,133 @@
+"""The inventory as JSON: what policies read, and what `policysvc inventory` prints. `policy/input.schema.json` describes it."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from policysvc.inventory.accounts import account_of
+from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.model import Claim, Mention, Provider, Resource
+from policysvc.inventory.settings import literal_secrets
+from policysvc.inventory.ties import Tie, required_region
+from policysvc.plan.expressions import traversals
+from policysvc.plan.model import Json
+from policysvc.plan.secrets import MASK
+
+
+def resource_document(inventory: Inventory, resource: Resource, fields: Collection[str]) -> Json:
+    return {field: RESOURCE_FIELDS[field](inventory, resource) for field in fields}
+
+
+def provider_document(inventory: Inventory, provider: Provider) -> Json:
+    mention = inventory.mentions.of_provider(provider)
+    settings, is_proved = inventory.settings_groups.get(provider, (None, False))
+    return {
+        "address": provider.address,
+        "name": provider.name,
+        "source": provider.source,
+        "cloud": provider.cloud,
+        "alias": provider.alias,
+        "module": provider.module.address,
+        "region": provider.region.value,
+        "account": provider.account.value,
+        "declared": provider.declared,
+        "used": provider.used,
+        "has_for_each": provider.has_for_each,
+        "mention": _mention(mention) if mention else None,
+        "settings": settings,
+        "settings_proved": is_proved,
+        "literal_secrets": literal_secrets(provider, inventory.facts),
+    }
+
+
+def _name(inventory: Inventory, resource: Resource) -> str | None:
+    name = inventory.names.name(resource)
+    return MASK if name and inventory.names.is_sensitive(resource) else name
+
+
+def _name_attribute(inventory: Inventory, resource: Resource) -> str | None:
+    row = inventory.facts.name_scopes.get(resource.type)
+    return row.name_attribute if row else None
+
+
+def _claim(claim: Claim) -> Json:
+    document = claim._asdict()
+    if document.pop("sensitive"):
+        document["name"] = MASK
+    return document
+
+
+def _mention(mention: Mention) -> Json:
+    return {"where": mention.where, "words": mention.words, "regions": sorted(mention.regions)}
+
+
+def _mentions(inventory: Inventory, resource: Resource) -> list[Json]:
+    name = None if inventory.names.is_sensitive(resource) else inventory.names.name(resource)
+    return [_mention(mention) for mention in inventory.mentions.of_resource(resource, name)]
+
+
+def _required(inventory: Inventory, resource: Resource) -> Json | None:
+    found = None if resource.leaves_state else required_region(resource, inventory.facts)
+    return {"region": found[0], "reason": found[1]} if found else None
+
+
+def _tie(tie: Tie) -> Json:
+    target = tie.reference.target
+    return {
+        "attribute": tie.reference.attribute,
+        "address": target.address if target else None,
+        "type": target.type if target else None,
+        "module": target.module.address if target else None,
+        "provider": _provider(target) if target else None,
+        "region": tie.reference.region,
+        "zone": target.zone if target else None,
+        "same": tie.same,
+        "required_region": tie.required_region,
+        "reason": tie.reason,
+    }
+
+
+def references_of(inventory: Inventory, resource: Resource) -> list[Tie]:
+    """Every reference that can be followed, with what the cloud asks of it."""
+    ties = inventory.ties.of(resource)
+    tied = {(tie.reference.attribute, tie.reference.target) for tie in ties}
+    for path, expressions in resource.block.arguments.items() if not resource.leaves_state else ():
+        if any(traversals(expression) for expression in expressions):
+            found = inventory.references.follow(resource, path).references
+            ties += [Tie(each) for each in found if each.target not in (None, resource) and (path, each.target) not in tied]
+    return ties
+
+
+def _provider(resource: Resource) -> str | None:
+    return None if resource.provider.candidates else resource.provider.address
+
+
+RESOURCE_FIELDS: dict[str, Callable[[Inventory, Resource], Any]] = {
+    "address": lambda _, resource: resource.address,
+    "type": lambda _, resource: resource.type,
+    "label": lambda _, resource: resource.label,
+    "module": lambda _, resource: resource.module.address,
+    "cloud": lambda _, resource: resource.cloud,
+    "action": lambda _, resource: resource.action,
+    "moved_from": lambda _, resource: resource.moved_from,
+    "provider": lambda _, resource: _provider(resource),
+    "account": lambda inventory, resource: account_of(resource, inventory.facts).value,
+    "regional": lambda _, resource: resource.regional,
+    "region": lambda _, resource: resource.region.value,
+    "zone": lambda _, resource: resource.zone,
+    "provider_region": lambda _, resource: resource.provider.region.value,
+    "left_behind_in": lambda _, resource: resource.left_behind_in,
+    "required": _required,
+    "name": _name,
+    "name_attribute": _name_attribute,
+    "claims": lambda inventory, resource: [_claim(claim) for claim in inventory.names.claims(resource)],
+    "mentions": _mentions,
+    "references": lambda inventory, resource: [_tie(tie) for tie in references_of(inventory, resource)],
+    "ties": lambda inventory, resource: [_tie(tie) for tie in inventory.ties.of(resource)],
+    "values": lambda _, resource: resource.values,
+    "unknown": lambda _, resource: sorted(filter(resource.is_unknown, _marks(resource))),
+}
+
+
+def _marks(resource: Resource) -> Json:
+    marks = resource.change.get("after_unknown")
+    return marks if isinstance(marks, dict) else {}

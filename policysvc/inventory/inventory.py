@@ -1,0 +1,96 @@
+"""Everything that is known about a plan's resources and providers. The costly parts are worked out on demand."""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from policysvc.clouds.facts import CloudFacts
+from policysvc.inventory.accounts import settle_accounts
+from policysvc.inventory.mentions import Mentions
+from policysvc.inventory.model import Provider, Resource
+from policysvc.inventory.modules import Module, ModuleCall
+from policysvc.inventory.names import Names
+from policysvc.inventory.placement import Placer
+from policysvc.inventory.provider_regions import settle_regions
+from policysvc.inventory.providers import Providers
+from policysvc.inventory.references import References
+from policysvc.inventory.resolver import Resolver, provider_block
+from policysvc.inventory.resources import list_resources
+from policysvc.inventory.settings import effective_settings
+from policysvc.inventory.ties import Ties
+from policysvc.location import Location
+from policysvc.plan.model import Plan
+from policysvc.plan.secrets import Secrets
+
+if TYPE_CHECKING:
+    from policysvc.source.tree import Source
+
+
+class Inventory:
+    def __init__(
+        self, plan: Plan, source: "Source | None", facts: CloudFacts, accounts: Mapping[str, str] | None = None
+    ) -> None:
+        self.plan = plan
+        self.source = source
+        self.facts = facts
+        self._resolver = Resolver(plan)
+        root = Module(ModuleCall(None, "", {"module": plan.root_module}, source.root if source else None))
+        providers = Providers(plan, root, self._resolver)
+        self._with_data = list_resources(plan, root)
+        for resource in self._with_data:
+            providers.bind(resource)
+
+        self.providers = providers.configurations
+        self.resources = [resource for resource in self._with_data if resource.managed]
+        self.references = References(self._with_data, self._resolver, facts)
+        settle_regions(self.providers + providers.derived, self._resolver, facts)
+        settle_accounts(self.providers + providers.derived, self._resolver, facts, accounts or {})
+        Placer(plan, self._resolver, self.references, facts).place(self._with_data)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.resources, self._resolver, self.references, self.facts)
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        return Mentions(self.resources, self.providers, self.facts)
+
+    @cached_property
+    def ties(self) -> Ties:
+        return Ties(self._with_data, self.references, self.facts)
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        """What text built from the inventory could give away. Sensitive names are masked where they are read."""
+        return Secrets.configured_in(self.plan, self.facts)
+
+    @cached_property
+    def by_address(self) -> dict[str, Resource | Provider]:
+        return {thing.address: thing for things in (self._with_data, self.providers) for thing in things}
+
+    @cached_property
+    def settings_groups(self) -> dict[Provider, tuple[int, bool]]:
+        """For each aliased configuration, a number that equal settings share, and whether that is proved."""
+        numbers: dict[Hashable, int] = {}
+        groups = {}
+        for provider in self.providers:
+            if provider.alias and not provider.has_for_each:
+                settings, is_proved = effective_settings(provider, self._resolver)
+                groups[provider] = (numbers.setdefault(settings, len(numbers)), is_proved)
+        return groups
+
+    def location(self, address: str) -> Location | None:
+        """The block behind an address or, if its module's source is absent, the nearest call of that module."""
+        thing = self.by_address.get(address)
+        if thing is None or self.source is None:
+            return None
+        call = thing.module.call
+        if isinstance(thing, Provider):
+            block = provider_block(thing)
+            found = block.location if block else None
+        else:
+            found = call.source.locate(*thing.block.header) if call.source else None
+        while found is None and call.source is None and call.parent:
+            found = call.parent.source.locate("module", call.name) if call.parent.source else None
+            call = call.parent
+        return found

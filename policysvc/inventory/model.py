@@ -1,0 +1,142 @@
+"""The things in an inventory. A value that cannot be established is None, never a guess."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from policysvc.plan.model import Json
+from policysvc.source.values import Unknown
+
+if TYPE_CHECKING:
+    from policysvc.inventory.modules import Module, ResourceBlock
+    from policysvc.plan.address import Key
+
+
+class Fact(NamedTuple):
+    value: str | None
+    # How the value is known or, if it is not, why not and what would settle it.
+    evidence: tuple[str, ...] = ()
+    # Unknown values with one origin are provably the same.
+    origin: str | None = None
+
+    def key(self, owner: str) -> str:
+        """Equal only for equal values. A leading "?" marks a key that may yet equal a different one."""
+        return self.value if self.value is not None else f"?{self.origin or owner}"
+
+
+NO_FACT = Fact(None)
+
+
+class Resolved(NamedTuple):
+    """The value of an expression."""
+
+    value: Any
+    evidence: tuple[str, ...] = ()
+    # A plan shows `var.x` and `"${var.x}b"` alike. This names the variable that was taken for the whole value.
+    inferred_from: str | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Provider:
+    """A provider configuration, or one instance of a configuration that has `for_each`."""
+
+    address: str
+    name: str
+    cloud: str
+    alias: str | None
+    module: "Module"
+    expressions: Json
+    source: str = ""  # registry.terraform.io/hashicorp/aws
+    key: "Key" = None
+    has_for_each: bool = False
+    # Set when the plan does not say which of these configurations is meant.
+    candidates: "tuple[Provider, ...] | None" = None
+    declared: bool | None = True
+    used: bool | None = False
+    resources: "list[Resource]" = field(default_factory=list)  # data sources too
+    region: Fact = NO_FACT
+    zone: Fact = NO_FACT
+    account: Fact = NO_FACT
+    has_regions: bool = False
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Resource:
+    """One instance of a managed resource or a data source."""
+
+    address: str
+    type: str
+    label: str
+    key: "Key"
+    managed: bool
+    cloud: str
+    module: "Module"
+    block: "ResourceBlock"
+    action: str  # no-op, create, update, replace, delete, forget or read
+    values: Json  # after the apply; for a resource that leaves the state, before it
+    change: Json
+    moved_from: str | None = None
+    deposed: "tuple[Json, ...]" = ()  # the changes of leftovers from earlier replacements
+    provider: Provider = field(init=False)
+    regional: bool = False
+    region: Fact = NO_FACT
+    zone: str | None = None
+    follows_parent: bool = False
+    # Where the existing object lives, if its provider has since been pointed elsewhere.
+    left_behind_in: str | None = None
+
+    @property
+    def leaves_state(self) -> bool:
+        return self.action in ("delete", "forget")
+
+    def is_unknown(self, attribute: str) -> bool:
+        marks = self.change.get("after_unknown")
+        return type(marks) is dict and marks.get(attribute) is True
+
+
+@dataclass(frozen=True)
+class Computed(Unknown):
+    """An attribute of a resource that the apply will settle."""
+
+    resource: Resource | None = None
+
+
+class Attribute(str):
+    """A known attribute of a resource, which remembers the resource."""
+
+    resource: Resource
+
+
+class Reference(NamedTuple):
+    attribute: str
+    target: Resource | None  # None for an ARN of something outside the plan
+    region: str | None
+    evidence: str
+    service: str | None = None  # of that ARN
+
+
+class Mention(NamedTuple):
+    """Words that name a place."""
+
+    where: str  # alias, zone, name, label, key or module
+    words: str
+    regions: frozenset[str]  # any of these would agree with them
+
+
+class Claim(NamedTuple):
+    """An object's hold on a name. Two holds clash when everything from `namespace` to `parent` is equal."""
+
+    namespace: str
+    key: str  # the name, folded if case is ignored; for an unknown name, "?" and its origin
+    # Keys as `Fact.key` makes them, and "" where the scope does not include that part.
+    account: str
+    region: str
+    zone: str
+    parent: str
+    name: str | None
+    sensitive: bool
+    scope: str
+    state: str  # kept, imported, created, destroyed or forgotten
+    existed: bool  # the resource had this name before the plan
+    id: str | None
+    on_duplicate: str
+    shared_by_design: bool

@@ -1,0 +1,60 @@
+"""Lists a plan's resource instances, and files each under its module."""
+
+from policysvc.inventory.model import Resource
+from policysvc.inventory.modules import Module
+from policysvc.plan.address import with_key, within
+from policysvc.plan.expressions import cloud_of
+from policysvc.plan.model import Json, Plan
+
+_READ: Json = {"actions": ["read"]}
+
+
+def list_resources(plan: Plan, root: Module) -> list[Resource]:
+    """Managed resources and data sources. A deposed object joins the resource whose address it repeats."""
+    modules = {"": root}
+    clouds: dict[str, str] = {}
+    resources: dict[str, Resource] = {}
+
+    def add(entry: Json, address: str, change: Json, values: Json | None) -> None:
+        module_address = entry.get("module_address") or ""
+        module = modules.get(module_address) or modules.setdefault(module_address, root.find(module_address))
+        source = entry.get("provider_name") or entry["type"].partition("_")[0]
+        block_id = (entry["mode"], entry["type"], entry["name"])
+        actions = change["actions"]
+        resource = resources[address] = Resource(
+            address,
+            entry["type"],
+            entry["name"],
+            entry.get("index"),
+            entry["mode"] == "managed",
+            clouds.get(source) or clouds.setdefault(source, cloud_of(source)),
+            module,
+            module.call.block(block_id),
+            actions[0] if len(actions) == 1 else "replace",
+            values or {},
+            change,
+            entry.get("previous_address"),
+        )
+        if not resource.leaves_state:
+            module.resources.setdefault(block_id, {})[resource.key] = resource
+
+    for entry in plan.prior_resources:
+        if entry["mode"] == "data":
+            # Terraform 0.12 left the module and the key out of addresses in state.
+            address = within(entry["module_address"], f"data.{entry['type']}.{entry['name']}")
+            add(entry, with_key(address, entry.get("index")), _READ, entry.get("values"))
+
+    deposed = []
+    for entry in plan.changes:
+        change = entry["change"]
+        if entry.get("deposed"):
+            deposed.append(entry)
+        elif entry["mode"] != "ephemeral":
+            leaves = change["actions"] in (["delete"], ["forget"])
+            add(entry, entry["address"], change, change.get("before" if leaves else "after"))
+    for entry in deposed:
+        if entry["address"] in resources:
+            resources[entry["address"]].deposed += (entry["change"],)
+        else:
+            add(entry, entry["address"], entry["change"], entry["change"].get("before"))
+    return sorted(resources.values(), key=lambda resource: resource.address)

@@ -1,0 +1,98 @@
+"""Turns what native rules return into findings, with evidence and source lines."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from policysvc.errors import PolicyError
+from policysvc.inventory.evidence import FACTS, evidence
+from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.model import Provider
+from policysvc.plan.secrets import Secrets
+from policysvc.policy.sets import Judgement, Subject
+from policysvc.verdict.report import Finding, Level, Rule, Unchecked
+
+MAX_EXPLAINED_ADDRESSES = 20
+_OPTIONAL = {"fix": str, "name": str, "advisory": bool, "new": bool, "show": list, "because": list}
+
+
+def read_findings(results: Mapping[str, Any], rules: Sequence[Rule], subject: Subject, secrets: Secrets) -> Judgement:
+    """`results` holds each rule's `findings` by the rule's name."""
+    judgement = Judgement()
+    for rule in rules:
+        items = results.get(rule.name)
+        if not isinstance(items, list):
+            raise PolicyError(f"{rule.name}: `findings` must be a set. Write `findings contains finding.fail(...) if`.")
+        for item in items:
+            _check(item, rule)
+            if item["status"] == "unknown":
+                reason = secrets.mask(item["message"])
+                addresses = _addresses(item, subject.inventory, secrets) or ("plan",)
+                judgement.unchecked += [(rule.name, Unchecked(address, reason)) for address in addresses]
+            else:
+                judgement.findings.append(_finding(item, rule, subject.inventory, secrets))
+    return judgement
+
+
+def _check(item: Any, rule: Rule) -> None:
+    is_valid = (
+        isinstance(item, dict)
+        and item.get("status") in ("fail", "unknown")
+        and isinstance(item.get("message"), str)
+        and isinstance(item.get("addresses"), list)
+        and all(isinstance(item[key], kind) for key, kind in _OPTIONAL.items() if item.get(key) is not None)
+        and all(isinstance(text, str) for text in (*item["addresses"], *(item.get("because") or ())))
+        and all(fact in FACTS for fact in item.get("show") or ())
+        and item.keys() <= {"status", "message", "addresses", *_OPTIONAL}
+    )
+    if not is_valid:
+        raise PolicyError(
+            f"{rule.name} gave a result that is not a finding. Build it with finding.fail, finding.fail_with or "
+            f"finding.unknown from data.lib.finding. Details may be {', '.join(_OPTIONAL)}; show may list {', '.join(FACTS)}."
+        )
+
+
+def _addresses(item: dict[str, Any], inventory: Inventory, secrets: Secrets) -> tuple[str, ...]:
+    return tuple(text if text in inventory.by_address else secrets.mask(text) for text in item["addresses"])
+
+
+def _finding(item: dict[str, Any], rule: Rule, inventory: Inventory, secrets: Secrets) -> Finding:
+    addresses = _addresses(item, inventory, secrets)
+    location = next(filter(None, map(inventory.location, addresses[:MAX_EXPLAINED_ADDRESSES])), None)
+    line = inventory.source.line(location) if inventory.source and location else None
+    lines = [*(item.get("because") or ()), *_evidence(addresses, item.get("show") or (), inventory)]
+    return Finding(
+        rule=rule.name,
+        level=Level.ADVISORY if item.get("advisory") else rule.level,
+        addresses=addresses,
+        message=secrets.mask(item["message"]),
+        fix=secrets.mask(item.get("fix") or ""),
+        evidence=tuple(map(secrets.mask, lines)),
+        location=location,
+        # A block written on one line has its arguments after the brace.
+        source_line=secrets.mask("".join(line.partition("{")[:2]).strip()) if line else None,
+        docs=rule.docs,
+        name=secrets.mask(item["name"]) if item.get("name") else None,
+        new=item["new"] if item.get("new") is not None else is_new(addresses, inventory),
+    )
+
+
+def _evidence(addresses: Sequence[str], facts: Iterable[str], inventory: Inventory) -> Iterable[str]:
+    for address in addresses[:MAX_EXPLAINED_ADDRESSES]:
+        if thing := inventory.by_address.get(address):
+            for fact in facts:
+                for sentence in evidence(inventory, thing, fact):
+                    yield f"{address}: {sentence}" if len(addresses) > 1 else sentence
+
+
+def is_new(addresses: Sequence[str], inventory: Inventory) -> bool:
+    """A finding is old only if the plan leaves alone all that it names. For a provider, that is all its resources."""
+    for address in addresses:
+        thing = inventory.by_address.get(address)
+        if thing is None or (isinstance(thing, Provider) and thing.has_for_each):
+            return True
+        if isinstance(thing, Provider):
+            if any(resource.action in ("create", "replace") for resource in thing.resources):
+                return True
+        elif thing.action not in ("no-op", "read"):
+            return True
+    return not addresses

@@ -1,0 +1,31 @@
+"""The input of native rules, ours and users' alike. `input.schema.json` describes it."""
+
+from collections.abc import Collection, Iterable
+
+from policysvc.inventory.documents import RESOURCE_FIELDS, provider_document, resource_document
+from policysvc.inventory.model import Resource
+from policysvc.plan.model import Json
+from policysvc.policy.sets import Subject
+
+
+def policy_input(
+    subject: Subject, resource_fields: Collection[str] | None = None, resources: Iterable[Resource] | None = None
+) -> Json:
+    """By default, every field of every resource."""
+    inventory, run = subject.inventory, subject.run
+    fields = [field for field in RESOURCE_FIELDS if resource_fields is None or field in resource_fields]
+    return {
+        "resources": [
+            resource_document(inventory, resource, fields)
+            for resource in (inventory.resources if resources is None else resources)
+        ],
+        "providers": [provider_document(inventory, provider) for provider in inventory.providers],
+        "parameters": {rule: dict(values) for rule, values in subject.parameters.items()},
+        "run": {
+            "organization": run.organization,
+            "workspace": run.workspace,
+            "stage": run.task.get("stage"),
+            "speculative": run.task.get("is_speculative"),
+            "reattached_providers": list(run.reattached_providers),
+        },
+    }

@@ -1,0 +1,1 @@
+"""Reading Terraform source, lazily: what plan JSON drops."""

@@ -1,0 +1,38 @@
+"""The values of Terraform's language that JSON has no type for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Unknown:
+    reason: str  # includes what would settle it
+    # Unknown values with one origin are provably the same.
+    origin: str | None = None
+
+
+@dataclass(frozen=True)
+class ValueSet:
+    items: tuple[Any, ...]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+class LazyObject(ABC):
+    """An object whose attributes are worked out when they are read."""
+
+    @abstractmethod
+    def get(self, name: str) -> Any: ...
+
+    @abstractmethod
+    def keys(self) -> list[str]: ...
+
+
+class EvaluationError(Exception):
+    """Terraform would refuse the expression. `try` and `can` catch this."""

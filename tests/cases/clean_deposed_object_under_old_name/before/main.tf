@@ -1,0 +1,11 @@
+provider "aws" {
+  region = "eu-west-1"
+}
+
+resource "aws_sns_topic" "events" {
+  name = "events-v1"
+
+  lifecycle {
+    create_before_destroy = true
+  }
+}

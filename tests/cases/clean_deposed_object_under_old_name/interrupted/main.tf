@@ -1,0 +1,16 @@
+provider "aws" {
+  region = "eu-west-1"
+}
+
+resource "aws_sns_topic" "events" {
+  name = "events-v2"
+
+  lifecycle {
+    create_before_destroy = true
+
+    postcondition {
+      condition     = self.owner == "nobody"
+      error_message = "Stops the apply before the old topic is destroyed."
+    }
+  }
+}

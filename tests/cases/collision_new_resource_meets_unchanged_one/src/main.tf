@@ -1,0 +1,11 @@
+provider "aws" {
+  region = "eu-central-1"
+}
+
+resource "aws_sns_topic" "alerts" {
+  name = "alerts"
+}
+
+module "monitoring" {
+  source = "./modules/monitoring"
+}

@@ -1,0 +1,8 @@
+variable "name" {
+  type = string
+}
+
+module "queue" {
+  source = "../queue"
+  name   = var.name
+}

@@ -1,0 +1,1 @@
+token = "fake-token-from-a-variable"
