@@ -1,0 +1,87 @@
+"""The service's settings, read once from the environment."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_data_path
+
+from policysvc.errors import ConfigError
+from policysvc.limits import Limits, positive_number
+from policysvc.tfe.origins import HCP_TERRAFORM, origin_of
+
+_NUMBERS = ("judges", "max_queue", "lease_seconds", "drain_seconds", "report_days", "reservation_hours")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is set by `POLICYSVC_<FIELD>`, but for `hmac_keys`. docs/operations.md describes them."""
+
+    database_url: str = field(repr=False)
+    hmac_keys: tuple[str, ...] = field(default=(), repr=False)  # POLICYSVC_HMAC_KEY and ..._HMAC_KEY_PREVIOUS
+    api_token: str | None = field(default=None, repr=False)
+    tfe_token: str | None = field(default=None, repr=False)
+    secret: bytes = field(default=b"", repr=False)  # keys the hashes that the ledger stores
+    tfe_origins: tuple[str, ...] = HCP_TERRAFORM
+    ca_bundle: Path | None = None
+    public_url: str | None = None
+    config: Path | None = None
+    limits: Limits = field(default_factory=Limits)
+    judges: int = 2
+    max_queue: int = 1000
+    lease_seconds: int = 20
+    drain_seconds: int = 25
+    report_days: int = 30
+    reservation_hours: int = 24
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
+        # A secret made with `echo` or read from a file ends in a newline that its owner never meant.
+        given = {
+            name.removeprefix("POLICYSVC_").lower(): value.strip()
+            for name, value in environment.items()
+            if name.startswith("POLICYSVC_") and value.strip()
+        }
+        numbers = {
+            name: positive_number(f"POLICYSVC_{name.upper()}", given[name]) for name in _NUMBERS if name in given
+        }
+        keys = (given["hmac_key"], given.get("hmac_key_previous")) if "hmac_key" in given else ()
+        return cls(
+            database_url=given.get("database_url") or f"sqlite:///{user_data_path('policysvc') / 'policysvc.db'}",
+            hmac_keys=tuple(key for key in keys if key),
+            api_token=given.get("api_token"),
+            tfe_token=given.get("tfe_token"),
+            secret=hashlib.sha256(os.fsencode("hashes:" + given.get("secret", given.get("hmac_key", "")))).digest(),
+            tfe_origins=_origins(given["tfe_origins"]) if "tfe_origins" in given else HCP_TERRAFORM,
+            ca_bundle=Path(given["ca_bundle"]) if "ca_bundle" in given else None,
+            public_url=_public_url(given["public_url"]) if "public_url" in given else None,
+            config=Path(given["config"]) if "config" in given else None,
+            limits=Limits.from_environment(environment),
+            **numbers,
+        )
+
+    def link(self, path: str) -> str | None:
+        """Where people outside reach one of our paths, if that is known."""
+        return f"{self.public_url}/{path}" if self.public_url else None
+
+
+def _origins(text: str) -> tuple[str, ...]:
+    origins = []
+    for position, entry in enumerate(text.replace(",", " ").split(), 1):
+        origin = origin_of(entry)
+        if origin is None or entry.rstrip("/").count("/") != 2:
+            raise ConfigError(
+                f"Entry {position} of POLICYSVC_TFE_ORIGINS is not an origin. "
+                "Give a scheme and a host with no path or wildcard, such as https://tfe.example.com."
+            )
+        origins.append(origin)
+    return tuple(origins)
+
+
+def _public_url(text: str) -> str:
+    if origin_of(text) is None or "?" in text or "#" in text:
+        raise ConfigError("POLICYSVC_PUBLIC_URL is not a base URL. Give one such as https://policy.example.com.")
+    return text.rstrip("/")

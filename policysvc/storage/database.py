@@ -1,0 +1,108 @@
+"""Opens the database, and hides the few places where SQLite and PostgreSQL differ."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
+
+from policysvc.errors import ConfigError
+
+# The errors that mean "try again later".
+UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout)
+
+# Without these, a connection to a host that has vanished hangs for a quarter of an hour.
+_POSTGRES_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 3,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 15_000,
+}
+
+
+def open_database(url: str) -> sa.Engine:
+    """Connects on first use. Errors never quote a statement's parameters."""
+    try:
+        parsed = sa.make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = sa.URL.create("unknown")
+    if parsed.get_backend_name() in ("postgres", "postgresql"):
+        return sa.create_engine(
+            parsed.set(drivername="postgresql+psycopg"),
+            connect_args={name: value for name, value in _POSTGRES_TIMEOUTS.items() if name not in parsed.query},
+            hide_parameters=True,
+            pool_pre_ping=True,
+            pool_timeout=10,
+        )
+    if parsed.get_backend_name() != "sqlite" or not parsed.database or parsed.database == ":memory:":
+        raise ConfigError(
+            "POLICYSVC_DATABASE_URL names neither a SQLite file nor PostgreSQL. "
+            "Give sqlite:////path/policysvc.db or postgresql://user:password@host/database."
+        )
+    _create_privately(Path(parsed.database))
+    engine = sa.create_engine(parsed, connect_args={"timeout": 15}, hide_parameters=True)
+    sa.event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _create_privately(path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot create the database {path} ({error.strerror}). Set POLICYSVC_DATABASE_URL to a writable place."
+        ) from None
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+@contextmanager
+def exclusive(engine: sa.Engine, name: str) -> Iterator[sa.Connection]:
+    """A transaction that no other of the same name overlaps, in any process or replica."""
+    with engine.begin() as connection:
+        if engine.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+        yield connection
+
+
+def insert(engine: sa.Engine, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that offers ON CONFLICT."""
+    return sqlite.insert(table) if engine.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def describe(error: Exception) -> str:
+    """The driver's own first line, without the statement."""
+    return str(getattr(error, "orig", None) or error).partition("\n")[0]
+
+
+class Now(FunctionElement[float]):
+    """Seconds since 1970 by the database's clock, the only one that all replicas share."""
+
+    type = sa.Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _now_in_sqlite(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(Now, "postgresql")
+def _now_in_postgres(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', statement_timestamp())"

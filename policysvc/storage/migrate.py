@@ -1,0 +1,24 @@
+"""Brings the schema up to date."""
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import Engine
+
+from policysvc.errors import ConfigError
+from policysvc.storage.database import exclusive
+
+
+def migrate(engine: Engine) -> None:
+    """All or nothing. Replicas that start together take turns, and the later ones find nothing to do."""
+    config = Config()
+    config.set_main_option("script_location", "policysvc.storage:migrations")
+    with exclusive(engine, "migrate") as connection:
+        config.attributes["connection"] = connection
+        try:
+            command.upgrade(config, "head")
+        except CommandError as error:
+            raise ConfigError(
+                f"The database belongs to a newer policysvc or to another program ({error}). "
+                "Upgrade policysvc, or restore a backup."
+            ) from None

@@ -1,0 +1,49 @@
+"""The tables of run tasks, as the migrations leave them. Times are seconds since 1970 by the database's clock."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),  # TFE's task_result_id
+    sa.Column("report_key", sa.Text, nullable=False, unique=True),
+    sa.Column("organization", sa.Text, nullable=False),
+    sa.Column("workspace", sa.Text, nullable=False),
+    sa.Column("run_id", sa.Text, nullable=False),
+    sa.Column("run_url", sa.Text),
+    sa.Column("stage", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),  # queued, running, passed or failed
+    sa.Column("error", sa.Text),  # why it could not be judged
+    sa.Column("delivery", sa.Text),  # how the final callback ended
+    sa.Column("created_at", sa.Double, nullable=False, index=True),
+)
+
+# A row lives from the 200 until the final callback.
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("sealed_request", sa.LargeBinary, nullable=False),  # holds the access token
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("takeovers", sa.Integer, nullable=False),
+    sa.Column("leased_until", sa.Double),
+    sa.Column("callback", sa.Text),  # the verdict, as it is sent
+    sa.Column("created_at", sa.Double, nullable=False),
+)
+
+reports = sa.Table(
+    "reports",
+    metadata,
+    sa.Column("id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("report", sa.Text, nullable=False),
+    sa.Column("overview", sa.Text, nullable=False),
+)
+
+run_rules = sa.Table(
+    "run_rules",
+    metadata,
+    sa.Column("id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("rule", sa.Text, primary_key=True),
+)

@@ -1,0 +1,105 @@
+"""A real `policysvc serve` on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import requests
+
+HMAC_KEY = "test-hmac-key"
+API_TOKEN = "test-api-token"
+POLICYSVC = [sys.executable, "-c", "from policysvc.cli import main; main()"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, what, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Waited {seconds} s for {what}"
+        time.sleep(0.05)
+    return result
+
+
+class Service:
+    """`with Service(folder, tfe, judges=1) as service`. A keyword sets POLICYSVC_<KEYWORD>; None unsets it."""
+
+    def __init__(self, folder, tfe=None, *, environment=None, launcher=(), **settings):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.settings = {
+            "hmac_key": HMAC_KEY,
+            "api_token": API_TOKEN,
+            "database_url": f"sqlite:///{folder / 'policysvc.db'}",
+            "public_url": self.url,
+            "tfe_origins": ",".join(tfe.origins) if tfe else self.url,
+            "judges": 1,
+        } | settings
+        self._environment = environment or {}
+        self._launcher = launcher
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+        settings = {f"POLICYSVC_{name.upper()}": str(value or "") for name, value in self.settings.items()}
+        with (self.folder / "service.log").open("a") as log:
+            self.process = subprocess.Popen(
+                [*self._launcher, *POLICYSVC, "serve", "--port", str(self.port)],
+                env=inherited | settings | self._environment,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        try:
+            wait_until(self.is_ready, "the service to be ready")
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.log
+        try:
+            return self.get("/readyz").ok
+        except requests.RequestException:
+            return False
+
+    def get(self, path, **options):
+        return self.request("GET", path, **options)
+
+    def post(self, path, **options):
+        return self.request("POST", path, **options)
+
+    def request(self, method, path, *, token=API_TOKEN, headers=None, **options):
+        headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
+        with requests.Session() as session:
+            session.trust_env = False
+            return session.request(method, self.url + path, headers=headers, timeout=120, **options)
+
+    @property
+    def log(self):
+        return (self.folder / "service.log").read_text()
+
+    def events(self):
+        return [json.loads(line) for line in self.log.split("\n")[:-1]]
+
+    def pid(self, role):
+        """The newest process of a role: `http`, `worker`, `judge-1`..."""
+        return [event["child"] for event in self.events() if event.get("role") == role and "child" in event][-1]
