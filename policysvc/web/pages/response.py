@@ -1,0 +1,75 @@
+"""Turns a template into a response whose headers allow its own style sheet and nothing else."""
+
+import base64
+import hashlib
+import re
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from flask import Response
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from policysvc.render.terminal import plain
+
+
+def page(template: str, **context: Any) -> Response:
+    response = Response(_templates().get_template(template).render(context), mimetype="text/html")
+    digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
+    response.headers.update(
+        {
+            "Content-Security-Policy": (
+                f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; "
+                "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+            ),
+            # A report's URL is all that guards it, so it must reach no other site, cache or search engine.
+            "Referrer-Policy": "no-referrer",
+            "Cache-Control": "no-store",
+            "X-Robots-Tag": "noindex, nofollow",
+            "X-Content-Type-Options": "nosniff",
+            "Cross-Origin-Opener-Policy": "same-origin",
+        }
+    )
+    return response
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@cache
+def _style() -> Markup:
+    return Markup(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["style"] = _style()
+    environment.filters.update(counted=counted, number="{:,}".format, utc=_utc)
+    environment.tests["web_link"] = _is_web_link
+    return environment
+
+
+def _visible(value: Any) -> Any:
+    """Escaping stops markup, but not the characters that reorder or hide text."""
+    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _utc(moment: datetime) -> datetime:
+    """SQLite drops the zone of the UTC times that it is given."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _is_web_link(url: str | None) -> bool:
+    """HTTP, HTTPS or relative. Links come from requests and policies, which could name any scheme."""
+    return bool(url and re.match(r"https?://|[^:]*(?:[/?#]|\Z)", url, re.IGNORECASE))
