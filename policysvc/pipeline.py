@@ -1,15 +1,17 @@
 """The one pipeline behind every entry point: plan, inventory, OPA, findings, verdict."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from policysvc.clouds.facts import load_facts
+from policysvc.errors import PolicyError
 from policysvc.opa.client import Opa
 from policysvc.plan.model import Plan
-from policysvc.policy.builtin import builtin_set
-from policysvc.policy.sets import Subject
+from policysvc.policy.sets import Estate, Subject
 from policysvc.run import Run
-from policysvc.verdict.report import Report
+from policysvc.verdict.decide import decide
+from policysvc.verdict.report import Level, Report
+from policysvc.verdict.rulebook import Rulebook
 
 if TYPE_CHECKING:
     from policysvc.source.tree import Source
@@ -22,25 +24,31 @@ class Checked:
 
 
 class Checker:
-    """Safe to share between threads."""
+    """Safe to share between threads. Each check is judged by one rulebook, whatever changes meanwhile."""
 
-    def __init__(self, opa: Opa) -> None:
+    def __init__(self, opa: Opa, rulebook: Callable[[], Rulebook] = Rulebook.load) -> None:
         self._opa = opa
+        self._rulebook = rulebook
 
-    def check(self, plan: Plan, source: "Source | None", run: Run) -> Checked:
-        subject = Subject(plan, source, run, load_facts())
-        policies = builtin_set()
-        judgement = policies.judge(self._opa, subject)
-        report = Report(
-            findings=tuple(judgement.findings),
-            unchecked=tuple(sorted({entry for _, entry in judgement.unchecked})),
-            warnings=tuple(judgement.warnings),
-            rules=tuple(policies.rules),
-            resource_count=len(subject.inventory.resources),
-            revision=policies.revision,
-        )
-        return Checked(report, subject)
+    def check(self, plan: Plan, source: "Source | None", run: Run, estate: Estate | None = None) -> Checked:
+        rulebook = self._rulebook()
+        active = {rule.name for rule in rulebook.rules_for(run) if rule.level is not Level.OFF}
+        if not active:
+            raise PolicyError("No rule applies, so nothing was judged. Add a policy set, or turn a rule on.")
+        subject = subject_of(rulebook, plan, source, run, estate)
+        sets = [policies for policies in rulebook.sets_for(run) if any(rule.name in active for rule in policies.rules)]
+        judgements = [(policies, policies.judge(self._opa, subject)) for policies in sets]
+        return Checked(decide(rulebook, subject, judgements), subject)
 
     def require_ready(self) -> None:
         """Raise unless OPA answers with our policies loaded."""
-        builtin_set().load(self._opa)
+        for policies in self._rulebook().sets:
+            policies.load(self._opa)
+
+
+def subject_of(
+    rulebook: Rulebook, plan: Plan, source: "Source | None", run: Run, estate: Estate | None = None
+) -> Subject:
+    settings = rulebook.config.rule_settings(run)
+    parameters = {rule: setting.parameters for rule, setting in settings.items() if setting.parameters}
+    return Subject(plan, source, run, rulebook.facts, parameters, rulebook.config.accounts(run), estate)

@@ -21,7 +21,9 @@ _NAMING = {
     "google": (("project",), re.compile(r"([a-z][a-z0-9.:-]+)")),
 }
 # Configurations that agree on these, and on the arguments above, work in one account, even if it is not known.
-_CHOOSING = {"aws": ("profile", "access_key", "shared_config_files", "shared_credentials_files", "shared_credentials_file")}
+_CHOOSING = {
+    "aws": ("profile", "access_key", "shared_config_files", "shared_credentials_files", "shared_credentials_file")
+}
 _IDENTITY_SOURCES = {
     "aws_caller_identity": "account_id",
     "azurerm_client_config": "subscription_id",

@@ -93,7 +93,9 @@ def references_of(inventory: Inventory, resource: Resource) -> list[Tie]:
     for path, expressions in resource.block.arguments.items() if not resource.leaves_state else ():
         if any(traversals(expression) for expression in expressions):
             found = inventory.references.follow(resource, path).references
-            ties += [Tie(each) for each in found if each.target not in (None, resource) and (path, each.target) not in tied]
+            ties += [
+                Tie(each) for each in found if each.target not in (None, resource) and (path, each.target) not in tied
+            ]
     return ties
 
 

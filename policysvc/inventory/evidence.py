@@ -23,7 +23,7 @@ def evidence(inventory: Inventory, thing: Resource | Provider, fact: str) -> lis
     if fact == "provider_region":
         return _chain("provider region", thing.provider.region)
     if fact == "parent":
-        return _parents(inventory, thing)
+        return [f"{attribute} is {parent.address}" for attribute, parent in parents_of(inventory, thing).items()]
     if fact == "references":
         references = dict.fromkeys(tie.reference for tie in inventory.ties.of(thing))
         return [
@@ -48,11 +48,11 @@ def _provider(provider: Provider) -> str:
     return f"goes through {provider.address}{instance}{undeclared}"
 
 
-def _parents(inventory: Inventory, resource: Resource) -> list[str]:
+def parents_of(inventory: Inventory, resource: Resource) -> dict[str, Resource]:
     row = inventory.facts.name_scopes.get(resource.type)
     attributes = row.scope_attributes if row and row.scope in ("parent", "resource_group") else ()
     parents = ((attribute, inventory.references.only_target(resource, attribute)) for attribute in attributes)
-    return [f"{attribute} is {parent.address}" for attribute, parent in parents if parent]
+    return {attribute: parent for attribute, parent in parents if parent}
 
 
 def _joined(steps: Iterable[str]) -> str:

@@ -19,10 +19,16 @@ def gaps(inventory: Inventory) -> Iterator[tuple[tuple[str, ...], str, str]]:
 
     scopes = inventory.facts.name_scopes
     if inventory.names.unknown:
-        rivals = Counter(scopes[r.type].namespace for r in inventory.resources if r.type in scopes and not r.leaves_state)
+        rivals = Counter(
+            scopes[r.type].namespace for r in inventory.resources if r.type in scopes and not r.leaves_state
+        )
         for resource in inventory.names.unknown:
             if rivals[scopes[resource.type].namespace] > 1:
-                yield _NAME_RULES, resource.address, "its name is not known until apply; a name from known values would settle it"
+                yield (
+                    _NAME_RULES,
+                    resource.address,
+                    "its name is not known until apply; a name from known values would settle it",
+                )
 
     for resource, (_, lost) in inventory.ties.reaching_out.items():
         for attribute in lost:

@@ -30,7 +30,9 @@ class Mentions:
         self._resources = resources
         self._facts = facts
         self._in_use: dict[str, set[str]] = {}
-        for cloud, region in {(thing.cloud, thing.region.value) for things in (resources, providers) for thing in things}:
+        for cloud, region in {
+            (thing.cloud, thing.region.value) for things in (resources, providers) for thing in things
+        }:
             self._in_use.setdefault(cloud, set()).update([region] if region else [])
         self._vocabularies = {cloud: _vocabulary(cloud, regions, facts) for cloud, regions in self._in_use.items()}
         self._alias_words = {
@@ -110,7 +112,9 @@ class Mentions:
         if (module, cloud) not in self._by_module:
             by_key = self._in_text(cloud, "module key", module.key) if isinstance(module.key, str) else None
             mention = by_key or self._in_text(cloud, "module", module.call.name)
-            self._by_module[module, cloud] = (module, mention) if mention else self._innermost_named(module.parent, cloud)
+            self._by_module[module, cloud] = (
+                (module, mention) if mention else self._innermost_named(module.parent, cloud)
+            )
         return self._by_module[module, cloud]
 
     def _landings_in(self, module: Module) -> set[tuple[str | None, bool]]:
@@ -141,7 +145,11 @@ def _comparable(mention: Mention | None, region: str | None, vocabulary: Vocabul
 
 def _vocabulary(cloud: str, in_use: set[str], facts: CloudFacts) -> Vocabulary:
     # A provider without a table of its own, such as awscc, may use another cloud's regions.
-    owner = cloud if cloud in facts.regions else next((c for c, table in facts.regions.items() if in_use & table.keys()), cloud)
+    owner = (
+        cloud
+        if cloud in facts.regions
+        else next((c for c, table in facts.regions.items() if in_use & table.keys()), cloud)
+    )
     return _built(facts, owner, frozenset(in_use - facts.regions.get(owner, {}).keys()))
 
 

@@ -79,12 +79,20 @@ class Names:
         change = resource.change
         if not resource.leaves_state and (key := self._key(row, resource.values) or self._unknown_key(resource, row)):
             is_new = resource.action in ("create", "replace") or key != self._key(row, change.get("before"))
-            state = "imported" if change.get("importing") and resource.action != "replace" else "created" if is_new else "kept"
+            state = (
+                "imported"
+                if change.get("importing") and resource.action != "replace"
+                else "created"
+                if is_new
+                else "kept"
+            )
             found.append(Holding(resource, row.namespace, key, state, change, "after"))
         if resource.action == "create" and not resource.deposed:
             return found
         for ending in (change, *resource.deposed):
-            state = "forgotten" if "forget" in ending["actions"] else "destroyed" if "delete" in ending["actions"] else ""
+            state = (
+                "forgotten" if "forget" in ending["actions"] else "destroyed" if "delete" in ending["actions"] else ""
+            )
             if state and (key := self._key(row, ending.get("before"))):
                 found.append(Holding(resource, row.namespace, key, state, ending, "before"))
         return found
@@ -151,7 +159,9 @@ class Names:
             return "", ""
         region, zone = resource.region.key(resource.address), resource.zone
         if held.side == "before":
-            place = next((normal_region(values[name]) for name in sorted(placing) if isinstance(values.get(name), str)), None)
+            place = next(
+                (normal_region(values[name]) for name in sorted(placing) if isinstance(values.get(name), str)), None
+            )
             zone = place if region_of_zone(place) else None
             region = region_in_state(resource, held.change, self._facts) or region_of_zone(place) or place or region
         if row.scope == "zone":
@@ -169,19 +179,27 @@ class Names:
                 text = text.replace(":", "/").rpartition("/")[2]
             return text.lower() if resource.cloud == "azurerm" else text
         if resource.block.configured and not is_set(resource.block.expressions.get(attribute)):
-            has_name_twin = attribute.endswith("_name") and f"{attribute.removesuffix('_name')}_id" in row.scope_attributes
+            has_name_twin = (
+                attribute.endswith("_name") and f"{attribute.removesuffix('_name')}_id" in row.scope_attributes
+            )
             return "" if has_twin or has_name_twin else f"?default {attribute}"
 
         parent = self._references.only_target(resource, attribute)
         if parent is None:
             found = self._resolver.resource_argument(resource, attribute)
             origin = found.value.origin if isinstance(found.value, Unknown) else None
-            return f"?default {attribute}" if found.value is None and resource.block.configured else f"?{origin or resource.address}"
+            return (
+                f"?default {attribute}"
+                if found.value is None and resource.block.configured
+                else f"?{origin or resource.address}"
+            )
         is_by_name = has_twin or not attribute.endswith(("_id", "_arn"))
         name = self.name(parent)
         if is_by_name and name and parent.type in self._facts.name_scopes and not self._shares_name(parent):
             return name.lower() if resource.cloud == "azurerm" else name
-        is_new = parent.managed and parent.action in ("create", "replace") and not parent.type.startswith("aws_default_")
+        is_new = (
+            parent.managed and parent.action in ("create", "replace") and not parent.type.startswith("aws_default_")
+        )
         return f"{'@' if is_new and parent.cloud == resource.cloud else '?'}{parent.address}"
 
     def _shares_name(self, resource: Resource) -> bool:

@@ -21,7 +21,9 @@ class Placer:
         self._resolver = resolver
         self._references = references
         self._facts = facts
-        self._vanished = {entry["address"]: entry["change"] for entry in plan.drift if "delete" in entry["change"]["actions"]}
+        self._vanished = {
+            entry["address"]: entry["change"] for entry in plan.drift if "delete" in entry["change"]["actions"]
+        }
         self._planned: dict[tuple[str, str], Fact] = {}
 
     def place(self, resources: Sequence[Resource]) -> None:
@@ -41,7 +43,11 @@ class Placer:
         resource.regional = True
         resource.region = resource.provider.region
         has_argument = "region" in resource.values or "region" in resource.block.expressions
-        own = self._own(resource, "region") if has_argument and not facts.region_argument_means_other(resource.type) else None
+        own = (
+            self._own(resource, "region")
+            if has_argument and not facts.region_argument_means_other(resource.type)
+            else None
+        )
         if resource.action == "create" and resource.address not in self._vanished:
             resource.region = own or resource.region
             return
@@ -72,8 +78,12 @@ class Placer:
         if region := region_of_zone(place.value):
             resource.zone, resource.region = place.value, place._replace(value=region)
         if places == ["region"]:
-            before = (resource.change.get("before") or self._vanished.get(resource.address, {}).get("before") or {}).get("region")
-            self._note_if_left_behind(resource, before.rpartition("/")[2] if isinstance(before, str) else None, "region")
+            before = (
+                resource.change.get("before") or self._vanished.get(resource.address, {}).get("before") or {}
+            ).get("region")
+            self._note_if_left_behind(
+                resource, before.rpartition("/")[2] if isinstance(before, str) else None, "region"
+            )
 
     def _azure(self, resource: Resource) -> None:
         place = self._own(resource, "location")

@@ -74,7 +74,11 @@ def _planned(provider: Provider, facts: CloudFacts) -> Fact | None:
             region = resource.values.get("region")
             if region and resource.block.configured and not _may_set_region(resource, facts):
                 return _text(region, f"the plan puts {resource.address} there, through {provider.address}")
-        elif resource.type in _REGION_SOURCES and not resource.block.expressions.keys() & {"name", "region", "endpoint"}:
+        elif resource.type in _REGION_SOURCES and not resource.block.expressions.keys() & {
+            "name",
+            "region",
+            "endpoint",
+        }:
             region = resource.values.get(_REGION_SOURCES[resource.type]) or resource.values.get("region")
             if region and resource.block.configured:
                 return _text(region, f"{resource.address} reads it through {provider.address}")

@@ -45,7 +45,9 @@ class Providers:
         module = self._root.find(config.get("module_address") or "")
         name, alias, expressions = config["name"], config.get("alias"), config.get("expressions") or {}
         address = within(module.address, ".".join(filter(None, ("provider", name, alias))))
-        provider = Provider(address, name, provider_cloud(config), alias, module, expressions, config.get("full_name") or name)
+        provider = Provider(
+            address, name, provider_cloud(config), alias, module, expressions, config.get("full_name") or name
+        )
         provider.has_for_each = any(
             traversal[0] == "each" for _, expression in arguments(expressions) for traversal in traversals(expression)
         )

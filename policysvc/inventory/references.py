@@ -45,14 +45,20 @@ class References:
             if target := self._by_identifier.get(value.lower()) or next(filter(None, named), None):
                 references.append(_reference(path, target, "its value is that resource's identifier"))
             elif (arn := parse_arn(value)) and arn.region:
-                references.append(Reference(path, None, arn.region, f"its value is an ARN in {arn.region}", arn.service))
+                references.append(
+                    Reference(path, None, arn.region, f"its value is an ARN in {arn.region}", arn.service)
+                )
             else:
                 names.append(value)
         expressions = resource.block.arguments.get(path)
         may_be_dynamic = "." in path and not expressions
         if not (unknown or names) or not (expressions or may_be_dynamic):
             return Followed(references)
-        if may_be_dynamic and not values_at(resource.values, path.rpartition(".")[0]) and resource.block.call.source is None:
+        if (
+            may_be_dynamic
+            and not values_at(resource.values, path.rpartition(".")[0])
+            and resource.block.call.source is None
+        ):
             return Followed(references)  # a block that the provider computes, for all that the plan shows
 
         targets, how = self._planned_targets(resource, expressions), "the plan lists the reference"
@@ -62,7 +68,9 @@ class References:
         if not unknown:
             # Only a resource that has the planned value can be the one it came from.
             found = tuple(target for target in found if any(name in target.values.values() for name in names))
-            targets = Targets(found, exact=targets.exact or (len(found) <= len(names) and not targets.opaque), opaque=False)
+            targets = Targets(
+                found, exact=targets.exact or (len(found) <= len(names) and not targets.opaque), opaque=False
+            )
         if not targets.exact:
             return Followed(references, None if targets.opaque else found)
         return Followed(list(dict.fromkeys(references + [_reference(path, target, how) for target in found])))

@@ -46,8 +46,8 @@ class Resolver:
             return found
         attribute = block.attributes.get(path) if block else None
         place = f" at {(attribute or block).location}" if block else ""
-        how = "is taken to be its one reference" if found.inferred_from else "is set"
-        return found._replace(evidence=(f"{path} {how} in {provider.address}{place}", *found.evidence))
+        how = f"takes {path} from {found.inferred_from}" if found.inferred_from else f"sets {path}"
+        return found._replace(evidence=(f"{provider.address} {how}{place}", *found.evidence))
 
     def resource_argument(self, resource: Resource, path: str) -> Resolved:
         expressions = resource.block.arguments.get(path)

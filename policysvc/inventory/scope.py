@@ -83,7 +83,9 @@ class SourceReader:
         ]
 
     def _evaluate(self, module: Module, expression: Any, names: Names) -> Any:
-        return evaluate(expression, lambda root: names[root] if root in names else self._root(module, root), self._budget)
+        return evaluate(
+            expression, lambda root: names[root] if root in names else self._root(module, root), self._budget
+        )
 
     def _instance_names(self, module: Module, block: "Block", key: Key) -> Names:
         if key is None:
@@ -128,9 +130,7 @@ class SourceReader:
     def _root(self, module: Module, root: str) -> Any:
         named = {"var": self._variable, "local": self._local, "module": self._module_call}.get(root)
         if named:
-            return _Lazy(
-                lambda name: self._once((module, root, name), f"{root}.{name}", partial(named, module, name))
-            )
+            return _Lazy(lambda name: self._once((module, root, name), f"{root}.{name}", partial(named, module, name)))
         if root == "data":
             return _Lazy(lambda kind: _Lazy(lambda label: self._resources(module, ("data", kind, label))))
         if root in ("path", "terraform", "tofu", "self", "ephemeral", "each", "count"):
@@ -155,7 +155,9 @@ class SourceReader:
         elif call is None:
             value = Unknown(module.call.why_no_source)
         elif given := call.attributes.get(name):
-            value = self._evaluate(module.parent, given.expression, self._instance_names(module.parent, call, module.key))
+            value = self._evaluate(
+                module.parent, given.expression, self._instance_names(module.parent, call, module.key)
+            )
         else:
             value = None
         passed = module.parent is None or (call is not None and name in call.attributes)
@@ -227,7 +229,9 @@ class SourceReader:
         block = None if instances else module.call.block(block_id).source
         # A targeted plan may lack some instances, and state those of a data source that was never read.
         if not self._partial:
-            if all(isinstance(key, str) for key in instances) and (instances or (block and "for_each" in block.attributes)):
+            if all(isinstance(key, str) for key in instances) and (
+                instances or (block and "for_each" in block.attributes)
+            ):
                 return {key: self._attributes(resource) for key, resource in instances.items()}
             if set(instances) == set(range(len(instances))) and (instances or (block and "count" in block.attributes)):
                 return [self._attributes(instances[index]) for index in range(len(instances))]

@@ -74,7 +74,11 @@ class Ties:
                 for reference in followed.references
                 if self._is_tied(resource, reference, need)
             ]
-            possible = need.regions if followed.possible is None else {r.region.value for r in followed.possible if r.type in need.types}
+            possible = (
+                need.regions
+                if followed.possible is None
+                else {r.region.value for r in followed.possible if r.type in need.types}
+            )
             if home and possible - {home, None}:
                 lost.append(need.attribute)
         return ties, lost
@@ -124,6 +128,10 @@ class Ties:
 def required_region(resource: Resource, facts: CloudFacts) -> tuple[str, str] | None:
     """The region that a resource must be in whoever refers to it, and why."""
     for row in facts.fixed_regions:
-        if not row.referrer and fnmatchcase(resource.type, row.type) and (not row.when or holds(row.when, resource.values)):
+        if (
+            not row.referrer
+            and fnmatchcase(resource.type, row.type)
+            and (not row.when or holds(row.when, resource.values))
+        ):
             return row.region, row.reason
     return None

@@ -23,10 +23,10 @@ def opa_binary() -> Path:
     if not conda.is_installed(prefix):
         print(f"Installing OPA from conda-forge into {prefix} (first run only)...", file=sys.stderr, flush=True)
         try:
-            conda.install([PACKAGE], prefix)
-        except Exception as error:  # the installer's errors share no base class
+            conda.install(PACKAGE, prefix)
+        except (conda.InstallError, OSError) as error:
             raise OpaUnavailable(
-                f"OPA is not on PATH and could not be installed from conda-forge ({str(error).partition(chr(10))[0]}). "
+                f"OPA is not on PATH and could not be installed from conda-forge ({error}). "
                 "If this machine is offline, put OPA 1.x on PATH or set POLICYSVC_OPA_URL."
             ) from error
     return prefix / "bin" / "opa"

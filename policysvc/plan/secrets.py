@@ -21,7 +21,7 @@ class Secrets:
         # sprintf and json.marshal escape quotes, line breaks and, in Go, angle brackets.
         escaped = {json.dumps(text, ensure_ascii=False)[1:-1] for text in texts}
         html_escaped = {re.sub("[<>&]", lambda match: f"\\u{ord(match[0]):04x}", text) for text in escaped}
-        self._texts = sorted(texts | escaped | html_escaped, key=lambda text: (-len(text), text))
+        self.texts = sorted(texts | escaped | html_escaped, key=lambda text: (-len(text), text))
 
     @classmethod
     def all_in(cls, plan: Plan, facts: CloudFacts) -> Self:
@@ -33,7 +33,7 @@ class Secrets:
         return cls(_configured(plan, facts))
 
     def mask(self, text: str) -> str:
-        present = [secret for secret in self._texts if secret in text]
+        present = [secret for secret in self.texts if secret in text]
         if not present:
             return text
         patterns = (

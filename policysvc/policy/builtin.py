@@ -45,14 +45,8 @@ class BuiltinSet:
             Rule(name, _metadata(text, "title"), Level(_metadata(text, "level")), self.name, f"docs/rules/{name}.md")
             for name, text in texts.items()
         ]
-        patterns = {"type": "array", "items": {"type": "string"}}
-        self.parameters: dict[str, dict[str, Any]] = {
-            name: {
-                "type": "object",
-                "properties": dict.fromkeys(re.findall(rf'inventory\.ignores\("{name}", "(\w+)"', text), patterns),
-                "additionalProperties": False,
-            }
-            for name, text in texts.items()
+        self.parameters = {
+            name: set(re.findall(rf'inventory\.ignores\("{name}", "(\w+)"', text)) for name, text in texts.items()
         }
         modules = library_modules() | {f"rules/{name}.rego": text for name, text in texts.items()}
         self.revision = hashlib.sha256(json.dumps(modules).encode()).hexdigest()[:12]
@@ -64,9 +58,6 @@ class BuiltinSet:
     def load(self, opa: "Opa") -> None:
         opa.evaluate(self.bundle, _NO_RESOURCES)
 
-    def unload(self, opa: "Opa") -> None:
-        """These rules never change while we run."""
-
     def judge(self, opa: "Opa", subject: "Subject", resources: "Sequence[Resource] | None" = None) -> "Judgement":
         from policysvc.inventory.documents import RESOURCE_FIELDS
         from policysvc.inventory.gaps import gaps
@@ -76,7 +67,7 @@ class BuiltinSet:
 
         inventory = subject.inventory
         fields = RESOURCE_FIELDS.keys() - _UNREAD_FIELDS
-        document = policy_input(subject, fields, suspects(inventory) if resources is None else resources)
+        document = policy_input(subject, fields, suspects(subject) if resources is None else resources)
         judgement = read_findings(opa.evaluate(self.bundle, document), self.rules, subject, inventory.secrets)
         for rules, address, reason in gaps(inventory):
             entry = Unchecked(address, inventory.secrets.mask(reason))

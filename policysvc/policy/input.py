@@ -21,6 +21,7 @@ def policy_input(
         ],
         "providers": [provider_document(inventory, provider) for provider in inventory.providers],
         "parameters": {rule: dict(values) for rule, values in subject.parameters.items()},
+        "estate": {section: dict(found) for section, found in subject.estate_matches.items()},
         "run": {
             "organization": run.organization,
             "workspace": run.workspace,

@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     from policysvc.source.tree import Source
 
 
+class Estate(Protocol):
+    """What is known beyond this plan: other workspaces, and earlier applies."""
+
+    def matches(self, inventory: "Inventory") -> Mapping[str, Mapping[str, Any]]:
+        """Sections of `input.estate`, each keyed by the address of a resource in this plan."""
+
+
 @dataclass
 class Subject:
     """What is being judged. Its costly parts are worked out only if a policy set reads them."""
@@ -27,6 +34,11 @@ class Subject:
     facts: CloudFacts
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by rule
     accounts: Mapping[str, str] = field(default_factory=dict)  # by cloud: where the workspace's own credentials work
+    estate: Estate | None = None
+
+    @cached_property
+    def estate_matches(self) -> Mapping[str, Mapping[str, Any]]:
+        return self.estate.matches(self.inventory) if self.estate else {}
 
     @cached_property
     def inventory(self) -> "Inventory":

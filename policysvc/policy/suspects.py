@@ -9,9 +9,12 @@ from fnmatch import fnmatchcase
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Resource
 from policysvc.inventory.ties import required_region
+from policysvc.policy.sets import Subject
 
 
-def suspects(inventory: Inventory) -> list[Resource]:
+def suspects(subject: Subject) -> list[Resource]:
+    inventory = subject.inventory
+    in_estate = {address for section in subject.estate_matches.values() for address in section}
     names, mentions, reaching_out = inventory.names, inventory.mentions, inventory.ties.reaching_out
     aliased = {provider.name for provider in inventory.providers if provider.alias}
     may_fall_back = {p for p in inventory.providers if p.name in aliased and not p.declared}
@@ -28,6 +31,7 @@ def suspects(inventory: Inventory) -> list[Resource]:
         resource
         for resource in inventory.resources
         if resource.left_behind_in
+        or resource.address in in_estate
         or resource.provider in may_fall_back
         or resource in reaching_out
         or names.has_namesake(resource)

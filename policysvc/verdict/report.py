@@ -23,6 +23,13 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class WaiverNote:
+    reason: str
+    owner: str
+    expires: str  # the last day on which it holds, as 2027-06-30
+
+
+@dataclass(frozen=True)
 class Finding:
     rule: str
     level: Level
@@ -34,7 +41,12 @@ class Finding:
     source_line: str | None = None
     docs: str | None = None
     name: str | None = None  # the contested name, in findings about names
-    waived: bool = False
+    new: bool = True  # this plan brings it in
+    waivers: tuple[WaiverNote, ...] = ()  # those that together cover it
+
+    @property
+    def waived(self) -> bool:
+        return bool(self.waivers)
 
     @property
     def blocks(self) -> bool:
@@ -49,10 +61,10 @@ class Unchecked:
 
 @dataclass(frozen=True)
 class Report:
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...]  # blocking, then advisory, then waived
     unchecked: tuple[Unchecked, ...]
     warnings: tuple[str, ...]
-    rules: tuple[Rule, ...]  # those that were evaluated
+    rules: tuple[Rule, ...]  # those that were evaluated, at their configured levels
     resource_count: int
     revision: str
 

@@ -4,7 +4,6 @@
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -33,8 +32,7 @@ def package(spec):
     """The folder that holds a conda-forge package, such as `terraform-provider-aws=6.46`."""
     prefix = CACHE / spec.replace("=", "-")
     if not conda.is_installed(prefix):
-        # In a process of its own, so that the installer's threads never meet a test's fork.
-        subprocess.run([sys.executable, __file__, "--install", spec, prefix], check=True)
+        conda.install(spec, prefix)
     return prefix
 
 
@@ -43,7 +41,4 @@ def program(name):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "--install":
-        conda.install([sys.argv[2]], Path(sys.argv[3]))
-    else:
-        print(program(sys.argv[1]))
+    print(program(sys.argv[1]))

@@ -1,0 +1,87 @@
+"""What several commands share: options, and reading the files that they name."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from policysvc.errors import BadInput
+from policysvc.limits import Limits
+from policysvc.run import Run
+
+if TYPE_CHECKING:
+    from policysvc.opa.client import Opa
+    from policysvc.plan.model import Plan
+    from policysvc.source.tree import Source
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+plan_argument = click.argument("plan_file", metavar="PLAN", type=FILE)
+source_option = click.option(
+    "--source", "source_folder", type=FOLDER, help="The root module's folder. It settles locals and gives lines."
+)
+config_option = click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    envvar="POLICYSVC_CONFIG",
+    show_envvar=True,
+    help="The path of policysvc.hcl.",
+)
+policy_option = click.option(
+    "--policy", "policy_folders", type=FOLDER, multiple=True, help="A folder of your own policies. Repeatable."
+)
+builtin_option = click.option("--no-builtin", is_flag=True, help="Leave out the built-in rules.")
+workspace_option = click.option("--workspace", help="The workspace, for settings that are scoped to some.")
+organization_option = click.option("--organization", help="The organization, likewise.")
+
+
+def rulebook_options(command: Command) -> Command:
+    """Gives `config`, `policy_folders`, `no_builtin`, `workspace` and `organization`."""
+    return config_option(policy_option(builtin_option(workspace_option(organization_option(command)))))
+
+
+def format_option(choices: Sequence[str]) -> Callable[[Command], Command]:
+    return click.option("--format", "format_name", type=click.Choice(choices), default=choices[0], show_default=True)
+
+
+@contextmanager
+def running_opa(*, builtin: bool = True) -> "Iterator[Opa]":
+    """Enter this first: OPA boots while the caller imports and reads."""
+    from policysvc.opa.client import Opa
+    from policysvc.policy.builtin import builtin_set
+
+    with closing(Opa.from_environment(Limits.from_environment(), [builtin_set().bundle] if builtin else [])) as opa:
+        yield opa
+
+
+def read_plan_file(path: Path) -> "Plan":
+    from policysvc.plan.read import read_plan
+
+    try:
+        with click.open_file(path, "rb") as stream:
+            return read_plan(stream, Limits.from_environment())
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_source_folder(path: Path | None) -> "Source | None":
+    if path is None:
+        return None
+    from policysvc.source.tree import Source
+
+    return Source.from_directory(path, Limits.from_environment())
+
+
+def local_run(organization: str | None, workspace: str | None) -> Run:
+    text = os.environ.get("TF_REATTACH_PROVIDERS", "").strip()
+    try:
+        reattached = tuple(json.loads(text or "{}").keys())
+    except (ValueError, AttributeError):
+        raise BadInput("TF_REATTACH_PROVIDERS is not a JSON object, so Terraform refuses it too. Unset it.") from None
+    return Run(organization, workspace, reattached_providers=reattached)

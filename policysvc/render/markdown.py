@@ -1,0 +1,81 @@
+"""The report as Markdown, for pull requests and run task outcomes. Users' text stays text."""
+
+import re
+from collections.abc import Iterator
+
+from policysvc.render.summary import badge, by_reason, first_few, summary_line, waiver_line
+from policysvc.render.terminal import one_line, plain
+from policysvc.verdict.report import Finding, Report
+
+# GitHub refuses a comment of more than 65,536 characters.
+MAX_CHARACTERS = 60_000
+_LIST_LINES = 20
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#!$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
+# Forges turn these into links and mentions even when they are escaped, but not inside a code span.
+_LINKED = re.compile(r"(\S*(?:://|www\.|@|#\d)\S*)")
+
+
+def escape(text: str) -> str:
+    """One line of Markdown that shows the text as it is."""
+    parts = _LINKED.split(one_line(text).strip())
+    return "".join(code(part) if odd % 2 else _MARKUP.sub(r"\\\g<0>", part) for odd, part in enumerate(parts))
+
+
+def code(text: str) -> str:
+    text = one_line(text)
+    ticks = "`" * (_longest_ticks(text) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
+
+
+def finding_body(finding: Finding) -> str:
+    """Everything about a finding but its rule and level."""
+    return "\n\n".join(_paragraphs(finding))
+
+
+def render(report: Report) -> str:
+    sections = [f"## policysvc: {summary_line(report)}"]
+    size = 0
+    for position, finding in enumerate(report.findings):
+        section = f"### {badge(finding)} {code(finding.rule)} ({finding.level})\n\n{finding_body(finding)}"
+        size += len(section)
+        if size > MAX_CHARACTERS * 0.8:
+            sections.append(f"{len(report.findings) - position:,} more findings are in the JSON report.")
+            break
+        sections.append(section)
+    if report.unchecked:
+        lines = (
+            f"{', '.join(map(code, first_few(addresses, 3)))}: {escape(reason)}"
+            for reason, addresses in by_reason(report.unchecked).items()
+        )
+        sections.append(f"### Unchecked\n\n{_bullets(lines)}")
+    if report.warnings:
+        sections.append(f"### Notes\n\n{_bullets(map(escape, report.warnings))}")
+    return "\n\n".join([*sections, f"Revision {code(report.revision)}"]) + "\n"
+
+
+def _paragraphs(finding: Finding) -> Iterator[str]:
+    yield escape(finding.message)
+    if finding.location:
+        yield f"**At** {code(str(finding.location))}" + (
+            f": {code(finding.source_line)}" if finding.source_line else ""
+        )
+    if finding.fix:
+        advice, _, hcl = finding.fix.partition("\n\n")
+        yield f"**Fix:** {escape(advice)}"
+        if hcl:
+            fence = "`" * max(3, _longest_ticks(hcl) + 1)
+            yield f"{fence}hcl\n{plain(hcl)}\n{fence}"
+    for note in finding.waivers:
+        yield f"**Waived:** {escape(waiver_line(note))}"
+    if finding.addresses:
+        yield f"**In**\n\n{_bullets(map(code, finding.addresses))}"
+    if finding.evidence:
+        yield f"**How we know**\n\n{_bullets(map(escape, finding.evidence))}"
+
+
+def _bullets(lines: Iterator[str]) -> str:
+    return "\n".join(f"- {line}" for line in first_few(lines, _LIST_LINES))
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

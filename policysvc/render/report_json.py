@@ -1,0 +1,66 @@
+"""The report as JSON. Users' scripts read this and the service stores it, so fields are only ever added."""
+
+from typing import Any
+
+from policysvc.location import Location
+from policysvc.render.summary import summary_line
+from policysvc.verdict.report import Finding, Level, Report, Rule, Unchecked, WaiverNote
+
+
+def to_json(report: Report) -> dict[str, Any]:
+    return {
+        "status": report.status,
+        "summary": summary_line(report),
+        "findings": [_finding_to_json(finding) for finding in report.findings],
+        "unchecked": [{"address": entry.address, "reason": entry.reason} for entry in report.unchecked],
+        "warnings": list(report.warnings),
+        "rules": [{**vars(rule), "level": rule.level.value} for rule in report.rules],
+        "resource_count": report.resource_count,
+        "revision": report.revision,
+    }
+
+
+def from_json(document: dict[str, Any]) -> Report:
+    return Report(
+        findings=tuple(map(_finding_from_json, document["findings"])),
+        unchecked=tuple(Unchecked(**entry) for entry in document["unchecked"]),
+        warnings=tuple(document["warnings"]),
+        rules=tuple(Rule(**{**rule, "level": Level(rule["level"])}) for rule in document["rules"]),
+        resource_count=document["resource_count"],
+        revision=document["revision"],
+    )
+
+
+def _finding_to_json(finding: Finding) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "level": finding.level.value,
+        "waived": finding.waived,
+        "addresses": list(finding.addresses),
+        "message": finding.message,
+        "fix": finding.fix,
+        "location": {"file": finding.location.file, "line": finding.location.line} if finding.location else None,
+        "source_line": finding.source_line,
+        "evidence": list(finding.evidence),
+        "docs": finding.docs,
+        "name": finding.name,
+        "new": finding.new,
+        "waivers": [dict(vars(note)) for note in finding.waivers],
+    }
+
+
+def _finding_from_json(item: dict[str, Any]) -> Finding:
+    return Finding(
+        rule=item["rule"],
+        level=Level(item["level"]),
+        addresses=tuple(item["addresses"]),
+        message=item["message"],
+        fix=item["fix"],
+        evidence=tuple(item["evidence"]),
+        location=Location(**item["location"]) if item["location"] else None,
+        source_line=item["source_line"],
+        docs=item["docs"],
+        name=item["name"],
+        new=item["new"],
+        waivers=tuple(WaiverNote(**note) for note in item["waivers"]),
+    )

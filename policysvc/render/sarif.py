@@ -1,0 +1,71 @@
+"""The report as SARIF 2.1.0."""
+
+import hashlib
+import json
+import posixpath
+from typing import Any
+from urllib.parse import quote
+
+from policysvc import __version__
+from policysvc.render.summary import waiver_line
+from policysvc.verdict.report import Finding, Level, Report, Rule
+
+
+def render(report: Report, source_folder: str = "", plan_file: str = "plan.json") -> str:
+    """Code scanning wants a file for every result, so one without source points at the plan."""
+    rules = {rule.name: _rule(rule) for rule in report.rules}
+    rules |= {finding.rule: {"id": finding.rule} for finding in report.findings if finding.rule not in rules}
+    notes = [*(f"{entry.address} is unchecked: {entry.reason}" for entry in report.unchecked), *report.warnings]
+    run = {
+        "tool": {"driver": {"name": "policysvc", "version": __version__, "rules": list(rules.values())}},
+        "results": [_result(finding, source_folder, plan_file) for finding in report.findings],
+        "invocations": [
+            {
+                "executionSuccessful": True,
+                "toolExecutionNotifications": [{"level": "note", "message": _text(note)} for note in notes],
+            }
+        ],
+        "properties": {"status": report.status, "revision": report.revision},
+    }
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    link = {"helpUri": rule.docs} if rule.docs and rule.docs.startswith(("https://", "http://")) else {}
+    return {
+        "id": rule.name,
+        "shortDescription": {"text": rule.title or rule.name},
+        "defaultConfiguration": {"level": _level(rule.level)},
+        **link,
+    }
+
+
+def _result(finding: Finding, source_folder: str, plan_file: str) -> dict[str, Any]:
+    file = posixpath.normpath(posixpath.join(source_folder, finding.location.file)) if finding.location else plan_file
+    location = {
+        "physicalLocation": {
+            "artifactLocation": {"uri": quote(file, errors="replace")},
+            "region": {"startLine": finding.location.line if finding.location else 1},
+        },
+        "logicalLocations": [{"fullyQualifiedName": address} for address in dict.fromkeys(finding.addresses)],
+    }
+    identity = json.dumps([finding.rule, finding.name, finding.addresses or finding.message])
+    return {
+        "ruleId": finding.rule,
+        "level": _level(finding.level),
+        "message": _text(f"{finding.message}\n\n{finding.fix}".strip()),
+        "locations": [location],
+        "partialFingerprints": {"policysvc/v1": hashlib.sha256(identity.encode()).hexdigest()},
+        "suppressions": [
+            {"kind": "external", "justification": line} for line in dict.fromkeys(map(waiver_line, finding.waivers))
+        ],
+    }
+
+
+def _level(level: Level) -> str:
+    return "warning" if level is Level.ADVISORY else "error"
+
+
+def _text(text: str) -> dict[str, str]:
+    """SARIF reads `[text](target)` as a link even in plain text."""
+    return {"text": text.replace("[", "\\[").replace("]", "\\]") if "](" in text else text}

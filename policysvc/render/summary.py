@@ -1,0 +1,44 @@
+"""The words that every format shares."""
+
+from collections.abc import Iterable
+
+from policysvc.verdict.report import Finding, Report, Unchecked, WaiverNote
+
+
+def summary_line(report: Report) -> str:
+    """`Failed: 2 blocking, 1 advisory, 3 unchecked in 40 resources.`"""
+    counts = {
+        "blocking": sum(finding.blocks for finding in report.findings),
+        "advisory": sum(not finding.blocks and not finding.waived for finding in report.findings),
+        "waived": sum(finding.waived for finding in report.findings),
+    }
+    parts = [f"{count} {kind}" for kind, count in counts.items() if count] or ["no findings"]
+    unchecked = f", {len(report.unchecked)} unchecked" if report.unchecked else ""
+    return (
+        f"{report.status.capitalize()}: {', '.join(parts)}{unchecked} in {counted(report.resource_count, 'resource')}."
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def badge(finding: Finding) -> str:
+    return "WAIVED" if finding.waived else "FAIL" if finding.blocks else "WARN"
+
+
+def waiver_line(note: WaiverNote) -> str:
+    return f"{note.reason} ({note.owner}, until {note.expires})"
+
+
+def by_reason(unchecked: Iterable[Unchecked]) -> dict[str, list[str]]:
+    addresses: dict[str, list[str]] = {}
+    for entry in unchecked:
+        addresses.setdefault(entry.reason, []).append(entry.address)
+    return addresses
+
+
+def first_few(items: Iterable[str], limit: int) -> list[str]:
+    """At most `limit` lines. The last counts whatever does not fit."""
+    items = list(items)
+    return items if len(items) <= limit else [*items[: limit - 1], f"and {len(items) - limit + 1:,} more"]

@@ -1,0 +1,70 @@
+"""The report for a terminal: coloured, grouped by rule, and short. JSON has whatever is left out."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from click import style
+
+from policysvc.render.summary import badge, by_reason, first_few, summary_line, waiver_line
+from policysvc.render.terminal import one_line, plain
+from policysvc.verdict.report import Finding, Report
+
+_COLOURS = {"FAIL": "red", "WARN": "yellow", "WAIVED": "cyan"}
+_ALL_IN_FULL_UP_TO = 3  # findings of one rule; of more, only the first is in full
+_SHORT_FINDINGS_A_RULE = 6
+_LINES_A_FIELD = 5
+_UNCHECKED_REASONS = 6
+
+
+def render(report: Report) -> str:
+    paragraphs = []
+    for (mark, _), group in groupby(report.findings, key=lambda finding: (badge(finding), finding.rule)):
+        findings = list(group)
+        in_full = len(findings) if len(findings) <= _ALL_IN_FULL_UP_TO else 1
+        for position, finding in enumerate(findings[:in_full]):
+            paragraphs.append("\n".join(_finding(finding, with_docs=position == 0)))
+        if rest := findings[in_full:]:
+            sentences = (finding.message.partition(". ")[0] for finding in rest)
+            heading = _heading(mark, rest[0].rule, f"{len(rest):,} more; --format json has them in full")
+            paragraphs.append("\n".join([heading, *field("", first_few(sentences, _SHORT_FINDINGS_A_RULE))]))
+    if report.unchecked:
+        paragraphs.append("\n".join(_unchecked(report)))
+    if report.warnings:
+        paragraphs.append("\n".join(f"{style('NOTE', fg='yellow')} {one_line(text)}" for text in report.warnings))
+    verdict = style(summary_line(report), fg="green" if report.passed else "red", bold=True)
+    paragraphs.append(f"{verdict} {style(f'Revision {report.revision}.', dim=True)}")
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def field(label: str, lines: Iterable[str]) -> Iterator[str]:
+    """Lines in a column, with the label beside the first."""
+    for position, line in enumerate(lines):
+        yield f"  {style((label if position == 0 else '').ljust(8), dim=True)} {one_line(line)}".rstrip()
+
+
+def _heading(mark: str, rule: str, text: str) -> str:
+    return f"{style(mark, fg=_COLOURS[mark], bold=True)} {style(one_line(rule), bold=True)}  {one_line(text)}"
+
+
+def _finding(finding: Finding, *, with_docs: bool) -> Iterator[str]:
+    yield _heading(badge(finding), finding.rule, finding.message)
+    if finding.location:
+        yield from field("at", [f"{finding.location}  {finding.source_line or ''}"])
+    told = (finding.message, *finding.evidence[: _LINES_A_FIELD - 1])
+    if not all(any(address in line for line in told) for address in finding.addresses):
+        yield from field("in", first_few(finding.addresses, _LINES_A_FIELD))
+    yield from field("because", first_few(finding.evidence, _LINES_A_FIELD))
+    yield from field("fix", filter(None, plain(finding.fix).split("\n")))
+    yield from field("waived", map(waiver_line, finding.waivers))
+    if finding.docs and with_docs:
+        is_ours = finding.docs.startswith("docs/")
+        yield from field("docs", [f"policysvc rules {finding.rule}" if is_ours else finding.docs])
+
+
+def _unchecked(report: Report) -> Iterator[str]:
+    reasons = by_reason(report.unchecked)
+    for reason, addresses in list(reasons.items())[:_UNCHECKED_REASONS]:
+        yield f"{style('UNCHECKED', fg='magenta', bold=True)} {one_line(', '.join(first_few(addresses, 3)))}"
+        yield from field("because", [reason])
+    if len(reasons) > _UNCHECKED_REASONS:
+        yield f"  and {len(reasons) - _UNCHECKED_REASONS:,} more reasons; --format json lists all"

@@ -1,0 +1,81 @@
+"""Everything that decides a verdict, loaded together: configuration, policy sets and cloud facts."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from policysvc.clouds.facts import CloudFacts, load_facts
+from policysvc.errors import ConfigError
+from policysvc.policy.builtin import builtin_set
+from policysvc.policy.sets import PolicySet
+from policysvc.run import Run
+from policysvc.verdict.config import UNCHECKED_RULE, Config, SetSetting
+from policysvc.verdict.report import Rule
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    config: Config
+    sets: tuple[PolicySet, ...]
+    facts: CloudFacts
+
+    @classmethod
+    def load(cls, config: Path | None = None, policy_folders: Sequence[Path] = (), builtin: bool = True) -> Self:
+        settings = Config()
+        if config:
+            from policysvc.verdict.config_file import read_config
+
+            settings = read_config(config)
+        for folder in policy_folders:
+            taken = {"built-in", *(setting.name for setting in settings.policy_sets)}
+            name = folder.resolve().name
+            added = SetSetting(str(folder) + "/" if name in taken else name, folder)
+            settings = replace(settings, policy_sets=(*settings.policy_sets, added))
+        sets: list[PolicySet] = [builtin_set()] if builtin else []
+        for setting in settings.policy_sets:
+            from policysvc.policy.custom.folder import load_policy_set
+
+            sets.append(load_policy_set(setting.path, setting.name, settings.allowed_builtins))
+        if config:
+            _check_rule_settings(settings, sets)
+        return cls(settings, tuple(sets), load_facts(settings.cloud_facts))
+
+    @cached_property
+    def revision(self) -> str:
+        parts = [self.config.digest, self.facts.revision, *(policies.revision for policies in self.sets)]
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
+
+    def sets_for(self, run: Run) -> list[PolicySet]:
+        elsewhere = {setting.name for setting in self.config.policy_sets if not setting.scope.covers(run)}
+        return [policies for policies in self.sets if policies.name not in elsewhere]
+
+    def rules_for(self, run: Run) -> list[Rule]:
+        """At their configured levels, those that are off included."""
+        levels = {name: setting.level for name, setting in self.config.rule_settings(run).items()}
+        return [
+            replace(rule, level=levels.get(rule.name) or rule.level)
+            for policies in self.sets_for(run)
+            for rule in policies.rules
+        ]
+
+
+def _check_rule_settings(config: Config, sets: Sequence[PolicySet]) -> None:
+    from policysvc.verdict.config_file import suggestion
+
+    # A configuration stays valid under --no-builtin.
+    known = {rule.name for policies in (builtin_set(), *sets) for rule in policies.rules}
+    waivers = [waiver for waiver in config.waivers if waiver.rule != UNCHECKED_RULE]
+    for rule, place in [(r.rule, r.place) for r in config.rules] + [(w.rule, w.place) for w in waivers]:
+        if rule not in known:
+            raise ConfigError(f"{place}: no rule is named {rule!r}. {suggestion(rule, known)}")
+    for setting in config.rules:
+        accepted = builtin_set().parameters.get(setting.rule)
+        for name, value in setting.parameters.items() if accepted is not None else ():
+            if name not in (accepted or ()):
+                hint = suggestion(name, accepted or ())
+                raise ConfigError(f"{setting.place}: {setting.rule} has no parameter {name!r}. {hint}")
+            if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+                raise ConfigError(f'{setting.place}: {name} must be a list of patterns, such as ["aws_sqs_*"].')

@@ -1,0 +1,30 @@
+"""Every labelled plan gives its findings and regions, and nothing else."""
+
+import pytest
+
+from policysvc.policy.builtin import builtin_set
+from tests.support.cases import NAMES, check_document, labels, pairs, plan_document, source_of
+
+pytestmark = pytest.mark.parametrize("case", NAMES)
+
+
+@pytest.mark.parametrize("with_source", [False, True], ids=["plan", "source"])
+def test_findings_and_regions_are_as_labelled(opa, case, with_source):
+    expected = labels(case)
+    checked = check_document(opa, plan_document(case), source_of(case) if with_source else None)
+
+    found = pairs(f for f in checked.report.findings if f.rule not in expected["tolerated"])
+    true = {(f["rule"], address): f["needs_source"] for f in expected["findings"] for address in f["addresses"]}
+    assert found - true.keys() == set()
+    assert {pair for pair, needs_source in true.items() if with_source or not needs_source} - found == set()
+
+    regions = {resource.address: resource.region.value for resource in checked.subject.inventory.resources}
+    known = {address: regions[address] for address in expected["regions"] if regions[address]}
+    assert known == {
+        address: expected["regions"][address] for address in (expected["regions"] if with_source else known)
+    }
+
+
+def test_leaving_out_unsuspected_resources_changes_nothing(opa, case):
+    subject = check_document(opa, plan_document(case), source_of(case)).subject
+    assert builtin_set().judge(opa, subject) == builtin_set().judge(opa, subject, subject.inventory.resources)

@@ -1,0 +1,36 @@
+"""The labelled plans in tests/cases, and the shortest way from a document to a report."""
+
+import json
+from io import BytesIO
+from pathlib import Path
+
+from policysvc.limits import Limits
+from policysvc.pipeline import Checker
+from policysvc.plan.read import read_plan
+from policysvc.run import Run
+from policysvc.source.tree import Source
+from policysvc.verdict.rulebook import Rulebook
+
+CASES = Path(__file__).parent.parent / "cases"
+NAMES = sorted(file.parent.name for file in CASES.glob("*/expected.json"))
+
+
+def plan_document(case):
+    return json.loads((CASES / case / "plan.json").read_bytes())
+
+
+def labels(case):
+    return json.loads((CASES / case / "expected.json").read_bytes())
+
+
+def source_of(case):
+    return Source.from_directory(CASES / case / "src", Limits())
+
+
+def check_document(opa, document, source=None, run=None, config=None):
+    plan = read_plan(BytesIO(json.dumps(document).encode()), Limits())
+    return Checker(opa, lambda: Rulebook.load(config)).check(plan, source, run or Run())
+
+
+def pairs(findings):
+    return {(finding.rule, address) for finding in findings for address in finding.addresses}
