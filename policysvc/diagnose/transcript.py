@@ -1,0 +1,175 @@
+"""Reads the errors out of an apply log: plain, coloured, `-json` or `TF_LOG`, with or without a CI prefix."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from policysvc.plan.expressions import follow
+
+# Whatever a cloud appends beyond this is a response body, not the cause.
+MAX_MESSAGE_LINES = 200
+MAX_LINE_LENGTH = 16_000
+
+_KEY = r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]'
+_STEP = rf"[^\W\d][\w-]*(?:{_KEY})?"
+_ADDRESS = rf"(?:module\.{_STEP}\.)*(?:data\.)?(?P<type>[a-z][\w-]*)\.{_STEP}"
+_TIME = r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x02\x03\ufeff]")
+# The time stamp of a CI system or of TF_LOG, then the prefix of Terragrunt, Cloud Build or Azure Pipelines.
+_PREFIX = re.compile(
+    rf"\s*(?:\[?(?P<time>{_TIME})\]? ?)*"
+    r'(?:[\d:.]{12} STD(?:OUT|ERR) (?:\[[^\]]*\] )?\w+: ?|Step #\d+(?: - "[^"]*")?: ?|##\[error\])?'
+)
+# Windows consoles turn the box characters into other non-ASCII ones.
+_GUTTER = re.compile(r"\s*(?:(?:[^\x00-\x7f]+|\|)(?:\s+|$))?")
+_PROGRESS = re.compile(
+    rf"(?P<address>{_ADDRESS})(?: \(deposed object \w+\))?: (?P<event>Creating|Modifying|Destroying|Reading|Importing"
+    r"|Refreshing state|Still \w+|(?:Creation|Modifications|Destruction|Read|Import) complete)"
+)
+_ERROR = re.compile(r"Error: |(?=Creating/Updating )")
+_LOG_LEVEL = re.compile(r"\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]\s+")
+_VERTEX_ERROR = re.compile(r'vertex "((?:[^"\\]|\\.)*)" error: ')
+_WITH = re.compile(rf"with (?P<address>{_ADDRESS}),$")
+_SOURCE = re.compile(r'on .+ line \d+(?:, in resource "(?P<type>[\w-]+)" "(?P<label>[\w-]+)")?.*:$')
+_QUOTED_SOURCE = re.compile(r"\d+:\s")
+_SUMMARY = re.compile(r"Warning: |Apply complete!|Plan: \d|No changes\.|Planning failed")
+_WHOLE_ADDRESS = re.compile(_ADDRESS)
+
+
+class Line(NamedTuple):
+    number: int
+    time: str | None
+    text: str
+    record: dict[str, Any] | None  # of a `-json` log
+
+
+@dataclass
+class Error:
+    line: int
+    parts: list[str] = field(repr=False)  # may hold secrets
+    address: str | None = None
+    type: str | None = None
+    label: str | None = None
+    action: str | None = None  # Terraform's word for what it was doing, such as "Creating"
+
+    @property
+    def message(self) -> str:
+        return " ".join(filter(None, self.parts))
+
+    def place(self, address: Any) -> None:
+        if isinstance(address, str) and (match := _WHOLE_ADDRESS.fullmatch(address)):
+            self.address, self.type = address, match["type"]
+
+
+class Transcript:
+    def __init__(self, text: str) -> None:
+        self.is_from_terraform = False
+        self._errors: list[Error] = []
+        self._open: Error | None = None
+        self._unfinished: dict[str, str] = {}
+        self._recorded_at: dict[str, int] = {}
+        for line in lines(text):
+            self._read(line)
+        self._pair_with_steps()
+        # A log may hold several attempts, and a later one may have put the object into state.
+        self.errors = [error for error in self._errors if self._recorded_at.get(error.address or "", 0) < error.line]
+
+    def _read(self, line: Line) -> None:
+        text = line.text
+        if line.record and line.record.get("type") == "diagnostic":
+            self._read_diagnostic(line.number, line.record)
+        elif progress := _PROGRESS.match(text):
+            self._read_progress(line.number, progress["address"], progress["event"])
+        elif (start := _ERROR.match(text)) and (start[0] or self._open is None):
+            self._start(line.number, text[start.end() :])
+        elif (level := _LOG_LEVEL.match(text)) or line.record or _SUMMARY.match(text):
+            self.is_from_terraform = True
+            self._open = None
+            if vertex := _VERTEX_ERROR.match(text, level.end() if level else 0):
+                self._place(self._start(line.number, text[vertex.end() :]), re.sub(r"\\(.)", r"\1", vertex[1]))
+        elif self._open:
+            self._continue(self._open, text)
+
+    def _read_diagnostic(self, number: int, record: dict[str, Any]) -> None:
+        if follow(record, ("diagnostic", "severity")) == "error":
+            parts = (follow(record, ("diagnostic", key)) for key in ("summary", "detail"))
+            message = " ".join(part[:MAX_LINE_LENGTH].replace("\n", " ") for part in parts if isinstance(part, str))
+            self._place(self._start(number, message), follow(record, ("diagnostic", "address")))
+        self._open = None
+
+    def _read_progress(self, number: int, address: str, event: str) -> None:
+        self.is_from_terraform = True
+        self._open = None
+        if event.endswith("complete"):
+            self._unfinished.pop(address, None)
+            if event.startswith(("Creation", "Import")):
+                self._recorded_at[address] = number
+        elif event == "Still creating":
+            self._unfinished[address] = "Creating"
+        elif event != "Refreshing state" and not event.startswith("Still"):
+            self._unfinished[address] = event
+
+    def _start(self, number: int, text: str) -> Error:
+        self.is_from_terraform = True
+        self._open = Error(number, [text])
+        self._errors.append(self._open)
+        return self._open
+
+    def _continue(self, error: Error, text: str) -> None:
+        if subject := _WITH.match(text):
+            self._place(error, subject["address"])
+        elif source := _SOURCE.match(text):
+            error.type, error.label = error.type or source["type"], source["label"]
+        elif len(error.parts) < MAX_MESSAGE_LINES and not _QUOTED_SOURCE.match(text):
+            error.parts.append(text)
+
+    def _place(self, error: Error, address: Any) -> None:
+        error.place(address)
+        error.action = self._unfinished.get(error.address or "")
+
+    def _pair_with_steps(self) -> None:
+        """Before 0.15, errors named the block but not the instance. One error and one unfinished step are a pair."""
+        steps = self._unfinished.keys() - {error.address for error in self._errors}
+        steps_of: dict[str, list[str]] = {"": list(steps)}
+        for address in steps:
+            block = ".".join(re.sub(_KEY, "", address).split(".")[-2:])
+            steps_of.setdefault(block, []).append(address)
+        unplaced = [error for error in self._errors if error.address is None]
+        blocks = [f"{error.type}.{error.label}" if error.label else "" for error in unplaced]
+        rivals = Counter(blocks) | Counter({"": len(unplaced)})
+        for error, block in zip(unplaced, blocks, strict=True):
+            found = steps_of.get(block, [])
+            if rivals[block] == len(found) == 1 and (block or self._fits(found[0], error)):
+                self._place(error, found[0])
+
+    @staticmethod
+    def _fits(address: str, error: Error) -> bool:
+        """An error without a block may be the backend's, so it must be about an Azure resource like the step."""
+        return "azurerm_" in address and "Resource Group" in error.message
+
+
+def lines(text: str) -> Iterator[Line]:
+    for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
+        line = _ESCAPES.sub("", raw)
+        prefix = _PREFIX.match(line)
+        assert prefix
+        line = line[prefix.end() :]
+        if record := _record(line):
+            time = re.fullmatch(_TIME, str(record.get("@timestamp")))
+            message = str(record["@message"])[:MAX_LINE_LENGTH].replace("\n", " ")
+            yield Line(number, time[0] if time else None, message, record)
+        else:
+            yield Line(number, prefix["time"], _GUTTER.sub("", line[:MAX_LINE_LENGTH], count=1).rstrip(), None)
+
+
+def _record(line: str) -> dict[str, Any] | None:
+    if not line.lstrip().startswith("{") or '"@message"' not in line:
+        return None
+    try:
+        record: dict[str, Any] = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return record if "@message" in record else None
