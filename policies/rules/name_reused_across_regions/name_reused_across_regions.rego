@@ -11,14 +11,18 @@ import data.lib.text
 
 findings contains finding.fail_with(holders, message, details) if {
 	some holders in _by_account
-	regions := _regions(holders)
+	others := {other | some other in _elsewhere(holders); other.unknown == []}
+	regions := _regions(holders) | {other.region | some other in others}
 	count(regions) > 1
 	not _exempt(holders)
 
 	is_old := count([holder | some holder in holders; not holder.claim.existed]) == 0
 	message := sprintf(
-		"%s %s is in %d regions of one account: %s. The cloud allows this, but %s.",
-		[min(holders).resource.type, names.display(holders), count(regions), text.listed(regions), _harm[is_old]],
+		"%s %s is in %d regions of one account%s: %s. The cloud allows this, but %s.",
+		[
+			min(holders).resource.type, names.display(holders), count(regions),
+			_counting(others), text.listed(regions), _harm[is_old],
+		],
 	)
 	details := {
 		"advisory": is_old,
@@ -26,6 +30,7 @@ findings contains finding.fail_with(holders, message, details) if {
 		"fix": _fix(holders),
 		"name": names.shared(holders),
 		"show": ["region"],
+		"because": sort({sprintf("%s has it in %s, as %s", [o.workspace, o.region, o.address]) | some o in others}),
 	}
 }
 
@@ -44,16 +49,49 @@ findings contains finding.unknown(holder, reason) if {
 	])
 }
 
+findings contains finding.unknown(holder, reason) if {
+	some holders in _by_account
+	not _exempt(holders)
+
+	some holder in holders
+	unsure := {other.workspace | some other in _elsewhere({holder}); "account" in other.unknown}
+	count(unsure) > 0
+	reason := sprintf(
+		"its name is used in another region by %s, and whether that is in the same account is not known; %s",
+		[text.listed(unsure), "an account_mapping in policysvc.hcl would settle it"],
+	)
+}
+
+# A workspace that is giving the name up does not count: that is a move between regions.
+_elsewhere(holders) := {other |
+	some holder in holders
+	some other in input.estate.holders[holder.address]
+	other.other_region
+	other.state in {"held", "reserved"}
+	not other.lapsed
+	not other.shared_by_design
+}
+
+_counting(others) := sprintf(", counting %s", [text.listed({other.workspace | some other in others})]) if {
+	count(others) > 0
+} else := ""
+
 _harm := {
 	false: "the name no longer says which one is meant",
 	true: "the name does not say which one is meant; they all exist, and renaming would destroy them",
 }
 
 _by_account[[c.namespace, c.key, c.account, c.parent]] contains holder if {
-	some holders in names.namesakes
+	some holders in array.concat(names.namesakes, [_known_elsewhere])
 	some holder in holders
 	c := holder.claim
 	_is_regional(c)
+}
+
+_known_elsewhere contains {"address": resource.address, "claim": claim, "resource": resource} if {
+	some resource in input.resources
+	input.estate.holders[resource.address]
+	some claim in resource.claims
 }
 
 _is_regional(claim) if {

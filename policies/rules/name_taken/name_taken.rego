@@ -1,0 +1,124 @@
+# METADATA
+# title: No other workspace holds the name
+# custom:
+#   level: soft-mandatory
+package rules.name_taken
+
+import data.lib.finding
+import data.lib.inventory
+import data.lib.names
+import data.lib.text
+
+findings contains finding.fail_with(ours, message, details) if {
+	some ours in _contested
+	not ours.claim.existed
+	rivals := [holder | some holder in ours.holders; _is_certain(holder)]
+	count(rivals) > 0
+
+	message := sprintf(
+		"%s %s is taken: %s. %s",
+		[ours.type, names.display({ours}), text.listed([_hold(holder) | some holder in rivals]), _outcome(ours.claim)],
+	)
+	details := {"fix": _fix(rivals), "because": _because(rivals), "name": ours.claim.name, "new": true}
+}
+
+# The object exists and this plan creates nothing, so this is at worst a handover that is half done.
+findings contains finding.fail_with(ours, message, details) if {
+	some ours in _contested
+	ours.claim.existed
+	keepers := [holder | some holder in ours.holders; _is_certain(holder); holder.state == "held"]
+	count(keepers) > 0
+
+	message := sprintf(
+		"%s %s is also managed by %s, and each apply can undo the other's settings.",
+		[ours.type, names.display({ours}), text.listed([_who(holder) | some holder in keepers])],
+	)
+	details := {
+		"advisory": true,
+		"fix": "Keep it in one workspace. In the other, replace it with a removed block that has destroy = false.",
+		"because": _because(keepers),
+		"name": ours.claim.name,
+		"new": ours.claim.state == "imported",
+	}
+}
+
+findings contains finding.unknown(ours, reason) if {
+	some ours in _contested
+	not ours.claim.existed
+	every holder in ours.holders { not _is_certain(holder) }
+
+	some doubt in {_doubt(holder) | some holder in ours.holders}
+	others := [_who(holder) | some holder in ours.holders; _doubt(holder) == doubt]
+	reason := sprintf(_reasons[doubt], [text.listed(others)])
+}
+
+findings contains finding.unknown(resource, reason) if {
+	some resource in input.resources
+	input.estate.unnamed[resource.address]
+	not inventory.ignores("name_taken", "ignore_types", resource.type)
+
+	reason := "its name is not known until apply, so it was not compared with the names of other workspaces"
+}
+
+_contested contains {"address": resource.address, "type": resource.type, "claim": claim, "holders": holders} if {
+	some resource in input.resources
+	holders := [holder | some holder in input.estate.holders[resource.address]; not holder.other_region]
+	count(holders) > 0
+	not inventory.ignores("name_taken", "ignore_types", resource.type)
+
+	some claim in resource.claims
+	claim.state in names.live
+}
+
+_is_certain(holder) if {
+	holder.unknown == []
+	not holder.lapsed
+}
+
+_doubt(holder) := holder.unknown[0] if holder.unknown != []
+
+else := "outcome"
+
+_reasons := {
+	"account": concat(" ", [
+		"its name is used by %s, and whether that is in the same account is not known;",
+		"an account_mapping in policysvc.hcl, or the account in each provider block, would settle it",
+	]),
+	"region": concat(" ", [
+		"its name is used by %s, and whether that is in the same region is not known;",
+		"a region in each provider block would settle it",
+	]),
+	"zone": "its name is used by %s, and whether that is in the same zone is not known; setting zone would settle it",
+	"parent": "its name is used by %s, and whether that is in the same parent is not known until both exist",
+	"outcome": "its name may be held by %s, whose outcome is not known; a new plan of that workspace would settle it",
+}
+
+_who(holder) := sprintf("workspace %s (%s)", [holder.workspace, holder.run_id]) if holder.run_id != null
+
+else := sprintf("the plan %s", [holder.workspace])
+
+_hold(holder) := sprintf("%s %s", [_who(holder), _verbs[holder.state]])
+
+_verbs := {
+	"held": "holds it",
+	"reserved": "has reserved it",
+	"destroying": "has yet to destroy it",
+	"forgetting": "is only forgetting it",
+}
+
+_because(holders) := [sprintf("in %s it is %s", [holder.workspace, holder.address]) | some holder in holders]
+
+_outcome(claim) := "The apply will not report it: both will silently share one object." if {
+	claim.on_duplicate == "adopts silently"
+} else := "The apply will fail, or leave both sharing one object."
+
+_fix(holders) := "Apply the other destroy first, then plan again." if {
+	every holder in holders { holder.state == "destroying" }
+} else := "Take the object over with an import block, instead of creating it." if {
+	every holder in holders { holder.state == "forgetting" }
+} else := "Choose another name. To move the object here, use a removed block there and an import block here." if {
+	every holder in holders { holder.run_id == null }
+} else := concat(" ", [
+	"Choose another name. To move the object here, use a removed block there and an import block here.",
+	"If that workspace or run is gone, an operator can free the name with `policysvc ledger release`.",
+])
