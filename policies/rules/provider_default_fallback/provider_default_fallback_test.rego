@@ -1,0 +1,54 @@
+package rules.provider_default_fallback_test
+
+import data.rules.provider_default_fallback as rule
+import data.testing.given
+import data.testing.seen
+
+test_resources_on_an_undeclared_default_are_one_finding if {
+	resources := [given.queue("a", {}), given.queue("b", {}), given.queue("c", {"provider": "provider.aws.west"})]
+	got := rule.findings with input as given.plan(resources, [_implicit, _west, given.alias("east", {})])
+	got == {{
+		"status": "fail",
+		"addresses": ["aws_sqs_queue.a", "aws_sqs_queue.b"],
+		"message": concat(" ", [
+			"Only aliased aws providers are declared, so the environment decides the region and account of",
+			"aws_sqs_queue.a and aws_sqs_queue.b.",
+		]),
+		"fix": concat("\n\n", [
+			`Choose among aws.east and aws.west, or declare the default on purpose with provider "aws" {}.`,
+			"provider = aws.east",
+		]),
+		"show": ["region"],
+	}}
+}
+
+test_fix_inside_a_module_is_a_providers_map if {
+	got := rule.findings with input as given.plan([given.queue("a", {"module": "module.app"})], [_implicit, _west])
+	seen.field(got, "fix") == [concat("\n\n", [
+		`Choose among aws.west, or declare the default on purpose with provider "aws" {}.`,
+		"# in the module call\nproviders = {\n  aws = aws.west\n}",
+	])]
+}
+
+test_passes[name] if {
+	some name, configurations in {
+		"default is declared": [given.provider({}), _west],
+		"no alias": [_implicit],
+		"alias of another provider": [_implicit, given.alias("west", {"name": "google"})],
+		"alias in another module": [_implicit, given.alias("west", {"module": "module.other"})],
+	}
+	rule.findings == set() with input as given.plan([given.queue("a", {})], configurations)
+}
+
+test_resource_being_destroyed_passes if {
+	rule.findings == set() with input as given.plan([given.queue("a", {"action": "delete"})], [_implicit, _west])
+}
+
+test_default_that_may_be_an_empty_block_is_unchecked if {
+	got := rule.findings with input as given.plan([given.queue("a", {})], [given.provider({"declared": null}), _west])
+	seen.verdicts(got) == [["unknown", "provider.aws"]]
+}
+
+_implicit := given.provider({"declared": false})
+
+_west := given.alias("west", {})

@@ -1,0 +1,44 @@
+"""The built-in rules' own unit tests, their lint, and their pages."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from policysvc.policy.builtin import builtin_set
+from tests.support.programs import program
+
+ROOT = Path(__file__).parent.parent
+RULES = builtin_set().rules
+PAGES = ROOT / "docs" / "rules"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "opa test --fail-on-empty policies",
+        "opa check --strict policies",
+        "opa fmt --fail --list policies",
+        "regal lint policies",
+    ],
+)
+def test_the_policies_satisfy(command):
+    name, *arguments = command.split()
+    done = subprocess.run([program(name), *arguments], cwd=ROOT, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_there_is_a_page_for_each_rule_and_no_other():
+    assert {path.stem for path in PAGES.iterdir()} == {rule.name for rule in RULES}
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+def test_a_rule_has_unit_tests_and_a_page_that_agrees_with_it(rule):
+    assert (ROOT / "policies" / "rules" / rule.name / f"{rule.name}_test.rego").is_file()
+    page = (ROOT / rule.docs).read_text(encoding="utf-8")
+    assert page.startswith(f"# {rule.name}\n")
+    assert f"`{rule.level}`" in page
+    assert set(re.findall(r"\bignore_\w+", page)) == set(builtin_set().parameters[rule.name])
+    for linked in re.findall(r"\]\((\w+\.md)\)", page):
+        assert (PAGES / linked).is_file()
