@@ -36,3 +36,11 @@ class LazyObject(ABC):
 
 class EvaluationError(Exception):
     """Terraform would refuse the expression. `try` and `can` catch this."""
+
+
+class Unsupported(Exception):
+    """Terraform may well have a value, but we cannot be sure of it. `try` and `can` do not catch this."""
+
+
+class Undecided(Exception):
+    """The result depends on a value that is unknown."""

@@ -1,0 +1,60 @@
+"""Reads our own small HCL files, such as `policysvc.hcl`. Any fault is a `ConfigError` with its file and line."""
+
+from pathlib import Path
+from typing import Any
+
+from policysvc.errors import ConfigError
+from policysvc.location import Location
+from policysvc.source.evaluate import Budget, evaluate
+from policysvc.source.native_syntax import whole_body
+from policysvc.source.syntax import Attribute, Block, SyntaxFault, parsed
+from policysvc.source.text import SourceText
+from policysvc.source.unknowns import first_unknown
+from policysvc.source.values import Unknown, ValueSet
+
+
+def read_blocks(path: Path) -> Block:
+    """The file's body, as a block without kind or labels."""
+    try:
+        file = SourceText(str(path), path.read_text("utf-8-sig"), _refuse)
+    except OSError as error:
+        raise ConfigError(f"{path}: it cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}:{line}: it is not UTF-8 text; save it as UTF-8") from None
+    try:
+        body = whole_body(file)
+        _parse_all(body)
+    except SyntaxFault as fault:
+        raise ConfigError(f"{file.location(fault.offset)}: {fault.cause}") from None
+    except RecursionError:
+        raise ConfigError(f"{path}:1: it is nested too deeply") from None
+    return body
+
+
+def constant_value(attribute: Attribute) -> Any:
+    """The attribute's value, in the types of JSON."""
+    not_constant = Unknown('the value must be a constant; put text in double quotes ("), and write ${ as $${')
+    value = evaluate(attribute.expression, lambda _: not_constant, Budget())
+    if unknown := first_unknown(value):
+        raise ConfigError(f"{attribute.location}: {unknown.reason}")
+    return _plain(value)
+
+
+def _refuse(location: Location, cause: str) -> str:
+    raise ConfigError(f"{location}: {cause}")
+
+
+def _parse_all(block: Block) -> None:
+    for attribute in block.attributes.values():
+        parsed(attribute.expression)
+    for nested in block.blocks:
+        _parse_all(nested)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | ValueSet):
+        return [_plain(item) for item in value]
+    return float(value) if isinstance(value, float) else value
