@@ -1,0 +1,92 @@
+"""A workspace's entries in the ledger, and how each event changes them. Nothing here touches the database."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from policysvc.estate.holders import State
+from policysvc.estate.places import Place
+
+
+class Entry(NamedTuple):
+    """One row of `ledger_names`. Sensitive text is sealed."""
+
+    slot: str  # a digest of organization, namespace and name: what a plan looks up
+    address: str
+    type: str
+    name: str  # folded, for searches
+    account: str
+    region: str
+    zone: str
+    parent: str
+    shared_by_design: bool
+    state: str
+    run_id: str
+    expires_at: float | None  # None exactly when the state is `held`
+
+    @property
+    def place(self) -> Place:
+        return Place(self.account, self.region, self.zone, self.parent)
+
+    @property
+    def key(self) -> tuple[str, str, bool]:
+        return self.slot, self.address, self.state == State.RESERVED
+
+    def has_lapsed(self, now: float) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+    def held(self) -> "Entry":
+        return self._replace(state=State.HELD, expires_at=None)
+
+    def lapsed(self, now: float) -> "Entry":
+        return self if self.expires_at is None else self._replace(expires_at=min(self.expires_at, now))
+
+
+def learned(entries: Iterable[Entry], planned: Iterable[Entry], run_id: str, partial: bool, now: float) -> list[Entry]:
+    """The workspace's newest plan shows what its state holds, and ends what earlier runs were about to do."""
+    known = {entry.key: entry for entry in entries}
+    shown = {}
+    for entry in planned:
+        if entry.state != State.RESERVED:
+            old, held = known.get(entry.key), entry.held()
+            # An entry keeps the run that first showed it, which spares a write.
+            shown[entry.key] = old if old and old == held._replace(run_id=old.run_id) else held
+    kept = {
+        key: entry if entry.run_id == run_id else entry.lapsed(now)
+        for key, entry in known.items()
+        if (partial or (entry.run_id == run_id and entry.state == State.RESERVED))
+        and (entry.slot, entry.address, False) not in shown
+    }
+    return list((kept | shown).values())
+
+
+def promised(entries: Iterable[Entry], planned: Iterable[Entry]) -> list[Entry]:
+    """A run may go on to its apply: reserve what it creates, and mark what it gives up."""
+    planned = list(planned)
+    staying = {entry.key for entry in planned if entry.state == State.HELD}
+    result = {entry.key: entry for entry in entries}
+    for entry in planned:
+        if entry.state == State.RESERVED or (entry.key in result and entry.key not in staying):
+            result[entry.key] = entry
+    return list(result.values())
+
+
+def confirmed(entries: Iterable[Entry], run_id: str) -> list[Entry]:
+    """The run was applied."""
+    entries = list(entries)
+    others = [entry for entry in entries if entry.run_id != run_id or entry.state == State.HELD]
+    created = [entry.held() for entry in entries if entry.run_id == run_id and entry.state == State.RESERVED]
+    return list({entry.key: entry for entry in others + created}.values())
+
+
+def withdrawn(entries: Iterable[Entry], run_id: str) -> list[Entry]:
+    """The run ended and changed nothing."""
+    return [
+        entry.held() if entry.run_id == run_id else entry
+        for entry in entries
+        if entry.run_id != run_id or entry.state != State.RESERVED
+    ]
+
+
+def left_in_doubt(entries: Iterable[Entry], run_id: str, now: float) -> list[Entry]:
+    """The run ended, and may have done part of its work."""
+    return [entry.lapsed(now) if entry.run_id == run_id else entry for entry in entries]
