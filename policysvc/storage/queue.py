@@ -83,7 +83,8 @@ class Queue:
         with self._engine.begin() as connection:
             undecided = jobs.update().where(_held(job), jobs.c.callback.is_(None))
             if not connection.execute(undecided.values(callback=verdict.callback)).rowcount:
-                return connection.scalar(sa.select(jobs.c.callback).where(_held(job)))
+                stored: str | None = connection.scalar(sa.select(jobs.c.callback).where(_held(job)))
+                return stored
             connection.execute(
                 runs.update().where(runs.c.id == job.id).values(status=verdict.status, error=verdict.error)
             )

@@ -1,0 +1,96 @@
+"""What a judge does with an order: the pipeline, and the forms in which its report is wanted."""
+
+import json
+import logging
+from collections import Counter
+from dataclasses import replace
+from io import BytesIO
+
+import click
+
+from policysvc.errors import BadInput, CannotJudge, TooLarge
+from policysvc.ledger.judge import consulting, judge_run
+from policysvc.opa.client import Opa
+from policysvc.pipeline import Checker
+from policysvc.plan.read import read_plan
+from policysvc.policy.builtin import builtin_set
+from policysvc.render.formats import FORMATS
+from policysvc.render.overview import overview
+from policysvc.render.report_json import to_json
+from policysvc.service import metrics
+from policysvc.service.judges import CheckOrder, CheckResult, TaskOrder, TaskResult
+from policysvc.service.settings import Settings
+from policysvc.source.tree import Source
+from policysvc.storage.database import open_database
+from policysvc.storage.queue import Verdict
+from policysvc.tfe import callback
+from policysvc.verdict.reloading import ReloadingRulebook
+from policysvc.verdict.rulebook import Rulebook
+
+log = logging.getLogger(__name__)
+
+
+class Bench:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._engine = open_database(settings.database_url)
+        self._opa = Opa.from_environment(settings.limits, preload=[builtin_set().bundle])
+        self._checker = Checker(self._opa, self.rulebook)
+        self._reloading: ReloadingRulebook | None = None
+
+    def rulebook(self) -> Rulebook:
+        """A judge that starts while the configuration is broken has no last good one, and says what is wrong."""
+        self._reloading = self._reloading or ReloadingRulebook(self._settings.config, self._opa, _note_reload)
+        return self._reloading.current()
+
+    def require_ready(self) -> None:
+        self._checker.require_ready()
+
+    def check(self, order: CheckOrder, plan_json: bytes, archive: bytes | None) -> CheckResult:
+        limits = self._settings.limits
+        plan = read_plan(BytesIO(plan_json), limits)
+        source = None if archive is None else Source.from_archive(BytesIO(archive), order.working_directory, limits)
+        estate = consulting(self._engine, order.run, self._settings.secret) if order.run.organization else None
+        report = self._checker.check(plan, source, order.run, estate).report
+        rendered = click.unstyle(FORMATS[order.format].render(report)).encode(errors="replace")
+        return CheckResult(report.status, rendered, Counter(finding.rule for finding in report.findings))
+
+    def judge_task(self, order: TaskOrder, plan_json: bytes, archive: bytes | None) -> TaskResult:
+        limits = self._settings.limits
+        plan = read_plan(BytesIO(plan_json), limits)
+        source, problem = None, order.source_problem
+        if archive is not None:
+            try:
+                source = Source.from_archive(BytesIO(archive), order.working_directory, limits)
+            except (BadInput, TooLarge) as error:
+                problem = str(error)
+        checked = judge_run(
+            self._engine,
+            self._checker,
+            plan,
+            source,
+            order.run,
+            self._settings.secret,
+            reservation_hours=self._settings.reservation_hours,
+        )
+        report = checked.report
+        if problem:
+            report = replace(report, warnings=(f"Judged without the source. {problem}", *report.warnings))
+        counts = Counter(finding.rule for finding in report.findings)
+        verdict = Verdict(
+            status=report.status,
+            callback=callback.verdict(report, order.report_url, self._settings.link, with_outcomes=order.with_outcomes),
+            report=json.dumps(to_json(report)),
+            overview=json.dumps(overview(report, checked.subject.inventory)),
+            rules=tuple(counts),
+        )
+        return TaskResult(verdict, counts)
+
+
+def _note_reload(error: CannotJudge | None) -> None:
+    metrics.reloads.labels("failed" if error else "succeeded").inc()
+    metrics.stale.set(error is not None)
+    if error:
+        log.error("The configuration did not reload; the last good one stays in force", extra={"cause": str(error)})
+    else:
+        log.info("The configuration was reloaded")

@@ -1,0 +1,84 @@
+"""Checks what can be checked before the first request, then hands over to the supervisor."""
+
+import gc
+import logging
+import os
+import socket
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from policysvc import __version__
+from policysvc.errors import ConfigError
+from policysvc.opa.binary import opa_binary
+from policysvc.opa.servers import Sidecar
+from policysvc.service.bench import Bench
+from policysvc.service.http import run_http
+from policysvc.service.judge import run_judge
+from policysvc.service.judges import PROBE_SOCKET, WORK_SOCKET, Judges, listen
+from policysvc.service.logs import configure_logging
+from policysvc.service.settings import Settings
+from policysvc.service.supervisor import Supervisor
+from policysvc.service.worker import Worker
+from policysvc.storage.database import UNAVAILABLE, describe, open_database
+from policysvc.storage.migrate import migrate
+from policysvc.tfe.retry import Deadline, retry
+from policysvc.tfe.transport import trusting
+from policysvc.verdict.rulebook import Rulebook
+from policysvc.web.auth import is_loopback
+
+log = logging.getLogger(__name__)
+
+_DATABASE_SECONDS = 60
+
+
+def serve(settings: Settings, host: str, port: int, folder: Path) -> None:
+    """`folder` is private, and holds the judges' sockets and the metrics."""
+    configure_logging()
+    _check(settings, host)
+    _prepare_database(settings.database_url)
+    listener = _listen(host, port)
+    judge = partial(run_judge, partial(Bench, settings), listen(folder, WORK_SOCKET), listen(folder, PROBE_SOCKET))
+    log.info("Listening", extra={"host": host, "port": listener.getsockname()[1], "version": __version__})
+    if not settings.hmac_keys:
+        log.warning("Run tasks and notifications are refused until POLICYSVC_HMAC_KEY is set")
+    gc.freeze()  # so that the children keep sharing these pages
+    Supervisor(
+        drained={
+            "http": partial(run_http, settings, listener, folder),
+            "worker": lambda: Worker(settings, Judges(folder)).run(),
+        },
+        helpers={f"judge-{number + 1}": judge for number in range(settings.judges)},
+    ).run(settings.drain_seconds)
+
+
+def _check(settings: Settings, host: str) -> None:
+    if settings.api_token is None and not is_loopback(host):
+        raise ConfigError(f"{host} can be reached from other machines. Set POLICYSVC_API_TOKEN, or use 127.0.0.1.")
+    if settings.ca_bundle:
+        trusting(settings.ca_bundle)
+    if opa_url := os.environ.get("POLICYSVC_OPA_URL"):
+        Sidecar(opa_url)
+    else:
+        opa_binary()
+    Rulebook.load(settings.config)
+
+
+def _prepare_database(url: str) -> None:
+    engine = open_database(url)
+    patience = Deadline(0 if engine.dialect.name == "sqlite" else _DATABASE_SECONDS)
+    try:
+        retry(partial(migrate, engine), UNAVAILABLE, patience)
+    except DBAPIError as error:
+        raise ConfigError(f"Cannot use the database ({describe(error)}). Check POLICYSVC_DATABASE_URL.") from None
+    finally:
+        engine.dispose()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=host == "::")
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"Cannot listen on {host}:{port} ({error}). Choose another --host or --port.") from None

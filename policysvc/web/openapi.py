@@ -1,0 +1,24 @@
+"""`GET /openapi.json`: openapi.yaml, and the parts that the code itself defines."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+from flask import Blueprint
+
+from policysvc import __version__
+from policysvc.tfe import task
+from policysvc.web import ledger
+
+blueprint = Blueprint("openapi", __name__)
+
+
+@blueprint.get("/openapi.json")
+@cache
+def describe_api() -> dict[str, Any]:
+    document: dict[str, Any] = yaml.safe_load(files("policysvc.web").joinpath("openapi.yaml").read_bytes())
+    document["info"]["version"] = __version__
+    document["components"]["schemas"]["RunTask"] = task.SCHEMA
+    document["paths"] |= ledger.OPENAPI_PATHS
+    return document

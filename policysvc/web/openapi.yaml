@@ -1,0 +1,227 @@
+openapi: 3.1.0
+info:
+  title: policysvc
+  description: Judges Terraform plans, as a run task or on request.
+security:
+  - apiToken: []
+paths:
+  /v1/run-task:
+    post:
+      summary: Accept a run task. The verdict follows as a callback.
+      security: []
+      parameters:
+        - name: X-TFC-Task-Signature
+          in: header
+          required: true
+          description: HMAC-SHA512 of the body, in lowercase hex
+          schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/RunTask"}
+      responses:
+        "200": {description: The run is stored or this was TFE's verification}
+        "400": &bad_input {$ref: "#/components/responses/BadInput"}
+        "401": &unauthorized {$ref: "#/components/responses/Unauthorized"}
+        "413": &too_large {$ref: "#/components/responses/TooLarge"}
+        "503": &unavailable {$ref: "#/components/responses/Unavailable"}
+  /v1/check:
+    post:
+      summary: Judge a plan
+      parameters:
+        - {name: format, in: query, schema: {enum: [json, text, markdown, sarif, junit], default: json}}
+        - {name: fail, in: query, description: Answer a failed report with 422, schema: {type: boolean, default: false}}
+        - {name: workspace, in: query, description: Applies the settings scoped to it, schema: {type: string}}
+        - {name: organization, in: query, description: Also consults the ledger of names, schema: {type: string}}
+        - {name: working_directory, in: query, description: The root module within `source`, schema: {type: string}}
+      requestBody:
+        required: true
+        description: The output of `terraform show -json`, gzipped or not, under any Content-Type; or a form.
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [format_version]
+              properties:
+                format_version: {type: string}
+            example: {format_version: "1.2", planned_values: {root_module: {}}, configuration: {root_module: {}}}
+          multipart/form-data:
+            schema:
+              type: object
+              required: [plan]
+              additionalProperties: false
+              properties:
+                plan: {type: string, format: binary}
+                source: {type: string, format: binary, description: The configuration as tar.gz}
+      responses:
+        "200":
+          description: The report, passed or failed
+          content: &report
+            application/json:
+              schema: {$ref: "#/components/schemas/Report"}
+            text/plain: {}
+            text/markdown: {}
+            application/sarif+json: {}
+            application/xml: {}
+        "400": *bad_input
+        "401": *unauthorized
+        "413": *too_large
+        "422":
+          description: The report of a failed plan, with `fail=true`
+          content: *report
+        "500":
+          description: A policy or the configuration is broken
+          content: &error
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+        "503": *unavailable
+  /v1/runs:
+    get:
+      summary: List run tasks, newest first, 50 at a time
+      parameters:
+        - &organization {name: organization, in: query, schema: {type: string}}
+        - &workspace {name: workspace, in: query, schema: {type: string}}
+        - &rule {name: rule, in: query, schema: {type: string}}
+        - &status {name: status, in: query, schema: {enum: ["", queued, running, passed, failed]}}
+        - &after {name: after, in: query, description: The last id of the page before, schema: {type: string}}
+      responses:
+        "200":
+          description: A page of runs
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs, next]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+                  next: {type: [string, "null"], description: The query string of the next page}
+        "400": *bad_input
+        "401": *unauthorized
+        "503": *unavailable
+  /runs:
+    get:
+      summary: The same list as a page, with a search for who holds a name
+      security: [apiToken: [], browser: []]
+      parameters: [*organization, *workspace, *rule, *status, *after, {name: name, in: query, schema: {type: string}}]
+      responses:
+        "200": &page {description: The page, content: {text/html: {}}}
+        "400": *bad_input
+        "401": *unauthorized
+        "503": *unavailable
+  /reports/{key}:
+    get:
+      summary: A run's report. The key, which TFE's Details link holds, is the credential.
+      security: []
+      parameters:
+        - {name: key, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": *page
+        "404": {description: No such report or it has expired, content: *error}
+        "503": *unavailable
+  /docs/rules/{rule}.md:
+    get:
+      summary: The documentation of a built-in rule
+      security: []
+      parameters:
+        - {name: rule, in: path, required: true, schema: {type: string}, example: name_collision}
+      responses:
+        "200": *page
+        "404": {description: No such rule, content: *error}
+  /healthz:
+    get:
+      summary: The HTTP process is alive
+      security: []
+      responses:
+        "200": &ok
+          description: It is
+          content:
+            application/json:
+              schema: {type: object, required: [status], properties: {status: {const: ok}}}
+  /readyz:
+    get:
+      summary: OPA answers with the policies loaded, and the database answers
+      security: []
+      responses:
+        "200": *ok
+        "503": *unavailable
+  /metrics:
+    get:
+      summary: Prometheus metrics of all of this replica's processes
+      responses:
+        "200": {description: The metrics, content: {text/plain: {}}}
+        "401": *unauthorized
+  /openapi.json:
+    get:
+      summary: This document
+      security: []
+      responses:
+        "200": {description: OpenAPI 3.1, content: {application/json: {schema: {type: object}}}}
+components:
+  securitySchemes:
+    apiToken: {type: http, scheme: bearer, description: POLICYSVC_API_TOKEN}
+    browser: {type: http, scheme: basic, description: Any user name with POLICYSVC_API_TOKEN as the password}
+  responses:
+    BadInput: {description: The request cannot be used, content: *error}
+    Unauthorized: {description: The token or the signature is missing or wrong, content: *error}
+    TooLarge: {description: The request is past a limit, content: *error}
+    Unavailable: {description: "Overloaded, or OPA or the database does not answer", content: *error}
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [code, message]
+          properties:
+            code: {type: string}
+            message: {type: string, description: The cause and the next step}
+    Report:
+      type: object
+      required: [status, summary, findings, unchecked, warnings]
+      properties:
+        status: {enum: [passed, failed]}
+        summary: {type: string}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        unchecked:
+          type: array
+          items:
+            type: object
+            required: [address, reason]
+            properties: {address: {type: string}, reason: {type: string}}
+        warnings: {type: array, items: {type: string}}
+        resource_count: {type: integer}
+        revision: {type: string}
+    Finding:
+      type: object
+      required: [rule, level, waived, addresses, message, fix, location]
+      properties:
+        rule: {type: string}
+        level: {enum: [advisory, soft-mandatory, hard-mandatory]}
+        waived: {type: boolean}
+        addresses: {type: array, items: {type: string}}
+        message: {type: string}
+        fix: {type: string}
+        evidence: {type: array, items: {type: string}}
+        location:
+          type: [object, "null"]
+          required: [file, line]
+          properties: {file: {type: string}, line: {type: integer}}
+    Run:
+      type: object
+      required: [id, organization, workspace, run_id, run_url, stage, status, error, delivery, created_at, rules, report_url]
+      additionalProperties: false
+      properties:
+        id: {type: string, description: TFE's task_result_id}
+        organization: {type: string}
+        workspace: {type: string}
+        run_id: {type: string}
+        run_url: {type: [string, "null"]}
+        stage: {type: string}
+        status: {enum: [queued, running, passed, failed]}
+        error: {type: [string, "null"], description: Why it could not be judged}
+        delivery: {enum: [delivered, refused, unreachable, undecryptable, null], description: How the callback ended}
+        created_at: {type: string, format: date-time}
+        rules: {type: array, items: {type: string}, description: The rules that had findings}
+        report_url: {type: string}

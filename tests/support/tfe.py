@@ -1,0 +1,136 @@
+"""A stand-in for TFE on loopback: the simulator, with storage on a second origin, a record of calls, and faults."""
+
+import json
+import random
+import socket
+import struct
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from policysvc.tfe.simulation import pack
+from policysvc.tfe.simulator import Handler, Simulator
+from tests.support.service import HMAC_KEY
+
+CASES = Path(__file__).parents[1] / "cases"
+# "reset" comes before the call has any effect, "lost" after it, and "cut" half way through the reply.
+RANDOM_FAULTS = ("reset", "lost", "cut", 429, 500, 503)
+
+
+@dataclass(frozen=True)
+class Call:
+    step: str  # api/plan, storage/plan, api/source, storage/source or api/callback
+    authorization: str | None
+    body: dict | None
+
+
+def case_files(name):
+    """The plan and the source archive of a labelled case."""
+    return (CASES / name / "plan.json").read_bytes(), pack(CASES / name / "src")
+
+
+class _FaultyHandler(Handler):
+    fault = None
+
+    def do_GET(self):
+        if self._admit(None):
+            super().do_GET()
+
+    def do_PATCH(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self._admit(json.loads(body)["data"]):
+            self.answer(self.receive(body))
+
+    def _admit(self, body):
+        area, run, name = self.target()
+        if run is None:
+            return True
+        tfe, step = self.server.tfe, f"{area}/{name}"
+        run.calls.append(Call(step, self.headers["Authorization"], body))
+        if run.faults[step]:
+            self.fault = run.faults[step].pop(0)
+        elif tfe.random.random() < tfe.fault_rate:
+            self.fault = tfe.random.choice(RANDOM_FAULTS)
+        tfe.faults_served.append(self.fault)
+        if callable(self.fault):
+            self.fault = self.fault()
+        if self.fault == "reset":
+            self._reset()
+        elif isinstance(self.fault, int):
+            self.answer(self.fault, headers={"X-RateLimit-Reset": "0.05"})
+        elif isinstance(self.fault, tuple):
+            self.answer(self.fault[0], headers=self.fault[1])
+        else:
+            return True
+        return False
+
+    def answer(self, status, body=b"", headers=None):
+        if self.fault == "cut" and body:
+            super().answer(status, body[: len(body) // 2], {"Content-Length": str(len(body))})
+        elif self.fault in ("lost", "cut"):
+            self._reset()
+        else:
+            super().answer(status, body, headers)
+
+    def _reset(self):
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.rfile.close()
+        self.connection.close()
+
+
+class _Server(Simulator):
+    def handle_error(self, request, client_address):
+        """Clients get killed here on purpose."""
+
+
+class Tfe:
+    """`with Tfe() as tfe, Service(folder, tfe) as service: tfe.run(service, plan).result["attributes"]`"""
+
+    def __init__(self, fault_rate=0.0, tls=None):
+        self.fault_rate = fault_rate
+        self.random = random.Random(0)
+        self.faults_served = []
+        self._api, self._storage = servers = [_Server("127.0.0.1", 0, _FaultyHandler) for _ in range(2)]
+        for server in servers:
+            server.tfe, server.runs = self, self._api.runs
+            if tls:
+                server.socket = tls.wrap_socket(server.socket, server_side=True)
+                server.origin = server.origin.replace("http:", "https:")
+        self._api.storage_origin = self._storage.origin
+        self.origins = [server.origin for server in servers]
+
+    def __enter__(self):
+        self._api.__enter__()
+        self._storage.__enter__()
+        return self
+
+    def __exit__(self, *_):
+        self._api.__exit__()
+        self._storage.__exit__()
+
+    def new_run(self, plan, source=None, faults=None, **fields):
+        """`faults` lists, by step, what the next calls get: a name, a status, (status, headers), or a function."""
+        run = self._api.new_run(plan, source, **fields)
+        run.faults = defaultdict(list, faults or {})
+        run.calls = []
+        return run
+
+    def send(self, service, run, key=HMAC_KEY):
+        return run.deliver(f"{service.url}/v1/run-task", key, proxies={"http": ""})
+
+    def start(self, service, *args, **options):
+        run = self.new_run(*args, **options)
+        response = self.send(service, run)
+        assert response.status_code == 200, response.text
+        return run
+
+    def run(self, service, *args, **options):
+        """A whole run task, up to its final callback."""
+        run = self.start(service, *args, **options)
+        assert run.ended.wait(90), service.log
+        return run
+
+
+def callbacks(run):
+    """Every callback that was tried, whether or not it was let through."""
+    return [call.body for call in run.calls if call.body]
