@@ -1,0 +1,1 @@
+"""Users' policy sets: HCP Terraform OPA sets, conftest policies and native rules."""

@@ -1,0 +1,132 @@
+"""Rego with every name resolved: a rule or an import is always a full reference from `data` or `input`."""
+
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from policysvc.location import Location
+
+
+class Scalar(NamedTuple):
+    value: Any  # None, bool, str, int or Decimal
+
+
+class Var(NamedTuple):
+    name: str
+    scope: int  # tells apart two variables of one name in one rule
+
+
+class Root(NamedTuple):
+    name: str  # "data" or "input"
+
+
+class Ref(NamedTuple):
+    head: "Term"
+    path: "tuple[Term, ...]"
+    place: Location
+
+
+class Builtin(NamedTuple):
+    name: str
+
+
+class Call(NamedTuple):
+    function: Ref | Builtin
+    arguments: "tuple[Term, ...]"
+
+
+class Collection(NamedTuple):
+    kind: str  # array, set or object
+    items: "tuple[tuple[Term, ...], ...]"  # (key, value) in an object, otherwise (value,)
+
+
+class Comprehension(NamedTuple):
+    kind: str
+    item: "tuple[Term, ...]"
+    body: "Body"
+
+
+class Template(NamedTuple):
+    parts: "Body"  # text too is an expression: a string
+
+
+class Some(NamedTuple):
+    """`some x, y` or, with a domain, `some x, y in domain`."""
+
+    patterns: "tuple[Term, ...]"
+    domain: "Term | None"
+
+
+class Every(NamedTuple):
+    patterns: "tuple[Term, ...]"
+    domain: "Term"
+    body: "Body"
+
+
+class Not(NamedTuple):
+    """`not` as `import future.keywords.not` defines it."""
+
+    body: "Body"
+
+
+Term = Scalar | Var | Root | Ref | Builtin | Call | Collection | Comprehension | Template
+
+
+class Expression(NamedTuple):
+    statement: Term | Some | Every | Not
+    negated: bool
+    replacements: tuple[tuple[Term, Term], ...]  # with ... as ...
+    place: Location
+
+
+Body = tuple[Expression, ...]
+Name = tuple[str, ...]  # a path under `data`
+
+DATA = Root("data")
+INPUT = Root("input")
+
+
+class Branch(NamedTuple):
+    """The first part of a rule, or one `else`."""
+
+    parameters: tuple[Term, ...]
+    value: Term
+    body: Body
+    place: Location
+
+
+class Rule(NamedTuple):
+    package: Name
+    path: tuple[Term, ...]  # from `data`
+    is_set: bool  # `contains`
+    is_default: bool
+    branches: tuple[Branch, ...]
+    annotations: dict[str, Any]
+
+    @property
+    def name(self) -> Name:
+        return constant_prefix(self.path)
+
+    @property
+    def place(self) -> Location:
+        return self.branches[0].place
+
+
+class Module(NamedTuple):
+    package: Name
+    annotations: dict[str, Any]
+    rules: tuple[Rule, ...]
+    place: Location
+
+
+def constant_prefix(path: tuple[Term, ...]) -> Name:
+    texts = (term.value if isinstance(term, Scalar) else None for term in path)
+    return tuple(takewhile(lambda text: isinstance(text, str), texts))  # type: ignore[arg-type]
+
+
+def overlap(one: Name, other: Name) -> bool:
+    """One is the other, or lies inside it."""
+    return one[: len(other)] == other[: len(one)]
+
+
+def data_ref(name: Name, place: Location) -> Ref:
+    return Ref(DATA, tuple(map(Scalar, name)), place)
