@@ -24,19 +24,28 @@ KEYS = {
 
 
 def read_tables(extensions: Sequence[Path] = ()) -> dict[str, list[Row]]:
-    tables = {
-        name: {_key(name, row): row for _, row in _rows(DATA / f"{name}.tsv", csv.QUOTE_NONE)} for name in KEYS
-    }
+    tables = {name: {_key(name, row): row for _, row in _rows(DATA / f"{name}.tsv", csv.QUOTE_NONE)} for name in KEYS}
     for folder in extensions:
         files = sorted(folder.glob("*.tsv"))
         if not files:
             raise ConfigError(f"{folder} holds no table of cloud facts. Add one, such as name_scopes.tsv.")
         for file in files:
-            for row in checked_rows(file):
-                tables[file.stem].pop(_key(file.stem, row), None)
-                if row.pop("remove", "") != "yes":
-                    tables[file.stem][_key(file.stem, row)] = row
+            rows = list(checked_rows(file))
+            if not rows:
+                raise ConfigError(f"{file} has no rows. Its first line names the columns, and rows follow it.")
+            _lay_over(tables[file.stem], rows, file)
     return {name: list(rows.values()) for name, rows in tables.items()}
+
+
+def _lay_over(table: dict[tuple[str, ...], Row], rows: list[Row], file: Path) -> None:
+    for row in rows:
+        key = _key(file.stem, row)
+        replaced = table.pop(key, None)  # so that the new row comes last, and beats a wildcard
+        if row.pop("remove") != "yes":
+            table[key] = row
+        elif replaced is None:
+            named = " and ".join(f"{column} {row[column]!r}" for column in KEYS[file.stem])
+            raise ConfigError(f"{file}: no row to remove has {named}. Correct the row or delete it.")
 
 
 def checked_rows(file: Path) -> Iterator[Row]:

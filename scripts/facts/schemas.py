@@ -1,0 +1,62 @@
+"""The real providers' schemas, read with Terraform and without a network."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from scripts.plan_cases import cli_configuration
+from tests.support.programs import CACHE, program
+
+VERSIONS = {"aws": "6.46", "azurerm": "4.74", "google": "7.33"}
+
+Json = dict[str, Any]
+
+
+def terraform(cloud: str, configuration: str, arguments: list[str], environment: Mapping[str, str]) -> str:
+    """What one command prints. Callers read failure from that, because some want Terraform's diagnostics."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        (folder / "cli.tfrc").write_text(cli_configuration({cloud: VERSIONS[cloud]}, folder))
+        (folder / "main.tf").write_text(configuration)
+        settings = {"HOME": temporary, "CHECKPOINT_DISABLE": "1", "TF_CLI_CONFIG_FILE": str(folder / "cli.tfrc")}
+        command = [str(program("terraform")), *arguments]
+        return subprocess.run(
+            command, cwd=folder, env={**settings, **environment}, stdout=subprocess.PIPE, text=True
+        ).stdout
+
+
+@cache
+def provider_schema(cloud: str) -> Json:
+    cached = CACHE / f"schema-{cloud}-{VERSIONS[cloud]}.json"
+    if not cached.exists():
+        printed = terraform(cloud, f'provider "{cloud}" {{}}\n', ["providers", "schema", "-json"], {})
+        cached.write_text(
+            json.dumps(json.loads(printed)["provider_schemas"][f"registry.terraform.io/hashicorp/{cloud}"])
+        )
+    schema: Json = json.loads(cached.read_text())
+    return schema
+
+
+def block(kind: str) -> Json:
+    found: Json = provider_schema(kind.partition("_")[0])["resource_schemas"][kind]["block"]
+    return found
+
+
+def arguments(kind: str) -> dict[str, bool]:
+    """The string arguments that a configuration can set, and whether each is required."""
+    return {
+        name: bool(attribute.get("required"))
+        for name, attribute in block(kind).get("attributes", {}).items()
+        if name != "id"
+        and attribute.get("type") == "string"
+        and (attribute.get("required") or attribute.get("optional"))
+    }
+
+
+def identity(kind: str) -> list[str]:
+    schemas = provider_schema(kind.partition("_")[0]).get("resource_identity_schemas", {})
+    return list(schemas.get(kind, {}).get("attributes", ()))
