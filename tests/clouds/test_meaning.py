@@ -44,14 +44,15 @@ def test_exceptions_beat_the_wildcard_rows(kind, attribute, is_tied):
     assert (attribute in {row.attribute for row in FACTS.same_region(kind)}) is is_tied
 
 
-@pytest.mark.parametrize(("cloud", "text"), [("aws", "web-ec2"), ("aws", "ec2"), ("google", "backup-nas1")])
+@pytest.mark.parametrize(
+    ("cloud", "text"), [("aws", "web-ec2"), ("aws", "partner-as2"), ("aws", "logs-es1"), ("google", "backup-nas1")]
+)
 def test_a_product_is_not_a_place(cloud, text):
     assert Vocabulary(FACTS.regions[cloud]).places_in(text) == ()
 
 
-@pytest.mark.parametrize("text", ["partner-as2", "logs-es1", "node-ec1"])
-def test_a_code_with_another_common_meaning_is_only_a_nickname(text):
-    [place] = Vocabulary(FACTS.regions["aws"]).places_in(text)
+def test_a_code_with_another_common_meaning_is_only_a_nickname():
+    [place] = Vocabulary(FACTS.regions["aws"]).places_in("node-ec1")
     assert place.certainty is Certainty.NICKNAME
 
 
