@@ -1,0 +1,53 @@
+{{- define "policysvc.env" -}}
+- name: POLICYSVC_OPA_URL
+  value: {{ include "policysvc.opaUrl" . }}
+- name: POLICYSVC_DATABASE_URL
+  {{- if .Values.database.existingSecret }}
+  valueFrom:
+    secretKeyRef:
+      name: {{ .Values.database.existingSecret | quote }}
+      key: {{ .Values.database.key | quote }}
+  {{- else }}
+  value: sqlite:////var/lib/policysvc/policysvc.db
+  {{- end }}
+{{- $required := dict "HMAC_KEY" "hmac-key" "API_TOKEN" "api-token" "SECRET" "ledger-secret" }}
+{{- $optional := dict "HMAC_KEY_PREVIOUS" "hmac-key-previous" "TFE_TOKEN" "tfe-token" }}
+{{- range $setting, $key := merge dict $required $optional }}
+- name: POLICYSVC_{{ $setting }}
+  valueFrom:
+    secretKeyRef:
+      name: {{ $.Values.existingSecret | quote }}
+      key: {{ $key }}
+      optional: {{ hasKey $optional $setting }}
+{{- end }}
+- name: POLICYSVC_JUDGES
+  value: {{ .Values.judges | quote }}
+- name: POLICYSVC_DRAIN_SECONDS
+  value: {{ .Values.drainSeconds | quote }}
+{{- with include "policysvc.publicUrl" . }}
+- name: POLICYSVC_PUBLIC_URL
+  value: {{ quote . }}
+{{- end }}
+{{- with .Values.tfeOrigins }}
+- name: POLICYSVC_TFE_ORIGINS
+  value: {{ join "," . | quote }}
+{{- end }}
+{{- if include "policysvc.configMapName" . }}
+- name: POLICYSVC_CONFIG
+  value: /etc/policysvc/config/policysvc.hcl
+{{- end }}
+{{- if or .Values.privateCA.configMap .Values.privateCA.secret }}
+- name: POLICYSVC_CA_BUNDLE
+  value: /etc/policysvc/ca/ca.crt
+{{- end }}
+{{- with .Values.proxy.url }}
+- name: HTTPS_PROXY
+  value: {{ quote . }}
+- name: HTTP_PROXY
+  value: {{ quote . }}
+{{- end }}
+{{- with .Values.proxy.noProxy }}
+- name: NO_PROXY
+  value: {{ join "," . | quote }}
+{{- end }}
+{{- end }}

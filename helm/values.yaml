@@ -1,0 +1,145 @@
+# Build the image from the repository's Dockerfile and push it to your registry.
+image:
+  repository: policysvc
+  tag: ""  # default: the chart's appVersion
+  digest: ""  # sha256:..., which beats the tag
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+fullnameOverride: ""
+
+# More than one needs database.existingSecret.
+replicaCount: 1
+
+# A Secret that you create. It must have the keys hmac-key, api-token and ledger-secret,
+# and may have hmac-key-previous and tfe-token.
+existingSecret: policysvc
+
+# Base of the report links that Terraform shows. Default: the Ingress's host.
+publicUrl: ""
+# The origins that the service may call, such as https://tfe.example.com. Default: HCP Terraform's.
+tfeOrigins: []
+# Processes that judge plans, in each pod.
+judges: 2
+# How long a stopping pod may spend on the runs that it has begun.
+drainSeconds: 25
+
+database:
+  # A Secret with a postgresql:// URL. Empty: SQLite on the volume below.
+  existingSecret: ""
+  key: url
+# SQLite's volume. It is kept when the release is uninstalled.
+persistence:
+  existingClaim: ""
+  storageClass: null  # null: the cluster's default
+  size: 5Gi
+
+config:
+  # The text of policysvc.hcl. The chart adds a policy_set block for each of policySets.
+  hcl: ""
+  # Or a ConfigMap of your own with the key policysvc.hcl, which must then declare the sets itself.
+  existingConfigMap: ""
+
+# Your policies, by name. Each is mounted at /etc/policysvc/policies/<name>.
+#   platform:
+#     configMap: platform-policies
+#     workspaces: ["prod-*"]
+#   security:
+#     volume: {persistentVolumeClaim: {claimName: policies}}
+#     path: sets/security
+policySets: {}
+
+# PEM certificates to trust besides the public roots, from one ConfigMap or Secret.
+privateCA:
+  configMap: ""
+  secret: ""
+  key: ca.crt
+
+# For calls to Terraform. If the URL holds a password, set HTTPS_PROXY from a Secret in extraEnv instead.
+proxy:
+  url: ""
+  noProxy: []
+
+resources:
+  requests: {cpu: 250m, memory: 512Mi}
+  limits: {memory: 2Gi}
+# Room for uploaded plans and source archives.
+tmpSizeLimit: 2Gi
+
+opa:
+  image:
+    repository: openpolicyagent/opa
+    tag: 1.17.0-static
+    digest: ""
+    pullPolicy: IfNotPresent
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  extraEnv: []
+
+service:
+  type: ClusterIP
+  port: 80
+  annotations: {}
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  # The Secret with the host's certificate. Leave it empty if TLS ends in front of the controller.
+  tlsSecret: ""
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # The peers that may call the service. Empty: anyone.
+  from: []
+  # Egress rules besides DNS. Empty: any host, on port 443 and the ports of tfeOrigins, the proxy and PostgreSQL (5432).
+  egress: []
+
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+
+# Needs database.existingSecret.
+autoscaling:
+  enabled: false
+  minReplicas: 2
+  maxReplicas: 6
+  targetCPUUtilizationPercentage: 75
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+# On OpenShift, set the three ids to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+# For both containers.
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+# Any other setting, such as POLICYSVC_REPORT_DAYS.
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Default: replicas prefer different nodes.
+topologySpreadConstraints: []

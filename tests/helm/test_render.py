@@ -1,0 +1,112 @@
+import re
+import tomllib
+
+import pytest
+import yaml
+
+from policysvc import __version__
+from policysvc.opa.binary import PACKAGE
+from policysvc.opa.servers import MAX_BODY_BYTES
+from tests.helm.chart import CHART, EXAMPLES, ROOT, helm, pod_spec, render
+
+POSTGRES = {"database": {"existingSecret": "database"}}
+
+
+@pytest.mark.parametrize("example", [None, *EXAMPLES])
+def test_lints(example):
+    done = helm("lint", "--strict", CHART, example=example)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        ({"replicaCount": 2}, "needs PostgreSQL"),
+        ({"autoscaling": {"enabled": True}}, "needs PostgreSQL"),
+        (POSTGRES | {"autoscaling": {"enabled": True, "minReplicas": 9}}, "above autoscaling.maxReplicas"),
+        (POSTGRES | {"autoscaling": {"enabled": True}, "opa": {"resources": None}}, "opa.resources.requests.cpu"),
+        (POSTGRES | {"extraEnv": [{"name": "POLICYSVC_DATABASE_URL", "value": "sqlite:///x"}]}, "the chart sets too"),
+        ({"ingress": {"enabled": True}}, "Set ingress.host"),
+        ({"config": {"hcl": "#", "existingConfigMap": "c"}}, "only one can be read"),
+        ({"config": {"existingConfigMap": "c"}, "policySets": {"a": {"configMap": "a", "path": "b"}}}, "cannot write"),
+        ({"privateCA": {"configMap": "a", "secret": "b"}}, "in one of them"),
+        ({"policySets": {"a": {}}}, "policySets.a needs exactly one"),
+        ({"podLabels": {"app.kubernetes.io/name": "x"}}, "selects its pods"),
+        ({"replicas": 2}, "'replicas' not allowed"),
+        ({"existingSecret": ""}, "/existingSecret"),
+        ({"tfeOrigins": ["tfe.example.com"]}, "/tfeOrigins/0"),
+        ({"proxy": {"url": "http://user:password@proxy:3128"}}, "/proxy/url"),
+        ({"policySets": {"a": {"configMap": "a", "path": "../b"}}}, "/policySets/a/path"),
+        ({"extraEnv": [{"name": "POLICYSVC_REPORT_DAYS", "value": 90}]}, "/extraEnv/0/value"),
+    ],
+)
+def test_refuses(values, reason):
+    done = helm("template", "policysvc", CHART, values=values)
+    assert done.returncode == 1
+    assert reason in done.stderr
+
+
+def test_sqlite_has_a_kept_volume_and_never_two_pods():
+    objects = render()
+    assert objects["Deployment"]["spec"]["strategy"] == {"type": "Recreate"}
+    assert objects["PersistentVolumeClaim"]["metadata"]["annotations"] == {"helm.sh/resource-policy": "keep"}
+    assert "PersistentVolumeClaim" not in render(POSTGRES)
+
+
+def test_opa_listens_only_inside_the_pod_and_is_given_no_secret():
+    [opa] = pod_spec(render())["initContainers"]
+    assert [arg for arg in opa["args"] if "addr" in arg] == ["--addr=127.0.0.1:8181"]
+    assert f"--set=server.decoding.max_length={MAX_BODY_BYTES}" in opa["args"]
+    assert opa["restartPolicy"] == "Always"
+    assert not opa.keys() & {"ports", "env", "volumeMounts"}
+
+
+def test_both_root_file_systems_are_read_only():
+    spec = pod_spec(render())
+    containers = spec["initContainers"] + spec["containers"]
+    assert [container["securityContext"]["readOnlyRootFilesystem"] for container in containers] == [True, True]
+
+
+def test_the_grace_period_follows_the_drain():
+    assert pod_spec(render({"drainSeconds": 120}))["terminationGracePeriodSeconds"] == 135
+
+
+def test_default_egress_reaches_everything_that_the_values_name():
+    values = {"tfeOrigins": ["https://tfe.example.com:8443/", "http://storage.example.com"]}
+    [_, rule] = render(values, "production-values.yaml")["NetworkPolicy"]["spec"]["egress"]
+    assert [entry["port"] for entry in rule["ports"]] == [443, 5432, 8443, 80, 3128]
+
+
+@pytest.mark.parametrize(
+    "text", ["a = 1\nb = 2", "\ufeffa = 1\r\nb = 2\r\n", "  a = 1\nb = 2\n", 'a = "{{ .x }}"\n---']
+)
+def test_configuration_stays_text(text):
+    rendered = render({"config": {"hcl": text}})["ConfigMap"]["data"]["policysvc.hcl"]
+    assert rendered.splitlines() == text.removeprefix("\ufeff").splitlines()
+
+
+def test_a_digest_pins_the_image():
+    digest = "sha256:" + "a" * 64
+    assert (
+        pod_spec(render({"image": {"digest": digest}}))["containers"][0]["image"] == f"policysvc:{__version__}@{digest}"
+    )
+
+
+def test_the_image_the_sidecar_and_the_command_line_share_one_opa():
+    [sidecar] = pod_spec(render())["initContainers"]
+    assert f"FROM {sidecar['image']} AS opa" in (ROOT / "Dockerfile").read_text()
+    assert sidecar["image"].partition(":")[2].startswith(PACKAGE.removeprefix("opa=") + ".")
+
+
+def test_the_build_context_holds_everything_that_the_wheel_needs():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
+    needed = {"pyproject.toml", project["project"]["readme"], *wheel["packages"], *wheel["force-include"]}
+    copies = re.findall(r"^COPY (?!--from)(.+) \S+$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    assert set(" ".join(copies).split()) == needed
+    assert set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)) == needed
+
+
+def test_the_chart_runs_as_the_images_user():
+    context = yaml.safe_load((CHART / "values.yaml").read_text())["podSecurityContext"]
+    assert f"USER {context['runAsUser']}:{context['runAsGroup']}" in (ROOT / "Dockerfile").read_text()
