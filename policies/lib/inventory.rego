@@ -18,7 +18,7 @@ regional := [resource |
 
 # METADATA
 # description: Provider configurations by address.
-providers := {provider.address: provider | some provider in input.providers}
+providers[provider.address] := provider if some provider in input.providers
 
 # METADATA
 # description: A rule's parameter from policysvc.hcl, or the fallback.

@@ -1,4 +1,4 @@
-"""The inventory as JSON: what policies read, and what `policysvc inventory` prints. `policy/input.schema.json` describes it."""
+"""The inventory as JSON: what policies read. `policy/input.schema.json` describes it."""
 
 from collections.abc import Callable, Collection
 from typing import Any

@@ -204,7 +204,7 @@ class Names:
 
     def _shares_name(self, resource: Resource) -> bool:
         """Whether another resource has its name. Its own former self does not count."""
-        held = self.holdings.get(resource, ())
+        held = self.holdings.get(resource, [])
         return bool(held) and self._holders[held[0].namespace, held[0].key] > sum(h.key == held[0].key for h in held)
 
     def _is_shared_by_design(self, resource: Resource, name: str) -> bool:

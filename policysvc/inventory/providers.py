@@ -1,6 +1,7 @@
 """Lists provider configurations, and finds the one that each resource goes through."""
 
 from dataclasses import replace
+from typing import Any
 
 from policysvc.inventory.model import Provider, Resource
 from policysvc.inventory.modules import Module, ModuleCall, ResourceBlock
@@ -146,11 +147,11 @@ class Providers:
         while expression is None and module.parent and module.call.source_call:
             name, alias, expression = self._handed(module.call).get(_reference(name, alias), (name, alias, None))
             module, block, key = module.parent, module.call.source_call, module.key
-        value = self._resolver.from_source.expression(module, block, key, expression) if expression else None
+        value = self._resolver.from_source.expression(module, block, key, expression) if block and expression else None
         return str(value) if isinstance(value, str) else None
 
     @staticmethod
-    def _handed(call: ModuleCall) -> dict[str, tuple[str, str | None, object]]:
+    def _handed(call: ModuleCall) -> dict[str, tuple[str, str | None, Any]]:
         """A module call's `providers` map, which only source shows."""
         attribute = call.source_call.attributes.get("providers") if call.source_call else None
         if attribute is None:

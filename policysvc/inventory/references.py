@@ -14,6 +14,8 @@ from policysvc.source.values import Unknown, ValueSet
 
 _IDENTIFIERS = ("id", "arn", "qualified_arn", "self_link")
 _SHORTEST_UNIQUE_ID = 12
+# People refer to these only to wait for them. What is meant is the resource in their own argument.
+_STANDS_FOR = {"aws_acm_certificate_validation": "certificate_arn", "aws_s3_object": "bucket"}
 
 
 class Followed(NamedTuple):
@@ -75,6 +77,12 @@ class References:
             return Followed(references, None if targets.opaque else found)
         return Followed(list(dict.fromkeys(references + [_reference(path, target, how) for target in found])))
 
+    def meant_by(self, reference: Reference) -> Reference:
+        waited_for = reference.target
+        path = _STANDS_FOR.get(waited_for.type) if waited_for else None
+        target = self.only_target(waited_for, path) if waited_for and path else None
+        return _reference(reference.attribute, target, reference.evidence) if target else reference
+
     def _planned_targets(self, resource: Resource, expressions: list[Any] | None) -> Targets:
         if not expressions:
             return Targets((), exact=False, opaque=True)
@@ -110,7 +118,7 @@ class References:
 
     @cached_property
     def _by_identifier(self) -> dict[str, Resource]:
-        """Objects by the identifiers that name just one. Many types repeat their parent's id, so the shortest type wins."""
+        """Objects by identifiers that name just one. Many types repeat their parent's id: the shortest type wins."""
         index: dict[str, Resource] = {}
         existing = [resource for resource in self._resources if "id" in resource.values and not resource.leaves_state]
         for resource in sorted(existing, key=lambda resource: (not resource.managed, len(resource.type))):

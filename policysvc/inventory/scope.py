@@ -94,12 +94,11 @@ class SourceReader:
             return {"count": {"index": key}}
 
         def each(name: str) -> Any:
-            value = key
+            value: Any = key
             if name == "value":
                 items = self._for_each(module, block)
-                value = items if isinstance(items, Unknown) else items.get(key, Unknown("for_each lacks this key"))
-                if isinstance(items, Unknown):
-                    value = Unknown(items.reason)
+                absent = Unknown("the source's for_each lacks this instance; check that it is this plan's source")
+                value = Unknown(items.reason) if isinstance(items, Unknown) else items.get(key, absent)
             self._trail += shown(f"each.{name}", value)
             return value
 

@@ -1,13 +1,13 @@
 """References that the cloud ties to a region: the referrer's own, or a fixed one."""
 
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from policysvc.clouds.facts import CloudFacts
+from policysvc.clouds.facts import CloudFacts, type_matches
 from policysvc.inventory.conditions import holds
 from policysvc.inventory.model import Reference, Resource
+from policysvc.inventory.modules import ResourceBlock
 from policysvc.inventory.references import References
 
 
@@ -37,7 +37,8 @@ class Ties:
         self._regions: dict[str, set[str | None]] = {}
         for kind, region in {(r.type, r.region.value) for r in resources if r.regional and not r.leaves_state}:
             self._regions.setdefault(kind, set()).add(region)
-        self._needs: dict[str, list[_Need]] = {}
+        self._by_type: dict[str, list[_Need]] = {}
+        self._by_block: dict[ResourceBlock, list[_Need]] = {}
 
     def of(self, resource: Resource) -> list[Tie]:
         return self._follow(resource, only_if_apart=False)[0]
@@ -47,7 +48,7 @@ class Ties:
         """Ties that leave their resource's region or zone or need a fixed region, and attributes that may hide one."""
         found = {}
         for resource in self._resources:
-            if resource.managed and self._needs.get(resource.type) != []:
+            if resource.managed and self._by_block.get(resource.block) != []:
                 ties, lost = self._follow(resource, only_if_apart=True)
                 ties = [tie for tie in ties if tie.same != "region" or tie.reference.region != resource.region.value]
                 if ties or lost:
@@ -57,9 +58,7 @@ class Ties:
     def _follow(self, resource: Resource, *, only_if_apart: bool) -> tuple[list[Tie], list[str]]:
         ties: list[Tie] = []
         lost: list[str] = []
-        if resource.type not in self._needs:
-            self._needs[resource.type] = list(self._needs_of(resource.type))
-        for need in self._needs[resource.type] if not resource.leaves_state else ():
+        for need in self._needs_in_block(resource) if not resource.leaves_state else ():
             head = need.attribute.partition(".")[0]
             value = resource.values.get(head)
             if not value and (head not in resource.block.expressions or not resource.is_unknown(head)):
@@ -71,7 +70,7 @@ class Ties:
             followed = self._references.follow(resource, need.attribute, need.types)
             ties += [
                 Tie(reference, need.same, need.required_region, need.reason)
-                for reference in followed.references
+                for reference in map(self._references.meant_by, followed.references)
                 if self._is_tied(resource, reference, need)
             ]
             possible = (
@@ -83,11 +82,26 @@ class Ties:
                 lost.append(need.attribute)
         return ties, lost
 
+    def _needs_in_block(self, resource: Resource) -> list[_Need]:
+        """Most rows of the table are for `aws_*`, and a type has few of their attributes."""
+        block = resource.block
+        if block not in self._by_block:
+            if resource.type not in self._by_type:
+                self._by_type[resource.type] = list(self._needs_of(resource.type))
+            self._by_block[block] = [
+                need
+                for need in self._by_type[resource.type]
+                if (head := need.attribute.partition(".")[0]) in block.expressions
+                or head in resource.values
+                or resource.is_unknown(head)
+            ]
+        return self._by_block[block]
+
     def _needs_of(self, kind: str) -> Iterator[_Need]:
         for same in self._facts.same_region(kind):
             yield self._need(same.attribute, same.targets)._replace(same=same.same)
         for fixed in self._facts.fixed_regions:
-            if fixed.referrer and fnmatchcase(kind, fixed.referrer):
+            if fixed.referrer and type_matches(kind, fixed.referrer):
                 need = self._need(fixed.attribute, (fixed.type,))
                 yield need._replace(required_region=fixed.region, reason=fixed.reason, when=fixed.when)
 
@@ -96,7 +110,7 @@ class Ties:
             kind
             for pattern in patterns
             for kind in (self._regions if "*" in pattern else (pattern,))
-            if kind in self._regions and fnmatchcase(kind, pattern)
+            if kind in self._regions and type_matches(kind, pattern)
         )
         return _Need(attribute, patterns, types, frozenset().union(*(self._regions[kind] for kind in types)))
 
@@ -130,7 +144,7 @@ def required_region(resource: Resource, facts: CloudFacts) -> tuple[str, str] | 
     for row in facts.fixed_regions:
         if (
             not row.referrer
-            and fnmatchcase(resource.type, row.type)
+            and type_matches(resource.type, row.type)
             and (not row.when or holds(row.when, resource.values))
         ):
             return row.region, row.reason

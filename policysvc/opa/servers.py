@@ -93,13 +93,13 @@ class OwnProcess:
         binary = opa_binary()
         self._folder = Path(tempfile.mkdtemp(prefix="policysvc-"))
         self._answered = False
-        files = []
+        files: list[str] = []
         for bundle in self._preload:
             for text in bundle.modules.values():
                 files.append(f"{len(files)}.rego")
                 (self._folder / files[-1]).write_text(text, encoding="utf-8")
         command = [
-            binary.absolute(),
+            str(binary.absolute()),
             "run",
             "--server",
             "--addr=unix://opa.sock",

@@ -11,7 +11,11 @@ Traversal = tuple[str | int, ...]
 
 
 def is_constant(expression: Any) -> bool:
-    return isinstance(expression, dict) and "constant_value" in expression
+    if not isinstance(expression, dict) or "constant_value" not in expression or "references" in expression:
+        return False
+    # For a .tf.json file, Terraform gives a template's own text as the constant.
+    value = expression["constant_value"]
+    return type(value) is not str or not (value.startswith("${") and value.endswith(")}"))
 
 
 def constant(expression: Any) -> Any:

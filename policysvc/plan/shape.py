@@ -3,6 +3,7 @@
 A JSON Schema validator would take longer over a large plan than all the rest of a check.
 """
 
+from collections.abc import Mapping
 from types import NoneType
 from typing import Any
 
@@ -15,7 +16,7 @@ _NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or fal
 _Fields = tuple[tuple[str, tuple[type, ...]], ...]
 
 
-def _fields(required: dict[str, type], **optional: type) -> _Fields:
+def _fields(required: Mapping[str, type], **optional: type) -> _Fields:
     return (
         *((name, (kind,)) for name, kind in required.items()),
         *((name, (kind, NoneType)) for name, kind in optional.items()),

@@ -85,6 +85,6 @@ def _metadata(text: str, key: str) -> str:
 
 
 def _moved(text: str, namespace: str) -> str:
-    """Our own modules refer to `data` only in these two ways, so no parser is needed. OPA starts sooner without comments."""
+    """Our modules refer to `data` only in two ways, so no parser is needed. OPA starts sooner without comments."""
     text = re.sub(r"^\t*#.*$", "", re.sub("^package ", f"package {ROOT}.{namespace}.", text, flags=re.M), flags=re.M)
     return re.sub(r"\bdata\.(?=lib\.|rules\.)", f"data.{ROOT}.{namespace}.", text)

@@ -47,7 +47,8 @@ def _check(item: Any, rule: Rule) -> None:
     if not is_valid:
         raise PolicyError(
             f"{rule.name} gave a result that is not a finding. Build it with finding.fail, finding.fail_with or "
-            f"finding.unknown from data.lib.finding. Details may be {', '.join(_OPTIONAL)}; show may list {', '.join(FACTS)}."
+            f"finding.unknown from data.lib.finding. Details may be {', '.join(_OPTIONAL)}; "
+            f"show may list {', '.join(FACTS)}."
         )
 
 

@@ -4,8 +4,7 @@ Each built-in finding about a resource needs one of the traits below. A new buil
 the tests judge every case with and without this filter, and compare.
 """
 
-from fnmatch import fnmatchcase
-
+from policysvc.clouds.facts import type_matches
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Resource
 from policysvc.inventory.ties import required_region
@@ -41,4 +40,4 @@ def suspects(subject: Subject) -> list[Resource]:
 
 
 def _may_be_pinned(kind: str, inventory: Inventory) -> bool:
-    return any(fnmatchcase(kind, row.type) for row in inventory.facts.fixed_regions)
+    return any(type_matches(kind, row.type) for row in inventory.facts.fixed_regions)

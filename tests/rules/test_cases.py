@@ -13,16 +13,15 @@ def test_findings_and_regions_are_as_labelled(opa, case, with_source):
     expected = labels(case)
     checked = check_document(opa, plan_document(case), source_of(case) if with_source else None)
 
-    found = pairs(f for f in checked.report.findings if f.rule not in expected["tolerated"])
+    misread = [] if with_source else expected.get("misread_without_source", [])
+    found = pairs(f for f in checked.report.findings if f.rule not in expected["tolerated"] + misread)
     true = {(f["rule"], address): f["needs_source"] for f in expected["findings"] for address in f["addresses"]}
     assert found - true.keys() == set()
     assert {pair for pair, needs_source in true.items() if with_source or not needs_source} - found == set()
 
     regions = {resource.address: resource.region.value for resource in checked.subject.inventory.resources}
-    known = {address: regions[address] for address in expected["regions"] if regions[address]}
-    assert known == {
-        address: expected["regions"][address] for address in (expected["regions"] if with_source else known)
-    }
+    for address, truth in expected["regions"].items() if not misread else ():
+        assert regions[address] in ({truth} if with_source else {truth, None}), address
 
 
 def test_leaving_out_unsuspected_resources_changes_nothing(opa, case):

@@ -11,7 +11,7 @@ findings contains finding.fail_with(provider, message, {"fix": fix}) if {
 	provider.used == false
 
 	message := sprintf("Nothing uses %s.", [provider.address])
-	fix := "Look for a resource that lacks its provider argument, or a module that lacks its providers map; else remove it."
+	fix := "Look for a resource that lacks its provider, or a module that lacks its providers map; else remove it."
 }
 
 findings contains finding.unknown(provider, reason) if {
