@@ -1,0 +1,83 @@
+"""The list of rules, and the page of one."""
+
+import json
+from pathlib import Path
+
+import click
+
+from policysvc.bundled import bundled_path
+from policysvc.plan.model import Json
+from policysvc.policy.custom.policy_set import CustomSet
+from policysvc.rego.resolve import resolve
+from policysvc.rego.tools import parse_all
+from policysvc.render.terminal import one_line, plain
+from policysvc.run import Run
+from policysvc.verdict.report import Level
+from policysvc.verdict.rulebook import Rulebook
+
+_COLOURS = {Level.HARD_MANDATORY: "red", Level.ADVISORY: "yellow", Level.OFF: "bright_black"}
+
+
+def catalog(rulebook: Rulebook, run: Run) -> list[Json]:
+    """A set that is scoped to other workspaces is listed too, as off."""
+    settings, applying = rulebook.config.rule_settings(run), rulebook.sets_for(run)
+    levels = {(rule.origin, rule.name): rule.level for rule in rulebook.rules_for(run)}
+    return [
+        {
+            "name": rule.name,
+            "title": rule.title,
+            "level": levels[rule.origin, rule.name] if policies in applying else Level.OFF,
+            "default_level": rule.level,
+            "in_scope": policies in applying,
+            "origin": rule.origin,
+            "docs": rule.docs,
+            "parameters": dict(settings[rule.name].parameters) if rule.name in settings else {},
+        }
+        for policies in rulebook.sets
+        for rule in policies.rules
+    ]
+
+
+def page_of(entry: Json, rulebook: Rulebook) -> str | None:
+    """A user's rule is documented by the description in its package's METADATA."""
+    policies = next(each for each in rulebook.sets if each.name == entry["origin"])
+    if not isinstance(policies, CustomSet):
+        return (bundled_path("docs") / "rules" / Path(entry["docs"]).name).read_text(encoding="utf-8")
+    packages = (f"rules.{entry['name']}", entry["name"].rpartition(".")[0])
+    modules = resolve({file: parsed.tree for file, parsed in parse_all(policies.texts).items()})
+    descriptions = (each.annotations.get("description") for each in modules if ".".join(each.package) in packages)
+    return next(filter(None, descriptions), None)
+
+
+def as_table(entries: list[Json]) -> str:
+    rows = [
+        [one_line(entry["name"]), _level(entry), one_line(entry["origin"]), one_line(entry["title"])]
+        for entry in entries
+    ]
+    rows.insert(0, ["RULE", "LEVEL", "ORIGIN", "CHECKS THAT"])
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    lines = [
+        f"{name:{widths[0]}}  {click.style(level.ljust(widths[1]), fg=colour)}  {origin:{widths[2]}}  {title}".rstrip()
+        for (name, level, origin, title), colour in zip(
+            rows, [None, *(_COLOURS.get(entry["level"]) for entry in entries)], strict=True
+        )
+    ]
+    return "\n".join([*lines, "", "`policysvc rules NAME` shows a rule's documentation."])
+
+
+def as_page(entry: Json) -> str:
+    fields = {"level": _level(entry), "origin": entry["origin"], "docs": entry["docs"]}
+    fields |= {name: json.dumps(value, ensure_ascii=False) for name, value in entry["parameters"].items()}
+    width = max(map(len, fields))
+    lines = [
+        f"{entry['name']}: {entry['title']}",
+        *(f"  {key:{width}}  {text}" for key, text in fields.items() if text),
+    ]
+    return "\n".join(map(one_line, lines)) + (f"\n\n{plain(entry['page']).rstrip()}" if entry["page"] else "")
+
+
+def _level(entry: Json) -> str:
+    if not entry["in_scope"]:
+        return "off (other workspaces)"
+    is_default = entry["level"] is entry["default_level"]
+    return str(entry["level"]) if is_default else f"{entry['level']} (configured)"

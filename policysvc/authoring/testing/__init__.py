@@ -1,0 +1,1 @@
+"""Runs a policy folder's unit tests and plan fixtures."""

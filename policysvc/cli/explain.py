@@ -1,0 +1,43 @@
+"""`policysvc explain`."""
+
+from pathlib import Path
+
+import click
+
+from policysvc.cli import options
+
+
+@click.command("explain")
+@options.plan_argument
+@click.argument("address")
+@options.source_option
+@options.format_option(["text", "json"])
+@click.option("--all", "everything", is_flag=True, help="Show every rule that does not apply, however many.")
+@options.rulebook_options
+def command(
+    plan_file: Path,
+    address: str,
+    source_folder: Path | None,
+    format_name: str,
+    everything: bool,
+    config: Path | None,
+    policy_folders: tuple[Path, ...],
+    no_builtin: bool,
+    workspace: str | None,
+    organization: str | None,
+) -> None:
+    """Show what is known about one resource, and why each rule passed, failed or did not apply.
+
+    ADDRESS is a resource's, or a provider's such as provider.aws.west.
+    """
+    with options.running_opa(builtin=not no_builtin) as opa:
+        from policysvc.authoring.explain import render
+        from policysvc.authoring.explain.explanation import explain
+        from policysvc.pipeline import Checker
+        from policysvc.verdict.rulebook import Rulebook
+
+        rulebook = Rulebook.load(config, policy_folders, builtin=not no_builtin)
+        plan, source = options.read_plan_file(plan_file), options.read_source_folder(source_folder)
+        checked = Checker(opa, lambda: rulebook).check(plan, source, options.local_run(organization, workspace))
+        found = explain(address, checked, rulebook, opa)
+    click.echo(render.as_json(found) if format_name == "json" else render.as_text(found, everything=everything))

@@ -1,0 +1,30 @@
+"""`policysvc new`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from policysvc.authoring.files import DEFAULT_FOLDER, write_files
+from policysvc.render.terminal import one_line
+
+
+@click.command("new")
+@click.argument("name")
+@click.option(
+    "--dir",
+    "home",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=DEFAULT_FOLDER,
+    show_default=True,
+    help="Your policy folder.",
+)
+def command(name: str, home: Path) -> None:
+    """Start a rule: working Rego, its unit tests and a plan fixture. Nothing is overwritten."""
+    from policysvc.authoring.scaffold import new_rule
+
+    files = new_rule(name, home)
+    write_files(files)
+    for path in files:
+        click.echo(f"Wrote {one_line(str(path))}")
+    click.echo(f"Edit the rule while this runs: policysvc test {one_line(shlex.quote(str(home)))} --watch")

@@ -1,0 +1,41 @@
+"""`policysvc rules`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from policysvc.cli import options
+
+
+@click.command("rules")
+@click.argument("name", required=False)
+@options.format_option(["text", "json"])
+@options.rulebook_options
+def command(
+    name: str | None,
+    format_name: str,
+    config: Path | None,
+    policy_folders: tuple[Path, ...],
+    no_builtin: bool,
+    workspace: str | None,
+    organization: str | None,
+) -> None:
+    """List every rule with its level and origin, or show the documentation of the rule NAME."""
+    from policysvc.authoring import catalog
+    from policysvc.errors import BadInput
+    from policysvc.run import Run
+    from policysvc.verdict.config_file import suggestion
+    from policysvc.verdict.rulebook import Rulebook
+
+    rulebook = Rulebook.load(config, policy_folders, builtin=not no_builtin)
+    entries = catalog.catalog(rulebook, Run(organization, workspace))
+    if name is not None:
+        known = {entry["name"] for entry in entries}
+        if name not in known:
+            raise BadInput(f"No rule is named {name!r}. {suggestion(name, known)}")
+        entries = [entry | {"page": catalog.page_of(entry, rulebook)} for entry in entries if entry["name"] == name]
+    if format_name == "json":
+        click.echo(json.dumps({"rules": entries}, indent=2))
+    else:
+        click.echo(catalog.as_table(entries) if name is None else "\n\n".join(map(catalog.as_page, entries)))
