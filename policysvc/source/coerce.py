@@ -85,6 +85,9 @@ def known(value: Any) -> Any:
 def unified(values: list[Any]) -> list[Any]:
     """The values, converted to one type as the members of a list are."""
     present = [value for value in values if value is not None and not isinstance(value, Unknown)]
+    unknown = next((value for value in values if isinstance(value, Unknown)), None)
+    if unknown and not any(isinstance(value, str) for value in present):
+        return [_strings_only(value, Unknown(unknown.reason)) for value in values]
     if all(isinstance(value, str | int | float) for value in present):
         if any(isinstance(value, str) for value in present):
             return [text(value) if isinstance(value, int | float) else value for value in values]
@@ -100,6 +103,16 @@ def unified(values: list[Any]) -> list[Any]:
     else:
         raise EvaluationError("the values have no type in common")
     return [value if value is None or isinstance(value, Unknown) else next(converted) for value in values]
+
+
+def _strings_only(value: Any, unknown: Unknown) -> Any:
+    """Beside a value of unknown type, a number or a bool may or may not become a string."""
+    if isinstance(value, dict):
+        return {key: _strings_only(item, unknown) for key, item in value.items()}
+    if isinstance(value, list | ValueSet):
+        items = [_strings_only(item, unknown) for item in value]
+        return items if isinstance(value, list) else ValueSet(tuple(items))
+    return unknown if isinstance(value, int | float) else value
 
 
 def _unified_sequences(sequences: list[Any]) -> list[Any]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any
+from weakref import WeakValueDictionary
 
 from policysvc.source import coerce, operators, syntax
 from policysvc.source.budget import Budget, OverBudget
@@ -20,10 +21,19 @@ __all__ = ["Budget", "convert", "evaluate"]
 Scope = Callable[[str], Any]
 Names = dict[str, Any]  # bound by `for` expressions and splats
 
+_TOO_LARGE = Unknown("an expression is too large to evaluate; a simpler one would settle it")
+# Otherwise each of a block's instances would use up a whole budget on the same expression.
+_too_large: WeakValueDictionary[int, Expression] = WeakValueDictionary()
+
 
 def evaluate(expression: Expression, scope: Scope, budget: Budget) -> Any:
     """`scope` gives the value of a reference's first name, such as `var`."""
-    return _or_unknown(lambda: _Evaluator(scope, budget).value(expression, {}))
+    if id(expression) in _too_large:
+        return _TOO_LARGE
+    value = _or_unknown(lambda: _Evaluator(scope, budget).value(expression, {}))
+    if value is _TOO_LARGE:
+        _too_large[id(expression)] = expression
+    return value
 
 
 def convert(value: Any, type_expression: Expression) -> Any:
@@ -43,7 +53,7 @@ def _or_unknown(compute: Callable[[], Any]) -> Any:
     except EvaluationError as error:
         return Unknown(f"an expression fails ({error}); check that this is the plan's source")
     except OverBudget:
-        return Unknown("an expression is too large to evaluate; a simpler one would settle it")
+        return _TOO_LARGE
     except RecursionError:
         return Unknown("expressions are nested too deeply to evaluate; a shorter chain would settle it")
 
@@ -199,7 +209,7 @@ class _Evaluator:
         if not any(isinstance(leaf, int | float) for leaf in leaves(value)):
             return value
         try:
-            return coerce.unified([value, self._tolerant(other, names)])[0]
+            return coerce.unified([value, self._budget.spend_on(self.value(other, names))])[0]
         except (EvaluationError, Unsupported):
             return value
 
@@ -217,6 +227,10 @@ class _Evaluator:
         members = _apply("for", _members, self.value(loop.collection, names))
         if isinstance(members, Unknown):
             return Unknown(members.reason)
+        if loop.condition and not members:
+            # Terraform checks the condition even so, and `try` would see it fail.
+            unbound = dict.fromkeys(filter(None, (loop.key_name, loop.value_name)), Unknown("it has no members"))
+            self._truth(loop.condition, names | unbound)
         results = []
         for member_key, member in members:
             inner = {**names, loop.value_name: member, **({loop.key_name: member_key} if loop.key_name else {})}

@@ -30,7 +30,8 @@ class Lost(NamedTuple):
     text: str | None = None  # None if the file could not be read at all
 
     def may_hold(self, *words: str) -> bool:
-        return self.text is None or all(word in self.text for word in words)
+        # In UTF-16, every other byte is zero.
+        return self.text is None or "\0" in self.text or all(word in self.text for word in words)
 
 
 def files_in_effect(names: Iterable[str]) -> list[str]:

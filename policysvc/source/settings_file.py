@@ -1,5 +1,6 @@
 """Reads our own small HCL files, such as `policysvc.hcl`. Any fault is a `ConfigError` with its file and line."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from policysvc.source.syntax import Attribute, Block, SyntaxFault, parsed
 from policysvc.source.text import SourceText
 from policysvc.source.unknowns import first_unknown
 from policysvc.source.values import Unknown, ValueSet
+
+_BARE_DATE = re.compile(r"\d{4}-\d\d?-\d\d?")
 
 
 def read_blocks(path: Path) -> Block:
@@ -34,10 +37,12 @@ def read_blocks(path: Path) -> Block:
 
 def constant_value(attribute: Attribute) -> Any:
     """The attribute's value, in the types of JSON."""
-    not_constant = Unknown('the value must be a constant; put text in double quotes ("), and write ${ as $${')
-    value = evaluate(attribute.expression, lambda _: not_constant, Budget())
-    if unknown := first_unknown(value):
-        raise ConfigError(f"{attribute.location}: {unknown.reason}")
+    if _BARE_DATE.fullmatch(attribute.text):  # HCL would subtract the month and the day from the year
+        raise ConfigError(f'{attribute.location}: put a date in double quotes, as in "2027-06-30"')
+    value = evaluate(attribute.expression, Unknown, Budget())
+    if first_unknown(value):
+        advice = 'put text in double quotes ("), and write ${ as $${'
+        raise ConfigError(f"{attribute.location}: the value must be a constant; {advice}")
     return _plain(value)
 
 

@@ -4,6 +4,7 @@ import re
 
 from policysvc.source.syntax import SyntaxFault
 
+MAX_DEPTH = 64
 NAME = r"[^\W\d][\w-]*+"
 COMMENT = r"\#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
 HEREDOC_START = re.compile(rf"<<(-?)({NAME})\n")
@@ -65,6 +66,8 @@ def braces_end(text: str, start: int) -> int:
             raise SyntaxFault("a brace is not closed", start)
         if character in "{}":
             depth += 1 if character == "{" else -1
+            if depth > MAX_DEPTH:
+                raise SyntaxFault("it is nested too deeply", start)
             at += 1
         else:
             at = _opaque_end(text, at)

@@ -33,7 +33,8 @@ def _title(value: Any) -> str:
 
 def _substr(value: Any, offset: Any, length: Any) -> str:
     rest = characters(text(value))[whole(offset) :]
-    return "".join(rest if whole(length) < 0 else rest[: whole(length)])
+    takes_all = whole(length) < 0 or (whole(length) == 0 and whole(offset) < 0)  # the second is Terraform's quirk
+    return "".join(rest if takes_all else rest[: whole(length)])
 
 
 def _join(separator: Any, first: Any, *others: Any) -> str:
