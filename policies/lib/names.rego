@@ -8,19 +8,14 @@ import data.lib.text
 
 _parts := ["account", "region", "zone", "parent"]
 
-_holders := [{"address": resource.address, "claim": claim, "resource": resource} |
-	some resource in input.resources
-	some claim in resource.claims
-]
-
 # METADATA
-# description: The holders of each name, in any scope, where there are several.
-namesakes := [holders |
-	some holders in _by_name
-	count(holders) > 1
+# description: The holders of each name that is held in several scopes.
+namesakes := [union({_by_identity[identity] | some identity in identities}) |
+	some identities in _identities_by_name
+	count(identities) > 1
 ]
 
-_by_name[[holder.claim.namespace, holder.claim.key]] contains holder if some holder in _holders
+_identities_by_name[[identity[0], identity[1]]] contains identity if some identity in _identities
 
 # METADATA
 # description: The holders of each name in one scope, where there are several.
@@ -29,9 +24,18 @@ rivals := [holders |
 	count(holders) > 1
 ]
 
-_by_identity[[c.namespace, c.key, c.account, c.region, c.zone, c.parent]] contains holder if {
-	some holder in _holders
-	c := holder.claim
+_keyed := [[[c.namespace, c.key, c.account, c.region, c.zone, c.parent], holder] |
+	some resource in input.resources
+	some c in resource.claims
+	holder := {"address": resource.address, "claim": c, "resource": resource}
+]
+
+_identities := {pair[0] | some pair in _keyed}
+
+# OPA indexes the inner comprehension, as long as it meets the outer one only in this equality.
+_by_identity := {identity: holders |
+	some identity in _identities
+	holders := {holder | some [key, holder] in _keyed; key == identity}
 }
 
 # METADATA
@@ -83,6 +87,6 @@ _default_or_new(keys) if every key in keys { strings.any_prefix_match(key, ["@",
 
 _grouped(holders, parts) := {key: group |
 	keyed := [[[holder.claim[part] | some part in parts], holder] | some holder in holders]
-	some [key, _] in keyed
-	group := [pair[1] | some pair in keyed; pair[0] == key]
+	some key in {pair[0] | some pair in keyed}
+	group := [holder | some [other, holder] in keyed; other == key]
 }

@@ -1,0 +1,49 @@
+"""Wall time and peak memory of work that spans several processes."""
+
+import statistics
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+import psutil
+
+MIB = 1024 * 1024
+Work = Callable[[], object]
+
+
+def median_seconds(contenders: Mapping[str, Work], rounds: int) -> dict[str, float]:
+    """The contenders take turns, so that a change in the machine's speed touches all alike."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, work in contenders.items():
+            start = time.perf_counter()
+            work()
+            times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(found) for name, found in times.items()}
+
+
+def peak_mib(work: Work, root: int | None = None) -> float:
+    """The highest total resident memory of `root` and all below it or, without one, of all that `work` starts."""
+    top = psutil.Process(root)
+    earlier = set() if root else {top, *top.children(recursive=True)}
+    peak = 0
+    worker = threading.Thread(target=work)
+    worker.start()
+    while worker.is_alive():
+        with suppress(psutil.Error):
+            processes = {top, *top.children(recursive=True)} - earlier
+            peak = max(peak, sum(process.memory_info().rss for process in processes))
+        worker.join(0.005)
+    return peak / MIB
+
+
+def command(*arguments: object, statuses: Sequence[int] = (0,)) -> Callable[[], str]:
+    def run() -> str:
+        done = subprocess.run(list(map(str, arguments)), capture_output=True, text=True)
+        if done.returncode not in statuses:
+            raise RuntimeError(f"{arguments[0]} exited with {done.returncode}: {done.stderr}")
+        return done.stdout
+
+    return run
