@@ -8,17 +8,19 @@ import sqlalchemy as sa
 
 from policysvc.estate.holders import unnamed_section
 from policysvc.inventory.inventory import Inventory
+from policysvc.ledger.events import RunKey
 from policysvc.ledger.lookup import Asker, find_holders, has_neighbours
 from policysvc.ledger.orphans import ApplyFailures, unfinished_applies, unfinished_section
 from policysvc.ledger.reading import Reading
-from policysvc.ledger.sealing import Seal
+from policysvc.ledger.sealing import Seal, storable
 from policysvc.plan.model import Json
 from policysvc.run import Run
 
 
 class LedgerEstate:
     def __init__(self, engine: sa.Engine, run: Run, secret: bytes, apply_failures: ApplyFailures | None = None) -> None:
-        self.asker = Asker((run.organization or "").lower(), run.task.get("workspace_id"), run.workspace)
+        workspace_id = RunKey.from_payload(run.task).workspace_id if run.task else None
+        self.asker = Asker(storable(run.organization or "").lower(), workspace_id, storable(run.workspace or ""))
         # What the last call of `matches` answered.
         self.holders: dict[str, list[Json]] | None = None
         self._engine = engine

@@ -48,9 +48,10 @@ class RunKey:
     @classmethod
     def from_payload(cls, payload: Mapping[str, Any]) -> Self:
         """Run tasks and notifications name these fields alike."""
-        organization, workspace_id, workspace, run_id = (
-            _identifier(payload, field) for field in ("organization_name", "workspace_id", "workspace_name", "run_id")
+        organization, workspace, run_id = (
+            _identifier(payload, field) for field in ("organization_name", "workspace_name", "run_id")
         )
+        workspace_id = _identifier(payload, "workspace_id") if payload.get("workspace_id") else workspace
         return cls(organization.lower(), workspace_id, workspace, run_id, _timestamp(payload.get("run_created_at")))
 
 

@@ -24,14 +24,14 @@ class Asker:
 
     organization: str
     workspace_id: str | None
-    workspace: str | None
+    workspace: str
 
     @property
     def is_own(self) -> sa.ColumnElement[bool]:
         in_organization = workspaces.c.organization == self.organization
         if self.workspace_id:
             return in_organization & (workspaces.c.tfe_id == self.workspace_id)
-        return in_organization & (sa.func.lower(workspaces.c.name) == (self.workspace or "").lower())
+        return in_organization & (sa.func.lower(workspaces.c.name) == self.workspace.lower())
 
 
 def has_neighbours(connection: sa.Connection, asker: Asker) -> bool:
