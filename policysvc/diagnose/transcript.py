@@ -153,7 +153,7 @@ class Transcript:
 
 def lines(text: str) -> Iterator[Line]:
     for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
-        line = _ESCAPES.sub("", raw)
+        line = _ESCAPES.sub("", raw).replace("\xa0", " ")  # text copied from a run's page has no-break spaces
         prefix = _PREFIX.match(line)
         assert prefix
         line = line[prefix.end() :]

@@ -49,6 +49,10 @@ def test_what_ci_and_consoles_add_changes_nothing(prefix, ending):
     assert found("".join(prefix + line + ending for line in APPLY.splitlines())) == found(APPLY)
 
 
+def test_a_log_copied_from_a_web_page():
+    assert found(APPLY.replace(" ", "\xa0")) == found(APPLY)
+
+
 @pytest.mark.parametrize("width", [7, 40, 78, 500])
 def test_older_wording_with_a_wrapped_url_and_no_address(width):
     url = f"https://management.azure.com{BALANCER}?api-version=2023-09-01"
@@ -133,7 +137,7 @@ def test_a_lost_azure_create_gets_its_own_id_or_none(kind, message, expected):
         (
             "google_service_account",
             "Error creating service account: googleapi: Error 409: Service account ci already exists within project "
-            'projects/p.\nDetails:\n[\n{\n"resourceName": "projects/p/serviceAccounts/ci@p.iam.gserviceaccount.com"\n}\n]',
+            'projects/p.\nDetails:\n"resourceName": "projects/p/serviceAccounts/ci@p.iam.gserviceaccount.com"',
             "projects/p/serviceAccounts/ci@p.iam.gserviceaccount.com",
         ),
         (
@@ -178,7 +182,8 @@ def test_an_error_that_names_only_the_block_goes_to_its_unfinished_instance():
     log = (
         "module.a.aws_iam_role.x[0]: Creating...\nmodule.a.aws_iam_role.x[1]: Creating...\n"
         "module.a.aws_iam_role.x[0]: Creation complete after 1s [id=a]\n"
-        'Error: Error creating IAM Role (b): EntityAlreadyExists: no\n  on a.tf line 1, in resource "aws_iam_role" "x":\n'
+        "Error: Error creating IAM Role (b): EntityAlreadyExists: no\n"
+        '  on a.tf line 1, in resource "aws_iam_role" "x":\n'
     )
     assert found(log) == [("module.a.aws_iam_role.x[1]", "already_exists", "b")]
     assert found(log.replace("Creation complete", "Still creating")) == [(None, "already_exists", "b")]
