@@ -15,6 +15,7 @@ move(resource, regions) := sprintf("Set location to %s", [_wanted(regions)]) if 
 # description: The HCL that binds the resource to a configuration in one of the regions, or "" if there is none.
 binding(resource, regions) := _binding(resource, min(found)) if {
 	found := {[provider.name, _reference(provider)] |
+		inventory.providers[resource.provider].module == "" # a module with its own provider block refuses one
 		some provider in input.providers
 		provider.module == ""
 		provider.region in regions

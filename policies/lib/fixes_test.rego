@@ -21,6 +21,7 @@ test_no_binding[name] if {
 		"alias in another region": [{}, {"region": "eu-west-1"}],
 		"alias of another provider": [{}, {"name": "awscc"}],
 		"alias inside a module": [{}, {"module": "module.other"}],
+		"module has its own provider": [{"provider": "module.app.provider.aws"}, {}],
 		"resource's provider unknown": [{"provider": null}, {}],
 	}
 	fixes.binding(given.queue("a", resource), ["us-west-2"]) == "" with input as _with_alias(alias)
@@ -28,5 +29,6 @@ test_no_binding[name] if {
 
 _with_alias(fields) := given.plan([], [
 	given.provider({}),
+	given.provider({"address": "module.app.provider.aws", "module": "module.app"}),
 	given.alias("west", object.union({"region": "us-west-2"}, fields)),
 ])

@@ -4,18 +4,19 @@
 #   A holder is {"address", "claim", "resource"}.
 package lib.names
 
+import data.lib.group
 import data.lib.text
 
 _parts := ["account", "region", "zone", "parent"]
 
 # METADATA
 # description: The holders of each name that is held in several scopes.
-namesakes := [union({_by_identity[identity] | some identity in identities}) |
+namesakes := [{holder | some identity in identities; some holder in _by_identity[identity]} |
 	some identities in _identities_by_name
 	count(identities) > 1
 ]
 
-_identities_by_name[[identity[0], identity[1]]] contains identity if some identity in _identities
+_identities_by_name := group.by_key([[[identity[0], identity[1]], identity] | some identity, _ in _by_identity])
 
 # METADATA
 # description: The holders of each name in one scope, where there are several.
@@ -24,19 +25,11 @@ rivals := [holders |
 	count(holders) > 1
 ]
 
-_keyed := [[[c.namespace, c.key, c.account, c.region, c.zone, c.parent], holder] |
+_by_identity := group.by_key([[[c.namespace, c.key, c.account, c.region, c.zone, c.parent], holder] |
 	some resource in input.resources
 	some c in resource.claims
 	holder := {"address": resource.address, "claim": c, "resource": resource}
-]
-
-_identities := {pair[0] | some pair in _keyed}
-
-# OPA indexes the inner comprehension, as long as it meets the outer one only in this equality.
-_by_identity := {identity: holders |
-	some identity in _identities
-	holders := {holder | some [key, holder] in _keyed; key == identity}
-}
+])
 
 # METADATA
 # description: The states of objects that exist and are managed after the apply.
@@ -67,10 +60,11 @@ shared(holders) := max({holder.claim.name | some holder in holders})
 in_doubt(holders) := {{"address": holder.address, "part": part} |
 	unsure := _unsure_parts(holders)
 	count(unsure) > 0
-	some group in _grouped(holders, [part | some part in _parts; not part in unsure])
+	sure := [part | some part in _parts; not part in unsure]
+	some alike in group.by_key([[[each.claim[part] | some part in sure], each] | some each in holders])
 	some part in unsure
-	count({member.claim[part] | some member in group}) > 1
-	some holder in group
+	count({member.claim[part] | some member in alike}) > 1
+	some holder in alike
 	startswith(holder.claim[part], "?")
 }
 
@@ -84,9 +78,3 @@ _unsure_parts(holders) := {part |
 
 # A parent that this apply creates is not the default one.
 _default_or_new(keys) if every key in keys { strings.any_prefix_match(key, ["@", "?default "]) }
-
-_grouped(holders, parts) := {key: group |
-	keyed := [[[holder.claim[part] | some part in parts], holder] | some holder in holders]
-	some key in {pair[0] | some pair in keyed}
-	group := [holder | some [other, holder] in keyed; other == key]
-}

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from policysvc.policy.sets import Judgement, Subject
 
 # Each module of the library may import those before it.
-_LIBRARY = ("text", "finding", "inventory", "names", "fixes")
+_LIBRARY = ("text", "group", "finding", "inventory", "names", "fixes")
 _UNREAD_FIELDS = frozenset({"values", "unknown", "references", "label", "moved_from", "account"})
 _NO_RESOURCES: dict[str, Any] = {"resources": [], "providers": []}
 

@@ -5,6 +5,7 @@
 package rules.name_reused_across_regions
 
 import data.lib.finding
+import data.lib.group
 import data.lib.inventory
 import data.lib.names
 import data.lib.text
@@ -81,14 +82,15 @@ _harm := {
 	true: "the name does not say which one is meant; they all exist, and renaming would destroy them",
 }
 
-_by_account[[c.namespace, c.key, c.account, c.parent]] contains holder if {
+_by_account := group.by_key([[[c.namespace, c.key, c.account, c.parent], holder] |
 	some holders in array.concat(names.namesakes, [_known_elsewhere])
 	some holder in holders
 	c := holder.claim
 	_is_regional(c)
-}
+])
 
 _known_elsewhere contains {"address": resource.address, "claim": claim, "resource": resource} if {
+	input.estate.holders
 	some resource in input.resources
 	input.estate.holders[resource.address]
 	some claim in resource.claims

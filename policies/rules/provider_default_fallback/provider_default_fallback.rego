@@ -5,6 +5,7 @@
 package rules.provider_default_fallback
 
 import data.lib.finding
+import data.lib.group
 import data.lib.inventory
 import data.lib.text
 
@@ -34,13 +35,14 @@ findings contains finding.unknown(address, reason) if {
 	])
 }
 
-_on_default[provider.address] contains {"address": resource.address, "module": resource.module} if {
+_on_default := group.by_key([[provider.address, {"address": resource.address, "module": resource.module}] |
 	some provider in input.providers
 	provider.declared != true
+	provider.used != false
 	some resource in inventory.resources
 	resource.provider == provider.address
 	_aliases[[provider.name, _place(resource)]]
-}
+])
 
 _aliases[[provider.name, provider.module]] contains provider if {
 	some provider in input.providers

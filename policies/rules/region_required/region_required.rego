@@ -6,6 +6,7 @@ package rules.region_required
 
 import data.lib.finding
 import data.lib.fixes
+import data.lib.group
 import data.lib.inventory
 
 findings contains _failure(resource, resource.required.region, resource.required.reason, []) if {
@@ -35,7 +36,7 @@ _misplaced contains [resource, tie] if {
 	not tie.region in {null, tie.required_region}
 }
 
-_misplaced_targets[need] contains sprintf("it is the %s of %s", [tie.attribute, resource.address]) if {
+_misplaced_targets := group.by_key([[need, sprintf("it is the %s of %s", [tie.attribute, resource.address])] |
 	some [resource, tie] in _misplaced
 	tie.address != null
 
@@ -47,7 +48,7 @@ _misplaced_targets[need] contains sprintf("it is the %s of %s", [tie.attribute, 
 		"region": tie.region,
 	}
 	need := {"target": target, "region": tie.required_region, "reason": tie.reason}
-}
+])
 
 _failure(resource, region, reason, because) := finding.fail_with(
 	resource,
