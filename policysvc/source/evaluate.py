@@ -187,7 +187,7 @@ class _Evaluator:
         try:
             first = self._truth(left, names)
         except EvaluationError:
-            if self._truth(right, names) is decisive:
+            if (second := self._truth(right, names)) is decisive or isinstance(second, Unknown):
                 return Unknown("whether an expression fails depends on the version of Terraform")
             raise
         if first is decisive:

@@ -16,6 +16,7 @@ _HARMLESS = rf"{_SIMPLE_STRING}|{COMMENT}|/(?!\*)|<(?!<)"
 _STRING_RUN = re.compile(rf"(?:{_STRING_TEXT})*+")
 _BRACED_RUN = re.compile(rf"""(?:[^"{{}}#/<{TYPOGRAPHIC_QUOTES}]++|{_HARMLESS})*+""")
 _STATEMENT_RUN = re.compile(rf"""(?:[^"{{}}()\[\]#/<\n{TYPOGRAPHIC_QUOTES}]++|{_SIMPLE_STRING}|/(?![/*])|<(?!<))*+""")
+_HEREDOC_MARK = re.compile(rf"\n[^\S\n]*+(?P<word>{NAME})[^\S\n]*+(?![^\n])|\$\$\{{|%%\{{|[$%]\{{")
 _COMMENT = re.compile(COMMENT)
 _CLOSERS = {"(": ")", "[": "]"}
 
@@ -50,10 +51,12 @@ def heredoc_span(text: str, start: int) -> tuple[int, int, int]:
     opening = HEREDOC_START.match(text, start)
     if opening is None:
         raise fault_at(text, start, "a heredoc needs a word and then a new line after <<")
-    closing = re.compile(rf"^[^\S\n]*+{re.escape(opening[2])}[^\S\n]*+$", re.MULTILINE).search(text, opening.end())
-    if closing is None:
-        raise SyntaxFault("a heredoc is not closed", start)
-    return opening.end(), closing.start(), closing.end()
+    at = opening.end() - 1
+    while mark := _HEREDOC_MARK.search(text, at):
+        if mark["word"] == opening[2]:
+            return opening.end(), mark.start() + 1, mark.end()
+        at = braces_end(text, mark.start() + 1) if mark[0] in ("${", "%{") else mark.end()
+    raise SyntaxFault("a heredoc is not closed", start)
 
 
 def braces_end(text: str, start: int) -> int:

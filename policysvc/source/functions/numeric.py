@@ -16,6 +16,8 @@ _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 def _range(first: Any, second: Any = None, third: Any = None) -> list[Number]:
     start, end = (Fraction(0), _exact(first)) if second is None else (_exact(first), _exact(second))
     step = Fraction(-1 if end < start else 1) if third is None else _exact(third)
+    if start == end:
+        return []
     if step == 0 or not 0 <= (end - start) / step <= _MAX_RANGE:
         raise EvaluationError("a range is too long or has no end")
     return [from_exact(start + step * place) for place in range(math.ceil((end - start) / step))]
