@@ -9,6 +9,7 @@ from io import BytesIO
 import click
 
 from policysvc.errors import BadInput, CannotJudge, TooLarge
+from policysvc.ledger.apply_logs import ApplyLogs
 from policysvc.ledger.judge import consulting, judge_run
 from policysvc.opa.client import Opa
 from policysvc.pipeline import Checker
@@ -24,6 +25,7 @@ from policysvc.source.tree import Source
 from policysvc.storage.database import open_database
 from policysvc.storage.queue import Verdict
 from policysvc.tfe import callback
+from policysvc.tfe.client import TfeClient
 from policysvc.verdict.reloading import ReloadingRulebook
 from policysvc.verdict.rulebook import Rulebook
 
@@ -34,6 +36,7 @@ class Bench:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._engine = open_database(settings.database_url)
+        self._tfe = TfeClient(settings.tfe_origins, settings.ca_bundle)
         self._opa = Opa.from_environment(settings.limits, preload=[builtin_set().bundle])
         self._checker = Checker(self._opa, self.rulebook)
         self._reloading: ReloadingRulebook | None = None
@@ -64,6 +67,7 @@ class Bench:
                 source = Source.from_archive(BytesIO(archive), order.working_directory, limits)
             except (BadInput, TooLarge) as error:
                 problem = str(error)
+        token = self._settings.tfe_token
         checked = judge_run(
             self._engine,
             self._checker,
@@ -72,6 +76,7 @@ class Bench:
             order.run,
             self._settings.secret,
             reservation_hours=self._settings.reservation_hours,
+            apply_failures=ApplyLogs(self._tfe, token, order.tfe_origin) if token else None,
         )
         report = checked.report
         if problem:

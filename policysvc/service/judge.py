@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import signal
 import socket
 import threading
@@ -22,13 +21,11 @@ from policysvc.storage.database import UNAVAILABLE, describe
 log = logging.getLogger(__name__)
 
 _REFRESH_SECONDS = 1
-_NICENESS = 10  # inherited by our OPA: on a busy machine, answering TFE comes first
 
 
 def run_judge(open_bench: Callable[[], Bench], work: socket.socket, probes: socket.socket) -> None:
     # The supervisor ends us once the others have drained, even if a signal went to the whole group.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(_NICENESS)
     bench = open_bench()
     threading.Thread(target=_answer_probes, args=(bench, probes), daemon=True).start()
     # A plan is millions of containers and no cycles: collecting while one is alive only costs time.

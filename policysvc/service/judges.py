@@ -46,6 +46,7 @@ class TaskOrder:
     run: Run
     working_directory: str
     report_url: str | None
+    tfe_origin: str
     with_outcomes: bool
     source_problem: str | None
 

@@ -91,7 +91,7 @@ class Runner:
             except (TfeError, TooLarge) as error:
                 problem = str(error)
                 log.warning("Judging without the source", extra={"cause": problem})
-        order = TaskOrder(task.run, task.working_directory, url, task.wants_outcomes, problem)
+        order = TaskOrder(task.run, task.working_directory, url, task.origin, task.wants_outcomes, problem)
         deaths = 0
         while True:
             try:

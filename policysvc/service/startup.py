@@ -39,17 +39,25 @@ def serve(settings: Settings, host: str, port: int, folder: Path) -> None:
     _check(settings, host)
     _prepare_database(settings.database_url)
     listener = _listen(host, port)
-    judge = partial(run_judge, partial(Bench, settings), listen(folder, WORK_SOCKET), listen(folder, PROBE_SOCKET))
+    orders, probes = listen(folder, WORK_SOCKET), listen(folder, PROBE_SOCKET)
+
+    # While any process holds the listener, connections are taken that nobody may be left to answer.
+    def judge() -> None:
+        listener.close()
+        run_judge(partial(Bench, settings), orders, probes)
+
+    def work() -> None:
+        listener.close()
+        Worker(settings, Judges(folder)).run()
+
     log.info("Listening", extra={"host": host, "port": listener.getsockname()[1], "version": __version__})
     if not settings.hmac_keys:
         log.warning("Run tasks and notifications are refused until POLICYSVC_HMAC_KEY is set")
     gc.freeze()  # so that the children keep sharing these pages
     Supervisor(
-        drained={
-            "http": partial(run_http, settings, listener, folder),
-            "worker": lambda: Worker(settings, Judges(folder)).run(),
-        },
+        drained={"http": partial(run_http, settings, listener, folder), "worker": work},
         helpers={f"judge-{number + 1}": judge for number in range(settings.judges)},
+        on_drain=listener.close,
     ).run(settings.drain_seconds)
 
 

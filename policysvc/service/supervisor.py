@@ -18,6 +18,8 @@ from policysvc.tfe.retry import Deadline
 
 log = logging.getLogger(__name__)
 
+Roles = Mapping[str, Callable[[], None]]
+
 _TICK_SECONDS = 0.2
 _RESTART_SECONDS = 1
 _EXIT_SECONDS = 3  # beyond the drain, to put unfinished runs back
@@ -27,8 +29,9 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 class Supervisor:
     """Forks, so it must have no thread and no open database connection."""
 
-    def __init__(self, drained: Mapping[str, Callable[[], None]], helpers: Mapping[str, Callable[[], None]]) -> None:
+    def __init__(self, drained: Roles, helpers: Roles, on_drain: Callable[[], None]) -> None:
         """On the way out, `helpers` stay until the `drained` have finished."""
+        self._on_drain = on_drain
         self._drained = drained
         self._roles = {**helpers, **drained}
         self._children: dict[str, BaseProcess] = {}
@@ -70,6 +73,7 @@ class Supervisor:
 
     def _drain(self, deadline: Deadline) -> None:
         log.info("Draining")
+        self._on_drain()
         draining = [child for role, child in self._children.items() if role in self._drained]
         for child in draining:
             child.terminate()

@@ -1,7 +1,6 @@
 """The worker process: claims runs, keeps their leases, and gives each a thread, in which it mostly waits."""
 
 import logging
-import os
 import signal
 import threading
 import time
@@ -20,7 +19,6 @@ log = logging.getLogger(__name__)
 _RUNS_PER_JUDGE = 8
 _POLL_SECONDS = 0.2
 _PURGE_SECONDS = 60
-_NICENESS = 5
 
 
 class Worker:
@@ -36,7 +34,6 @@ class Worker:
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, self._begin_draining)
-        os.nice(_NICENESS)
         while self._drain is None or (self._held and self._drain.remaining > 0):
             self._held = {thread: job for thread, job in self._held.items() if thread.is_alive()}
             try:

@@ -50,7 +50,9 @@ class TfeClient:
         self._origins = origins
         self._ca_bundle = ca_bundle
 
-    def download(self, url: str, token: str, deadline: Deadline, what: str, read: Callable[[Iterator[bytes]], T]) -> T:
+    def download(
+        self, url: str, token: str | None, deadline: Deadline, what: str, read: Callable[[Iterator[bytes]], T]
+    ) -> T:
         """Each try starts at `url`, because the storage link behind it lasts a minute."""
         action = f"Could not download {what}"
 
@@ -71,10 +73,12 @@ class TfeClient:
 
     @contextmanager
     def _exchange(
-        self, method: str, url: str, token: str, body: bytes | None, action: str
+        self, method: str, url: str, token: str | None, body: bytes | None, action: str
     ) -> Iterator[requests.Response]:
         home = origin = self._allowed(url, action)
-        headers = {"Authorization": f"Bearer {token}"} | ({"Content-Type": JSON_API} if body else {})
+        headers = {"Content-Type": JSON_API} if body else {}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
         try:
             with Session(self._ca_bundle) as session:
                 for hop in range(_MAX_HOPS):

@@ -51,6 +51,7 @@ class RunTask:
     workspace: str
     working_directory: str
     wants_outcomes: bool
+    origin: str  # of the callback; empty if its URL is malformed
     token: str = field(repr=False)
     callback_url: str = field(repr=False)
     plan_url: str | None = field(repr=False)
@@ -78,6 +79,7 @@ class RunTask:
             workspace=payload["workspace_name"],
             working_directory=(payload.get("workspace_working_directory") or "").lstrip("/"),
             wants_outcomes=isinstance(capabilities, dict) and capabilities.get("outcomes") is True,
+            origin=origin_of(payload["task_result_callback_url"]) or "",
             token=payload["access_token"],
             callback_url=payload["task_result_callback_url"],
             plan_url=payload.get("plan_json_api_url"),

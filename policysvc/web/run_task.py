@@ -7,7 +7,6 @@ from flask import Blueprint, g, request
 from policysvc.service.holding import Overloaded
 from policysvc.storage.intake import NewRun
 from policysvc.storage.sealing import seal
-from policysvc.tfe.origins import origin_of
 from policysvc.tfe.signature import RUN_TASK_HEADER
 from policysvc.tfe.task import RunTask
 from policysvc.web.auth import require_signature
@@ -25,7 +24,7 @@ def receive_run_task() -> tuple[str, int]:
     if task is None:
         log.info("TFE verified the run task")
         return "", 200
-    _require_reachable(task.callback_url)
+    _require_reachable(task.origin)
     sealed = seal(request.get_data(), g.hmac_key)
     run = NewRun(task.id, task.organization, task.workspace, task.run_id, task.run_url, task.stage, sealed)
     if not services().intake.add(run):
@@ -34,9 +33,8 @@ def receive_run_task() -> tuple[str, int]:
     return "", 200
 
 
-def _require_reachable(callback_url: str) -> None:
+def _require_reachable(origin: str) -> None:
     """A 200 promises a callback."""
-    origin = origin_of(callback_url)
     if origin not in services().settings.tfe_origins:
         raise Refusal(
             400,

@@ -6,8 +6,11 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
+import psutil
 import requests
+from prometheus_client.parser import text_string_to_metric_families
 
 HMAC_KEY = "test-hmac-key"
 API_TOKEN = "test-api-token"
@@ -30,7 +33,7 @@ def wait_until(condition, what, seconds=90):
 class Service:
     """`with Service(folder, tfe, judges=1) as service`. A keyword sets POLICYSVC_<KEYWORD>; None unsets it."""
 
-    def __init__(self, folder, tfe=None, *, environment=None, launcher=(), **settings):
+    def __init__(self, folder, tfe=None, *, environment=None, launcher=(), probe="/readyz", **settings):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.port = free_port()
@@ -45,6 +48,7 @@ class Service:
         } | settings
         self._environment = environment or {}
         self._launcher = launcher
+        self._probe = probe
 
     def __enter__(self):
         self.start()
@@ -62,7 +66,6 @@ class Service:
                 env=inherited | settings | self._environment,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
             )
         try:
             wait_until(self.is_ready, "the service to be ready")
@@ -77,9 +80,26 @@ class Service:
     def is_ready(self):
         assert self.process.poll() is None, self.log
         try:
-            return self.get("/readyz").ok
+            return self.get(self._probe).ok
         except requests.RequestException:
             return False
+
+    def port_is_open(self):
+        with socket.socket() as connection:
+            return connection.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def opa_processes(self):
+        found = []
+        for child in psutil.Process(self.process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if child.name() == "opa" and child.status() != psutil.STATUS_ZOMBIE:
+                    found.append(child)
+        return found
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples if sample.name == name)
+        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
     def get(self, path, **options):
         return self.request("GET", path, **options)

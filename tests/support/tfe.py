@@ -67,6 +67,8 @@ class _FaultyHandler(Handler):
     def answer(self, status, body=b"", headers=None):
         if self.fault == "cut" and body:
             super().answer(status, body[: len(body) // 2], {"Content-Length": str(len(body))})
+        elif self.fault == "gzip":
+            super().answer(status, body, {"Content-Encoding": "gzip"})
         elif self.fault in ("lost", "cut"):
             self._reset()
         else:
@@ -129,6 +131,11 @@ class Tfe:
         run = self.start(service, *args, **options)
         assert run.ended.wait(90), service.log
         return run
+
+
+def outcomes(run):
+    listed = run.result["relationships"]["outcomes"]["data"] if "relationships" in run.result else []
+    return [outcome["attributes"] for outcome in listed]
 
 
 def callbacks(run):

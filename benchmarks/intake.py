@@ -1,0 +1,81 @@
+"""How soon TFE gets its 200 in a burst, while a large plan is being judged: `python -m benchmarks.intake`."""
+
+import json
+import os
+import selectors
+import socket
+import statistics
+import tempfile
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from benchmarks.plans import grown_plan
+from policysvc.tfe.signature import RUN_TASK_HEADER, sign
+from policysvc.tfe.simulator import SimulatedRun
+from tests.support.postgres import Postgres
+from tests.support.programs import program
+from tests.support.service import HMAC_KEY, Service
+from tests.support.tfe import Tfe, case_files
+
+
+def raw_request(run: SimulatedRun) -> bytes:
+    body = json.dumps(run.payload).encode()
+    head = f"POST /v1/run-task HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(body)}\r\n"
+    return f"{head}{RUN_TASK_HEADER}: {sign(body, HMAC_KEY)}\r\n\r\n".encode() + body
+
+
+def burst(port: int, requests: list[bytes]) -> list[float]:
+    """Milliseconds from the start of the burst to each 200. Bare sockets leave the CPU to the service."""
+    times = []
+    with selectors.DefaultSelector() as selector, ExitStack() as sockets:
+        started = time.perf_counter()
+        for request in requests:
+            connection = sockets.enter_context(socket.create_connection(("127.0.0.1", port)))
+            connection.sendall(request)
+            selector.register(connection, selectors.EVENT_READ, connection)
+        while selector.get_map():
+            for key, _ in selector.select():
+                reply = key.data.recv(4096)
+                times.append((time.perf_counter() - started) * 1000)
+                assert reply.startswith(b"HTTP/1.1 200"), reply
+                selector.unregister(key.data)
+    return times
+
+
+@click.command()
+@click.option("--bursts", default=20, show_default=True)
+@click.option("--size", default=50, show_default=True, help="Runs in a burst.")
+@click.option("--resources", default=10_000, show_default=True, help="In the plan that is judged meanwhile.")
+@click.option("--postgres", is_flag=True, help="Use PostgreSQL, not SQLite.")
+def main(bursts: int, size: int, resources: int, postgres: bool) -> None:
+    os.environ["PATH"] = f"{program('opa').parent}{os.pathsep}{os.environ['PATH']}"
+    large = json.dumps(grown_plan(resources)).encode()
+    small, _ = case_files("clean_credentials_from_variables")
+    times = []
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        settings = {"database_url": stack.enter_context(Postgres()).new_database()} if postgres else {}
+        tfe = stack.enter_context(Tfe())
+        service = stack.enter_context(Service(folder, tfe, judges=2, **settings))
+        for _ in range(bursts):
+            runs = [tfe.new_run(small, is_speculative=True) for _ in range(size)]
+            requests = [raw_request(run) for run in runs]
+            downloaded = threading.Event()
+            slow = tfe.start(service, large, is_speculative=True, faults={"storage/plan": [downloaded.set]})
+            downloaded.wait()
+            time.sleep(0.15)  # for the plan to reach its judge
+            times += burst(service.port, requests)
+            assert not slow.ended.is_set(), "The large plan was judged before the burst ended. Raise --resources."
+            assert all(run.ended.wait(120) for run in [slow, *runs])
+    p99 = statistics.quantiles(times, n=100)[98]
+    click.echo(
+        f"{len(times)} requests: p50 {statistics.median(times):.0f} ms, p99 {p99:.0f} ms, max {max(times):.0f} ms"
+    )
+
+
+if __name__ == "__main__":
+    main()

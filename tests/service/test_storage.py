@@ -1,0 +1,131 @@
+"""The queue and the history, on both databases."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import policysvc.storage.ledger_tables  # noqa: F401 (adds its tables to the metadata)
+from policysvc.errors import ConfigError
+from policysvc.storage.history import History
+from policysvc.storage.intake import Intake, NewRun
+from policysvc.storage.migrate import migrate
+from policysvc.storage.queue import Queue, Verdict
+from policysvc.storage.sealing import seal, unseal
+from policysvc.storage.tables import jobs, metadata, reports, runs
+
+FAILED = Verdict("failed", "first", report="{}", overview="{}", rules=("name_collision",))
+EXPIRED_AT_ONCE = -1
+
+
+def new_run(id):
+    return NewRun(id, "org", "workspace", f"run-{id}", None, "post_plan", b"sealed")
+
+
+def enqueue(engine, *ids, capacity=1000):
+    intake = Intake(engine, capacity)
+    with ThreadPoolExecutor(16) as clients:
+        return list(clients.map(intake.add, map(new_run, ids)))
+
+
+def test_migrations_give_the_declared_tables(engine):
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_replicas_may_migrate_at_once(database_url):
+    script = (
+        "import sys; from policysvc.storage import database, migrate; print(flush=True); input();"
+        "migrate.migrate(database.open_database(sys.argv[1]))"
+    )
+    command = [sys.executable, "-c", script, database_url]
+    replicas = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) for _ in range(3)]
+    for replica in replicas:
+        replica.stdout.readline()
+    for replica in replicas:
+        replica.stdin.write(b"\n")
+    assert [replica.wait(60) for replica in replicas] == [0, 0, 0]
+
+
+def test_schema_of_a_newer_release_is_refused(engine):
+    with engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(ConfigError, match="newer policysvc"):
+        migrate(engine)
+
+
+def test_each_job_is_claimed_once(engine):
+    ids = [f"{number:03}" for number in range(60)]
+    assert all(enqueue(engine, *ids, *ids))
+    queue = Queue(engine, 600)
+    with ThreadPoolExecutor(6) as workers:
+        batches = list(workers.map(queue.claim, [3] * 40))
+    assert max(map(len, batches)) == 3
+    assert sorted(job.id for batch in batches for job in batch) == ids
+
+
+def test_full_queue_refuses_new_runs_only(engine):
+    assert enqueue(engine, "a", "b", "c", capacity=2).count(True) == 2
+    assert enqueue(engine, "a", "b", "c", capacity=2).count(True) == 2
+
+
+def test_worker_that_lost_its_lease_changes_nothing(engine):
+    enqueue(engine, "a")
+    queue = Queue(engine, 600)
+    [stale] = Queue(engine, EXPIRED_AT_ONCE).claim(1)
+    [current] = queue.claim(1)
+    assert (current.attempt, current.takeovers) == (2, 1)
+    assert queue.decide(stale, FAILED) is None
+    queue.release([stale])
+    queue.finish(stale, "delivered")
+    assert queue.claim(1) == []
+    assert queue.backlog()[0] == 1
+
+
+def test_first_verdict_stands(engine):
+    enqueue(engine, "a")
+    queue = Queue(engine, EXPIRED_AT_ONCE)
+    [job] = queue.claim(1)
+    assert queue.decide(job, FAILED) == queue.decide(job, Verdict("passed", "second")) == "first"
+    assert [job.callback for job in queue.claim(1)] == ["first"]
+    assert History(engine, 1).run(job.report_key)["status"] == "failed"
+
+
+def test_renewed_lease_holds_and_released_one_is_no_takeover(engine):
+    enqueue(engine, "a")
+    queue = Queue(engine, 600)
+    held = Queue(engine, EXPIRED_AT_ONCE).claim(1)
+    queue.renew(held)
+    assert queue.claim(1) == []
+    queue.release(held)
+    assert [job.takeovers for job in queue.claim(1)] == [0]
+
+
+def test_expired_runs_are_hidden_and_purged(engine):
+    enqueue(engine, "old", "new")
+    queue, history = Queue(engine, 600), History(engine, keep_days=1)
+    for job in queue.claim(2):
+        queue.decide(job, FAILED)
+    with engine.begin() as connection:
+        connection.execute(runs.update().where(runs.c.id == "old").values(created_at=runs.c.created_at - 86_401))
+    assert [run["id"] for run in history.recent({}, None, 10)] == ["new"]
+    assert history.purge() == 1
+    with engine.connect() as connection:
+        assert [connection.scalars(sa.select(table.c.id)).all() for table in (runs, reports, jobs)] == [["new"]] * 3
+
+
+def test_pages_hold_each_run_once(engine):
+    enqueue(engine, *"abcdefg")
+    history, seen = History(engine, 1), []
+    while page := history.recent({}, seen[-1] if seen else None, 3):
+        seen += [run["id"] for run in page]
+    assert sorted(seen) == list("abcdefg")
+
+
+def test_sealed_request_opens_only_with_its_key():
+    sealed = seal(b"token", "old")
+    assert (unseal(sealed, ["new", "old"]), unseal(sealed, ["new"])) == (b"token", None)
