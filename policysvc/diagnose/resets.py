@@ -28,7 +28,7 @@ class Reset:
 def resets(text: str) -> list[Reset]:
     """Each connection once, at its first mention that has a time."""
     found: dict[tuple[str, str], Reset] = {}
-    for line in lines(text):
+    for line in lines(text, containing="tcp"):
         # TF_LOG=json keeps a provider's error in a field beside the message.
         fields = " ".join(map(str, line.record.values())) if line.record else line.text
         for match in _RESET.finditer(fields):

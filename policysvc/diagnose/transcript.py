@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from policysvc.plan.expressions import follow
 
 # Whatever a cloud appends beyond this is a response body, not the cause.
-MAX_MESSAGE_LINES = 200
-MAX_LINE_LENGTH = 16_000
+MAX_MESSAGE_LENGTH = 8_000
 
 _KEY = r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]'
 _STEP = rf"[^\W\d][\w-]*(?:{_KEY})?"
@@ -49,15 +48,11 @@ class Line(NamedTuple):
 @dataclass
 class Error:
     line: int
-    parts: list[str] = field(repr=False)  # may hold secrets
+    message: str = field(repr=False)  # may hold secrets
     address: str | None = None
     type: str | None = None
     label: str | None = None
     action: str | None = None  # Terraform's word for what it was doing, such as "Creating"
-
-    @property
-    def message(self) -> str:
-        return " ".join(filter(None, self.parts))
 
     def place(self, address: Any) -> None:
         if isinstance(address, str) and (match := _WHOLE_ADDRESS.fullmatch(address)):
@@ -96,7 +91,7 @@ class Transcript:
     def _read_diagnostic(self, number: int, record: dict[str, Any]) -> None:
         if follow(record, ("diagnostic", "severity")) == "error":
             parts = (follow(record, ("diagnostic", key)) for key in ("summary", "detail"))
-            message = " ".join(part[:MAX_LINE_LENGTH].replace("\n", " ") for part in parts if isinstance(part, str))
+            message = " ".join(part[:MAX_MESSAGE_LENGTH].replace("\n", " ") for part in parts if isinstance(part, str))
             self._place(self._start(number, message), follow(record, ("diagnostic", "address")))
         self._open = None
 
@@ -114,7 +109,7 @@ class Transcript:
 
     def _start(self, number: int, text: str) -> Error:
         self.is_from_terraform = True
-        self._open = Error(number, [text])
+        self._open = Error(number, text)
         self._errors.append(self._open)
         return self._open
 
@@ -123,8 +118,8 @@ class Transcript:
             self._place(error, subject["address"])
         elif source := _SOURCE.match(text):
             error.type, error.label = error.type or source["type"], source["label"]
-        elif len(error.parts) < MAX_MESSAGE_LINES and not _QUOTED_SOURCE.match(text):
-            error.parts.append(text)
+        elif text and len(error.message) < MAX_MESSAGE_LENGTH and not _QUOTED_SOURCE.match(text):
+            error.message += f" {text}"
 
     def _place(self, error: Error, address: Any) -> None:
         error.place(address)
@@ -151,18 +146,20 @@ class Transcript:
         return "azurerm_" in address and "Resource Group" in error.message
 
 
-def lines(text: str) -> Iterator[Line]:
+def lines(text: str, containing: str = "") -> Iterator[Line]:
     for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if containing not in raw:
+            continue
         line = _ESCAPES.sub("", raw).replace("\xa0", " ")  # text copied from a run's page has no-break spaces
         prefix = _PREFIX.match(line)
         assert prefix
         line = line[prefix.end() :]
         if record := _record(line):
             time = re.fullmatch(_TIME, str(record.get("@timestamp")))
-            message = str(record["@message"])[:MAX_LINE_LENGTH].replace("\n", " ")
+            message = str(record["@message"])[:MAX_MESSAGE_LENGTH].replace("\n", " ")
             yield Line(number, time[0] if time else None, message, record)
         else:
-            yield Line(number, prefix["time"], _GUTTER.sub("", line[:MAX_LINE_LENGTH], count=1).rstrip(), None)
+            yield Line(number, prefix["time"], _GUTTER.sub("", line[:MAX_MESSAGE_LENGTH], count=1).rstrip(), None)
 
 
 def _record(line: str) -> dict[str, Any] | None:
