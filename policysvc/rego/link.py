@@ -71,7 +71,8 @@ class Linked:
             f"{self._mark(query.place)}policysvc_queries[{json.dumps(name)}] := [found | found := {self._term(query)}]"
             for name, query in queries.items()
         ]
-        imports = "import future.keywords.not" if "not" in self._helpers else ""
+        # A sidecar may be running with --v0-compatible.
+        imports = "import rego.v1" + (" import future.keywords.not" if "not" in self._helpers else "")
         dropped = [_stand_in(name) + _DROPPED[name] for name in sorted(self._helpers & _DROPPED.keys())]
         # Each mark becomes a line break, so that a row of the module tells the place in the user's file.
         _, *pieces = re.split("\0(\\d+)\0", "".join(parts))

@@ -160,6 +160,7 @@ class _Frame:
 
     def __init__(self, tracer: _Tracer) -> None:
         self._tracer = tracer
+        self._place: Location | None = None  # of the expression being traced
         self._variables: dict[Var, Value] = {}
         self._bindings: Counter[Var] = Counter()
         self._shared: set[Var] = set()  # bound in several places: all but one of them compare
@@ -216,6 +217,7 @@ class _Frame:
 
     def _body(self, body: Body, use: bool = False) -> None:
         for expression in body:
+            self._place = expression.place
             self._tracer.reads.places.add(expression.place)
             for target, replacement in expression.replacements:
                 self._replace(target, replacement)
@@ -309,7 +311,7 @@ class _Frame:
                 value = self.term(term)
                 for step in [item[0] for item in key.items] if isinstance(key, Collection) else [key]:
                     self._use([step])
-                    value = tracer.child(value, _key(step))
+                    value = tracer.child(value, _key(step), self._place)
                 return value | self.term(fallback)
             case "array.concat", [one, other]:
                 return tracer.wrapped((Step.ANY,), tracer.child(self.term(one) | self.term(other), Step.ANY))

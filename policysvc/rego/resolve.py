@@ -155,6 +155,8 @@ class _Resolver:
         function = self._term(nodes[0], names)
         if not (isinstance(function, Ref) and isinstance(function.head, Root)):
             function = Builtin(_dotted(nodes[0]))
+            if function.name == "print":  # a sidecar would write the plan's values to its log
+                return Scalar(True)
             # Linking moves every rule, so OPA could no longer answer these.
             if function.name in ("rego.metadata.rule", "rego.metadata.chain"):
                 is_chain = function.name.endswith("chain")

@@ -7,7 +7,7 @@ from policysvc.location import Location
 
 
 class Scalar(NamedTuple):
-    value: Any  # None, bool, str, int or Decimal
+    value: Any  # None, bool, str, int or float
 
 
 class Var(NamedTuple):

@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from decimal import Decimal
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +20,16 @@ MODULE_FILE = "set.rego"
 class Parsed(NamedTuple):
     tree: dict[str, Any]  # OPA's JSON form
     is_v0: bool
+
+
+class _Number(float):
+    """Rego prints a number as it was written, so `1.50` must stay `1.50`."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
 
 
 class Problem(NamedTuple):
@@ -59,7 +68,7 @@ def _parse(text: str) -> Parsed | Problem:
         options = ["--format=json", "--json-include=locations,-comments", f"--v0-compatible={is_v0}"]
         done = _run(["parse", *options, MODULE_FILE], {MODULE_FILE: text})
         if done.returncode == 0:
-            return Parsed(json.loads(done.stdout, parse_float=Decimal), is_v0)
+            return Parsed(json.loads(done.stdout, parse_float=_Number), is_v0)
         problems[is_v0] = _problems(done)[0]
     return problems[not may_be_v1]
 

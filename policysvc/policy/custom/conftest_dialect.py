@@ -7,7 +7,7 @@ from typing import Any
 from policysvc.errors import PolicyError
 from policysvc.opa.client import Opa
 from policysvc.plan.model import Json
-from policysvc.policy.custom.dialect import CHANGE_IDENTITY, hidden_failures, sections_read
+from policysvc.policy.custom.dialect import CHANGE_IDENTITY, blind_spots
 from policysvc.policy.custom.messages import Reporter, read_messages
 from policysvc.policy.custom.program import Program
 from policysvc.policy.sets import Judgement, Subject
@@ -16,6 +16,21 @@ from policysvc.rego.prune import Pruner
 from policysvc.verdict.report import Level, Rule
 
 _RULE_NAME = re.compile(r"(deny|violation|warn)((?:_[a-zA-Z0-9]+)*)")
+# Those that a plan leaves out when they are empty.
+_SECTIONS = (
+    "action_invocations",
+    "checks",
+    "configuration",
+    "deferred_changes",
+    "output_changes",
+    "planned_values",
+    "prior_state",
+    "relevant_attributes",
+    "resource_changes",
+    "resource_drift",
+    "variables",
+)
+_SHAPE = "Its input is the plan itself. A set with policies.hcl is given input.plan and input.run."
 
 
 def conftest_rules(modules: Sequence[syntax.Module]) -> list[syntax.Rule]:
@@ -46,19 +61,14 @@ class ConftestDialect:
                 queries[self._exceptions[name]] = syntax.data_ref((*rule.package, "exception"), rule.place)
         self.program = Program(everything, queries, allowed_builtins)
         self._pruner = Pruner(self.program.reads.values(), {("resource_changes",): CHANGE_IDENTITY})
-        for name, query in queries.items():
-            if (sections := sections_read(self.program, name)) and sections <= {"plan", "run"}:
-                raise PolicyError(
-                    f"{query.place}: {name} reads input.{min(sections)}, which only an HCP Terraform set is given. "
-                    "Give the folder that holds policies.hcl, or add that file."
-                )
 
     def input(self, subject: Subject) -> Json:
         return subject.plan.document
 
     def judge(self, opa: Opa, subject: Subject) -> Judgement:
         values, failures = self.program.evaluate_leniently(opa, self._pruner.prune(self.input(subject)))
-        judgement, reporter = Judgement(unchecked=hidden_failures(failures, self.rules)), Reporter(subject)
+        unchecked = blind_spots(self.program, self.rules, failures, {*_SECTIONS, *subject.plan.document}, _SHAPE)
+        judgement, reporter = Judgement(unchecked=list(unchecked)), Reporter(subject)
         for rule in self.rules:
             if not (results := _results(values[rule.name], rule.name)):
                 continue

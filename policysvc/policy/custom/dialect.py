@@ -1,25 +1,17 @@
 """What the three kinds of users' policies have in common."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Protocol
 
 from policysvc.opa.client import Opa
 from policysvc.plan.model import Json
 from policysvc.policy.custom.program import Program
 from policysvc.policy.sets import Judgement, Subject
+from policysvc.rego.reads import Step
 from policysvc.verdict.report import Rule, Unchecked
 
 # With a plan's entries, `address` is the first key that no two share.
 CHANGE_IDENTITY = ("action_reason", "address")
-PLAN_SECTIONS = frozenset({"resource_changes", "planned_values", "configuration", "prior_state", "variables"}) | {
-    "output_changes",
-    "resource_drift",
-    "deferred_changes",
-    "relevant_attributes",
-    "checks",
-    "terraform_version",
-    "format_version",
-}
 
 
 class Dialect(Protocol):
@@ -35,15 +27,13 @@ class Dialect(Protocol):
     def judge(self, opa: Opa, subject: Subject) -> Judgement: ...
 
 
-def hidden_failures(failures: Mapping[str, str], rules: Iterable[Rule]) -> list[tuple[str, Unchecked]]:
-    return [
-        (rule.name, Unchecked("plan", f"{rule.name} may have missed something. {failures[rule.name]}"))
-        for rule in rules
-        if rule.name in failures
-    ]
-
-
-def sections_read(program: Program, query: str) -> set[Any]:
-    """The top-level keys of the input that a query names. None stands for all of them."""
-    reads = program.reads[query]
-    return {path[0] if path and isinstance(path[0], str) else None for path in reads.paths}
+def blind_spots(
+    program: Program, rules: Iterable[Rule], failures: Mapping[str, str], sections: Collection[str], advice: str
+) -> Iterator[tuple[str, Unchecked]]:
+    """Where a pass proves nothing: a function failed, or the rule reads none of the input's top-level `sections`."""
+    for name in (rule.name for rule in rules):
+        if name in failures:
+            yield name, Unchecked("plan", f"{name} may have missed something. {failures[name]}")
+        read = {path[0] if path else Step.ANY for path in program.reads[name].paths}
+        if read and all(isinstance(key, str) and key not in sections for key in read):
+            yield name, Unchecked("plan", f"{name} reads input.{min(map(str, read))}, so it sees nothing. {advice}")

@@ -12,7 +12,7 @@ def list_files(folder: Path) -> list[str]:
     """Relative paths in order, without hidden files, unit tests and plan fixtures."""
     if not folder.is_dir():
         cause = "is a file" if folder.exists() else "does not exist"
-        raise PolicyError(f"the path {cause}. Give the folder that holds the .rego files.")
+        raise PolicyError(f"{folder} {cause}. Give the folder that holds the .rego files.")
     files = []
     # Kubernetes mounts a ConfigMap as links into a hidden folder.
     for parent, folders, names in os.walk(folder, followlinks=True, onerror=_refuse):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from policysvc.errors import PolicyError
 from policysvc.opa.client import Opa
 from policysvc.plan.model import Json
-from policysvc.policy.custom.dialect import CHANGE_IDENTITY, PLAN_SECTIONS, hidden_failures, sections_read
+from policysvc.policy.custom.dialect import CHANGE_IDENTITY, blind_spots
 from policysvc.policy.custom.hcp_manifest import Policy
 from policysvc.policy.custom.hcp_run import absent_fields, run_document
 from policysvc.policy.custom.messages import Reporter, read_messages
@@ -13,7 +13,7 @@ from policysvc.policy.custom.program import Program
 from policysvc.policy.sets import Judgement, Subject
 from policysvc.rego import syntax
 from policysvc.rego.prune import Pruner
-from policysvc.verdict.report import Rule, Unchecked
+from policysvc.verdict.report import Rule
 
 _QUERIES = "policysvc_manifest"
 
@@ -49,16 +49,14 @@ class HcpDialect:
     def judge(self, opa: Opa, subject: Subject) -> Judgement:
         document = self.input(subject)
         values, failures = self.program.evaluate_leniently(opa, self._pruner.prune(document))
-        judgement, reporter = Judgement(unchecked=hidden_failures(failures, self.rules)), Reporter(subject)
+        unchecked = blind_spots(self.program, self.rules, failures, document, "The plan is at input.plan.")
+        judgement, reporter = Judgement(unchecked=list(unchecked)), Reporter(subject)
         for rule in self.rules:
             results = self._results(rule.name, values)
             judgement.findings += [reporter.finding(rule, each) for each in read_messages(results, rule.name)]
             if absent := absent_fields(self.program.reads[rule.name].paths, document["run"]):
                 cause = "this run task does not supply" if subject.run.task else "is not known outside a run task"
                 judgement.warnings.append(f"{rule.name} reads {', '.join(absent)}, which {cause}.")
-            if (sections := sections_read(self.program, rule.name)) and sections <= PLAN_SECTIONS:
-                reason = f"{rule.name} reads input.{min(sections)}, so it sees nothing. The plan is at input.plan."
-                judgement.unchecked.append((rule.name, Unchecked("plan", reason)))
         return judgement
 
     def _results(self, name: str, values: Mapping[str, list[object]]) -> list[object]:

@@ -1,0 +1,2 @@
+settings:
+  region: eu-west-1
