@@ -78,7 +78,7 @@ class _Survey:
                 self._findings[address].append(finding)
 
     def picture(self) -> Json:
-        homes = {provider.address: self._home(provider) for provider in self._inventory.providers}
+        homes = {each.address: self._home(each) for each in self._inventory.providers if each.declared or each.used}
         routes: dict[tuple[str, str], list[Resource]] = defaultdict(list)
         for resource in self._inventory.resources:
             if not resource.leaves_state:

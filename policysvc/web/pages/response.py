@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
@@ -55,7 +56,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals["style"] = _style()
-    environment.filters.update(counted=counted, number="{:,}".format, utc=_utc)
+    environment.filters.update(counted=counted, number="{:,}".format, utc=_utc, with_code=_with_code)
     environment.tests["web_link"] = _is_web_link
     return environment
 
@@ -63,6 +64,14 @@ def _templates() -> Environment:
 def _visible(value: Any) -> Any:
     """Escaping stops markup, but not the characters that reorder or hide text."""
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _with_code(text: str, addresses: Sequence[str]) -> Markup:
+    """Sets the addresses apart from the sentence around them."""
+    present = sorted((address for address in addresses if address and address in text), key=len, reverse=True)
+    pattern = rf"(?<![\w.])({'|'.join(map(re.escape, present))})(?![\w\[-]|\.\w)"
+    parts = map(plain, re.split(pattern, text) if present else [text])
+    return Markup().join(Markup("<code>%s</code>") % part if index % 2 else part for index, part in enumerate(parts))
 
 
 def _utc(moment: datetime) -> datetime:
