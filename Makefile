@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXAMPLE := examples/cluster-aliases-swapped
+
+.PHONY: demo test lint benchmark constraints
+
+demo: .venv/.installed
+	@echo '$$ policysvc check $(EXAMPLE)/plan.json --source $(EXAMPLE)/src'
+	@# The example is meant to fail, which is status 1.
+	@$(BIN)/policysvc check $(EXAMPLE)/plan.json --source $(EXAMPLE)/src; test $$? -eq 1
+
+test: .venv/.dev-installed
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -q -n auto --dist loadfile
+
+lint: .venv/.dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	"$$($(BIN)/python -m tests.support.programs opa)" check --strict policies
+	"$$($(BIN)/python -m tests.support.programs opa)" fmt --list --fail policies examples
+	"$$($(BIN)/python -m tests.support.programs regal)" lint policies
+
+benchmark: .venv/.dev-installed
+	$(BIN)/python -m benchmarks.compare
+
+# Pins the newest versions that pyproject.toml allows.
+constraints:
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --disable-pip-version-check -c constraints.txt -e .
+	touch $@
+
+.venv/.dev-installed: .venv/.installed
+	$(BIN)/pip install -q --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
