@@ -12,7 +12,7 @@ MAX_CHARACTERS = 60_000
 _LIST_LINES = 20
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#!$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
 # Forges turn these into links and mentions even when they are escaped, but not inside a code span.
-_LINKED = re.compile(r"(\S*(?:://|www\.|@|#\d)\S*)")
+_LINKED = re.compile(r"(?<!\S)(\S*(?:://|www\.|@|#\d)\S*)")
 
 
 def escape(text: str) -> str:

@@ -99,3 +99,8 @@ def test_sarif_points_at_the_source_or_else_the_plan(location, uri, line):
     ]
     place = run["results"][0]["locations"][0]["physicalLocation"]
     assert place == {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}
+
+
+def test_markdown_escapes_a_very_long_word():
+    word = "a" * 300_000
+    assert markdown.escape(f"{word} www.{word}") == f"{word} `www.{word}`"
