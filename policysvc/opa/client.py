@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import time
 from collections.abc import Sequence
 from typing import Any, Self
 from urllib.parse import quote
@@ -11,6 +12,9 @@ from policysvc.errors import OpaUnavailable, PolicyError
 from policysvc.limits import Limits
 from policysvc.opa.bundle import ENTRY, ROOT, Bundle
 from policysvc.opa.servers import OwnProcess, Server, Sidecar
+
+# A killed OPA goes on accepting connections until its last thread ends.
+_DYING_SECONDS = 0.5
 
 
 class BuiltinError(PolicyError):
@@ -38,27 +42,35 @@ class Opa:
         path = f"/v1/data/{ROOT}/{bundle.namespace}/{ENTRY}/result?strict-builtin-errors={str(strict).lower()}"
         body = json.dumps({"input": document}, separators=(",", ":"), check_circular=False).encode()
         reply = self._request("POST", path, body)
-        if "result" not in reply:
-            self.load(bundle)
-            reply = self._request("POST", path, body)
+        for _ in range(2):  # a restart in the middle of loading undoes it
+            if "result" not in reply:
+                self.load(bundle)
+                reply = self._request("POST", path, body)
         if "result" not in reply:
             raise PolicyError("OPA's result is undefined, so nothing was judged. Check that every rule is defined.")
         return reply["result"]
 
     def load(self, bundle: Bundle) -> None:
         with self._loading:
-            if bundle.data:
-                self._request("PUT", f"/v1/data/{ROOT}/{bundle.namespace}", json.dumps(bundle.data).encode())
-            for name, text in bundle.modules.items():
-                self._request("PUT", f"/v1/policies/{ROOT}/{bundle.namespace}/{quote(name)}", text.encode())
+            try:
+                self._put(bundle)
+            except PolicyError:  # after a restart midway, a module misses those that it imports
+                self._put(bundle)
 
     def close(self) -> None:
         self._server.close()
 
+    def _put(self, bundle: Bundle) -> None:
+        if bundle.data:
+            self._request("PUT", f"/v1/data/{ROOT}/{bundle.namespace}", json.dumps(bundle.data).encode())
+        for name, text in bundle.modules.items():
+            self._request("PUT", f"/v1/policies/{ROOT}/{bundle.namespace}/{quote(name)}", text.encode())
+
     def _request(self, method: str, path: str, body: bytes) -> dict[str, Any]:
         from http.client import HTTPException
 
-        for _ in range(2):  # once more, in case OPA has just been restarted
+        for pause in (0, _DYING_SECONDS):  # once more, in case OPA is being restarted
+            time.sleep(pause)
             try:
                 return self._exchange(method, path, body)
             except TimeoutError:
