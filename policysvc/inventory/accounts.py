@@ -58,8 +58,9 @@ def settle_accounts(
         elif not known and cloud in mapped and (is_ambient or is_alone):
             shared = Fact(mapped[cloud], ("policysvc.hcl gives this workspace's account",))
         else:
-            reason = f"the credentials of {members[0].address} choose it; {_HINT[cloud]} would settle it"
-            shared = Fact(None, (reason,), f"account of {_label(members[0])}" if not known else None)
+            plainest = min(members, key=lambda provider: (len(provider.address), provider.address))
+            reason = f"the credentials of {plainest.address} choose it; {_HINT[cloud]} would settle it"
+            shared = Fact(None, (reason,), f"account of {_label(plainest)}" if not known else None)
         for provider in members:
             provider.account = provider.account if provider.account.value else shared
 

@@ -109,7 +109,9 @@ def test_which_resources_stay(cli, options, kept):
     cli("fixture", CASES / "mismatch_forgotten_provider_argument" / "plan.json", "--out", "fixtures/a", *options)
     document = json.loads(Path("fixtures/a/plan.json").read_text())
     assert [entry["address"] for entry in document["resource_changes"]] == kept
-    assert [block["address"] for block in document["configuration"]["root_module"]["resources"]] == kept
+    # Without the alias's only user, alias_unused would be a new finding.
+    blocks = {block["address"] for block in document["configuration"]["root_module"]["resources"]}
+    assert blocks == {*kept, "aws_cloudwatch_log_group.app_eu_west_1"}
 
 
 def test_an_unmarked_value_that_need_only_exist_is_blanked(cli, write):

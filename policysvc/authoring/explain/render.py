@@ -1,6 +1,7 @@
 """An explanation on one screen, or as JSON."""
 
 import json
+from collections import Counter
 from dataclasses import asdict
 
 import click
@@ -10,6 +11,7 @@ from policysvc.authoring.explain.outcome import Outcome, Result
 from policysvc.render.terminal import one_line
 
 MAX_IDLE_LINES = 12
+MAX_PER_RULE = 3
 _LABELS = {
     Result.FAILED: ("FAIL", "red"),
     Result.ADVISORY: ("WARN", "yellow"),
@@ -38,8 +40,11 @@ def as_text(explanation: Explanation, *, everything: bool) -> str:
     lines.append("")
 
     groups: dict[Outcome, list[str]] = {}
+    counts: Counter[str] = Counter()
     for rule, outcome in explanation.outcomes:
-        groups.setdefault(outcome, []).append(rule)
+        counts[rule] += 1
+        if everything or counts[rule] <= MAX_PER_RULE:
+            groups.setdefault(outcome, []).append(rule)
     idle = [outcome for outcome in groups if outcome.result in _IDLE]
     hidden = [] if everything else idle[MAX_IDLE_LINES:]
     for outcome in (outcome for outcome in groups if outcome not in hidden):
@@ -49,6 +54,9 @@ def as_text(explanation: Explanation, *, everything: bool) -> str:
         why = f"\n{_INDENT}  " if is_long else " "
         lines.append(f"  {click.style(label.ljust(11), fg=colour, bold=True)}{names}:{why}{one_line(outcome.why)}")
         lines += [click.style(f"{_INDENT}  {one_line(text)}", dim=True) for text in outcome.details]
+    for rule, count in counts.items():
+        if count > MAX_PER_RULE and not everything:
+            lines.append(f"  {rule} has {count - MAX_PER_RULE:,} more results. --all shows them.")
     if hidden:
         lines.append(f"  {sum(len(groups[each]) for each in hidden)} more rules do not apply. --all shows why.")
     return "\n".join([*lines, *(f"  {'note':11}{one_line(caveat)}" for caveat in explanation.caveats)])

@@ -19,6 +19,7 @@ from policysvc.rego.syntax import Name, overlap
 from policysvc.rego.tools import parse_all
 
 MAX_LINE = 200
+_UNDEFINED = "is false, or a value in it is undefined"
 _DATA_REFERENCE = re.compile(r"(?<![\w.])data\.(\w+(?:\.\w+)*)")
 
 
@@ -71,6 +72,8 @@ def _case(outcome: Json, stage: Staged) -> Case:
         if query is not None and (stop := furthest_stop(events, query)):
             place = {"file": stop.file, "row": stop.line}
             details += _why(stop, stage)
+        else:  # OPA's index ruled the body out without entering it
+            details += [stage.line(place["file"], place["row"])[:MAX_LINE], _UNDEFINED]
     if status is Status.FAILED:
         printed = base64.b64decode(outcome.get("output") or "").decode(errors="replace")
         details += [f"printed: {line}" for line in printed.splitlines()]
@@ -93,7 +96,7 @@ def _failed_cases(outcome: Json) -> Iterator[str]:
 def _why(stop: Stop, stage: Staged) -> list[str]:
     line = stage.line(stop.file, stop.line)[:MAX_LINE]
     if not stop.is_known:
-        return [line, "is false, or a value in it is undefined"]
+        return [line, _UNDEFINED]
     if stop.function == "==" and not stop.negated and all(isinstance(side, list | dict) for side in stop.operands):
         got, expected = reversed(stop.operands) if stop.starts_with_literal else stop.operands
         return [line, LEGEND, *diff(expected, got)]
