@@ -10,6 +10,7 @@ demo: .venv/.installed
 	@$(BIN)/policysvc check $(EXAMPLE)/plan.json --source $(EXAMPLE)/src; test $$? -eq 1
 
 test: .venv/.dev-installed
+	sh scripts/install_chromium.sh
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -q -n auto --dist loadfile
 
 lint: .venv/.dev-installed

@@ -12,7 +12,9 @@ _SHORTEST_GLUED = 6
 # After these, a place is the other end of something: `replica-of-us-east-1`.
 _POINTS_AWAY = frozenset({"to", "from", "of", "for", "via", "with", "vs", "not", "non", "peer", "except", "ex"})
 # After these, "us" is a pronoun.
-_BEFORE_PRONOUN = frozenset({"contact", "about", "join", "follow", "email", "call", "tell", "ask", "find", "help", "rate"})
+_BEFORE_PRONOUN = frozenset(
+    {"contact", "about", "join", "follow", "email", "call", "tell", "ask", "find", "help", "rate"}
+)
 # Alone, these more often mean "shared".
 _NOT_PLACES = frozenset({"central"})
 

@@ -21,4 +21,7 @@ def describe_api() -> dict[str, Any]:
     document["info"]["version"] = __version__
     document["components"]["schemas"]["RunTask"] = task.SCHEMA
     document["paths"] |= ledger.OPENAPI_PATHS
+    for path in document["paths"].values():
+        for operation in path.values():
+            operation["responses"]["414"] = {"description": "The request line is over 4,094 bytes"}
     return document

@@ -14,8 +14,8 @@ from tests.pages.samples import RUN
 
 @contextmanager
 def chromium():
+    # With none on PATH, Playwright starts its own, or fails and says how to install it.
     path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "These tests need Chromium on PATH. On Debian: apt-get install chromium"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
 
