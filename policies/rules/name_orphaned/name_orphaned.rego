@@ -8,6 +8,7 @@ import data.lib.finding
 import data.lib.text
 
 findings contains finding.fail_with(resource, message, details) if {
+	input.estate.unfinished
 	some resource in input.resources
 	attempt := input.estate.unfinished[resource.address]
 

@@ -53,6 +53,7 @@ findings contains finding.unknown(ours, reason) if {
 }
 
 findings contains finding.unknown(resource, reason) if {
+	input.estate.unnamed
 	some resource in input.resources
 	input.estate.unnamed[resource.address]
 	not inventory.ignores("name_taken", "ignore_types", resource.type)
@@ -61,6 +62,7 @@ findings contains finding.unknown(resource, reason) if {
 }
 
 _contested contains {"address": resource.address, "type": resource.type, "claim": claim, "holders": holders} if {
+	input.estate.holders
 	some resource in input.resources
 	holders := [holder | some holder in input.estate.holders[resource.address]; not holder.other_region]
 	count(holders) > 0
