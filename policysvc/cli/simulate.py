@@ -44,7 +44,7 @@ def command(
       policysvc serve &
       policysvc simulate plan.json --url http://127.0.0.1:8080
     """
-    from policysvc.service.throwaway import throwaway_service
+    from policysvc.server.throwaway import throwaway_service
     from policysvc.tfe import simulation
     from policysvc.tfe.callback import NOT_JUDGED
 

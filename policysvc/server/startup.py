@@ -13,13 +13,13 @@ from policysvc import __version__
 from policysvc.errors import ConfigError
 from policysvc.opa.binary import opa_binary
 from policysvc.opa.servers import Sidecar
+from policysvc.server.http import run_http
+from policysvc.server.supervisor import Supervisor
 from policysvc.service.bench import Bench
-from policysvc.service.http import run_http
 from policysvc.service.judge import run_judge
 from policysvc.service.judges import PROBE_SOCKET, WORK_SOCKET, Judges, listen
 from policysvc.service.logs import configure_logging
 from policysvc.service.settings import Settings
-from policysvc.service.supervisor import Supervisor
 from policysvc.service.worker import Worker
 from policysvc.storage.database import UNAVAILABLE, describe, open_database
 from policysvc.storage.migrate import migrate
