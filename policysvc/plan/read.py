@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import zlib
 from io import BytesIO
 from typing import IO, Any
@@ -14,6 +15,7 @@ from policysvc.plan.shape import check_shape
 HOW_TO_MAKE_ONE = "Make the plan with `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`."
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK\x03\x04"
+_PART_OF_A_TOKEN = re.compile(r"[\w.+\\-]{0,12}\s*")
 
 
 def read_plan(stream: IO[bytes], limits: Limits) -> Plan:
@@ -81,7 +83,7 @@ def _explain(error: json.JSONDecodeError) -> str:
         return f"This is not JSON: it does not start with {{. {HOW_TO_MAKE_ONE}"
     if error.doc[error.pos : error.pos + 1] in ("“", "”"):
         return f"The plan has typographic quotes at line {error.lineno}, column {error.colno}. {HOW_TO_MAKE_ONE}"
-    if error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip()) - len("false"):
+    if error.msg.startswith("Unterminated") or _PART_OF_A_TOKEN.fullmatch(error.doc, error.pos):
         return f"The plan is cut short after {len(error.doc):,} characters. Write or download it again."
     return f"The plan is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. {HOW_TO_MAKE_ONE}"
 

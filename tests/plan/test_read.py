@@ -53,6 +53,7 @@ BAD = {
     "shown empty state": ('{"format_version": "1.0"}', "This is state"),
     "binary plan": (b"PK\x03\x04\x14\x00", "terraform show -json"),
     "log stream": ('{"@level":"info","type":"version"}\n{"@level":"info"}\n', "log stream"),
+    "trailing comma": (TEXT.rstrip()[:-1] + ",}", "not valid JSON at line"),
     "wrapper before": ("[command]/tmp/terraform-bin show -json tfplan\n" + TEXT, "setup-terraform"),
     "wrapper after": (TEXT + "\n::debug::Terraform exited with code 0.", "setup-terraform"),
     "printed plan": ("Terraform will perform the following actions:", "not JSON"),
