@@ -81,6 +81,14 @@ def test_addresses_are_those_of_the_plan_that_a_result_names(judge):
     ]
 
 
+@pytest.mark.parametrize("message", ['sprintf("%v", [[a]])', 'sprintf("%q", [a])', 'json.marshal({"at": a})'])
+@pytest.mark.parametrize("address", ['module.m["eu"].x_a.one["b"]', 'x_a.one["<a> & b"]', r'x_a.one["a\\b"]'])
+def test_an_address_that_the_message_quotes(judge, message, address):
+    policy = f"deny contains {message} if a := input.resource_changes[0].address"
+    (finding,) = judge(policy, plan_of(change(address, {}), change("x_a.one", {}))).findings
+    assert finding.addresses == (address,)
+
+
 def test_source_gives_a_location(judge):
     case = next(case for case in sorted(CASES.iterdir()) if (case / "src" / "main.tf").exists())
     plan, source = json.loads((case / "plan.json").read_bytes()), Source.from_directory(case / "src", Limits())
@@ -98,6 +106,20 @@ def test_secrets_are_masked(judge, result):
     text = repr(judge(f"deny contains {result} if after := input.resource_changes[0].change.after", plan))
     assert "(sensitive)" in text
     assert "hunter" not in text
+
+
+@pytest.mark.parametrize(
+    ("secret", "text", "expected"),
+    [
+        ("admin", "x_a.admin has the password admin", "x_a.admin has the password (sensitive)"),
+        ("pw x_a.admin pw", "found pw x_a.admin pw", "found (sensitive)"),
+        ("admin has", "x_a.admin has it", "x_a.(sensitive) it"),
+    ],
+)
+def test_an_address_stays_whole_unless_a_secret_reaches_beyond_it(judge, secret, text, expected):
+    plan = plan_of(change("x_a.admin", {"password": secret}, after_sensitive={"password": True}))
+    (finding,) = judge(f'deny contains "{text}"', plan).findings
+    assert finding.message == expected
 
 
 def test_a_clean_plan_costs_neither_the_inventory_nor_the_secrets(opa, tmp_path):

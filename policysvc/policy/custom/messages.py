@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from policysvc.verdict.report import Finding, Rule
 _STEP = r'[\w-]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?'
 _DOTTED = re.compile(rf"(?<![\w-]){_STEP}(?:\.{_STEP})+")
 _ADDRESS = re.compile(rf"(?:module\.{_STEP}\.)*(?:data\.|ephemeral\.)?[\w-]+\.{_STEP}")
+_ESCAPED_KEY = re.compile(r'\[\\".*?\\"\]')
 _KINDS = {bool: "a boolean", type(None): "null", int: "a number", float: "a number"}
 
 
@@ -51,7 +52,7 @@ class Reporter:
             rule=rule.name,
             level=rule.level,
             addresses=addresses,
-            message=mask(message.text) or "(empty message)",
+            message=_masked_around(addresses, message.text, mask) or "(empty message)",
             evidence=tuple(mask(f"{key}: {_text(value)}") for key, value in message.fields.items() if has_details),
             location=next(filter(None, map(subject.inventory.location, addresses)), None) if subject.source else None,
             docs=rule.docs,
@@ -68,9 +69,28 @@ class Reporter:
 
     def _addresses(self, texts: Iterable[str]) -> Iterator[str]:
         for text in texts:
-            for dotted in _DOTTED.findall(text):
+            for dotted in _DOTTED.findall(_ESCAPED_KEY.sub(_unescaped, text)):
                 if (match := _ADDRESS.match(dotted)) and match[0] in self._is_changed:
                     yield match[0]
+
+
+def _masked_around(addresses: Sequence[str], text: str, mask: Callable[[str], str]) -> str:
+    """The finding lists its addresses in full, so masking a word in one would only tell what the secret is."""
+    if (masked := mask(text)) == text or not addresses:
+        return masked
+    spellings = {each for address in addresses for each in (address, json.dumps(address, ensure_ascii=False)[1:-1])}
+    pieces = re.split(f"({'|'.join(map(re.escape, sorted(spellings, key=len, reverse=True)))})", text)
+    if "".join(map(mask, pieces)) != masked:  # a secret reaches across the edge of an address
+        return masked
+    return "".join(piece if index % 2 else mask(piece) for index, piece in enumerate(pieces))
+
+
+def _unescaped(key: re.Match[str]) -> str:
+    """`%q`, `json.marshal` and `%v` of a collection quote an address, and so escape the quotes of its keys."""
+    try:
+        return str(json.loads(f'"{key[0]}"'))
+    except ValueError:
+        return key[0]
 
 
 def _strings(values: list[Any]) -> Iterator[str]:
