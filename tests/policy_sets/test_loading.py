@@ -33,6 +33,8 @@ def denying(body):
         ({"a.rego": DENY.encode("utf-16")}, "a.rego is not UTF-8 text"),
         ({"a.rego": denying("data.x"), "data.json": '{\n"x": }'}, "data.json:2: not valid JSON"),
         ({"a.rego": denying("data.x"), "data.yaml": "x: 1\n y: ["}, "data.yaml:2: not valid YAML"),
+        ({"a.rego": denying("data.x"), "x/data.json": "{"}, "x/data.json:1: not valid JSON"),
+        ({"a.rego": denying("data.a.x"), "a/data.json": '{"x"'}, "a/data.json:1: not valid JSON"),
         ({"a.rego": denying("data.x"), "a.json": {"x": 1}, "b.json": {"x": 2}}, "b.json sets data.x, which another"),
         ({"opa/a.rego": DENY, "opa/policies.hcl": QUERY}, "opa/policies.hcl marks an HCP Terraform set below"),
         ({"a.rego": DENY, "policies.hcl": ""}, "policies.hcl lists no policy"),
@@ -110,6 +112,12 @@ def test_a_data_file_in_a_folder_is_found_as_conftest_or_opa_would_find_it(opa, 
     policy = f"package main\ndeny contains {reference} if some key in input.keys"
     judgement = load(tmp_path, files | {"a.rego": policy}).judge(opa, subject_of(plan_of() | {"keys": ["other"]}))
     assert messages(judgement) == [("main.deny", "2027-06-30")]
+
+
+def test_a_file_that_does_not_parse_does_no_harm_if_no_policy_could_read_it(opa, tmp_path):
+    others = {"editor.json": "// comment\n{}", "chart/pod.yaml": "{{ if .a }}\nb: [", "empty.json": ""}
+    policies = load(tmp_path, others | {"a.rego": denying("data.limits.on"), "data.json": {"limits": {"on": True}}})
+    assert judged(opa, policies) == [("main.deny", "no")]
 
 
 def test_data_that_nothing_defines_is_a_warning(opa, tmp_path):

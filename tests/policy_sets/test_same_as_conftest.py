@@ -138,3 +138,43 @@ def test_syntax_that_only_recent_opa_has(opa, tmp_path):
     found = messages(load(tmp_path, {"main.rego": policy}).judge(opa, subject_of(PLAN)))
     assert [text for _, text in found] == from_opa_eval(tmp_path, PLAN, "data.main.deny")
     assert len(found) == 3
+
+
+def test_yaml_values_are_those_that_conftest_reads(opa, tmp_path):
+    values = [
+        "22:22",
+        "1:30.5",
+        "1e3",
+        "1.0",
+        "-.5",
+        "1_000",
+        "_1",
+        "0x1F",
+        "0o17",
+        "017",
+        "089",
+        "012345678901",
+        "12e345678901",
+        "0b11",
+        "y",
+        "N",
+        "Off",
+        "'y'",
+        "~",
+        "=",
+        "2027-06-30",
+        "1.2.3",
+        "!Ref name",
+        "!Ref 12",
+        "!Join [a, 1]",
+        "!Map {a: !Sub b}",
+        "{<<: {a: 1}, b: 2}",
+        "{80: web}",
+    ]
+    files = {
+        "data.yaml": "values:\n" + "".join(f"- {value}\n" for value in values),
+        "a.rego": "package main\ndeny contains json.marshal([at, value]) if some at, value in data.values",
+    }
+    found = messages(load(tmp_path, files).judge(opa, subject_of(PLAN)))
+    assert found == from_conftest(tmp_path, PLAN, "--data", tmp_path)
+    assert len(found) == len(values)

@@ -21,7 +21,15 @@ def read_data(folder: Path, files: Iterable[str], wanted: Collection[Name], by_f
     """
     if not wanted:
         return {}
-    contents = {file: _parse(folder, file) for file in files if file.endswith(_SUFFIXES)}
+    contents = {}
+    for file in (file for file in files if file.endswith(_SUFFIXES)):
+        text = None
+        try:
+            text = read_text(folder, file)
+            contents[file] = _parse(text, file)
+        except PolicyError:
+            if text is None or any(_may_define(file, text, name) for name in wanted):
+                raise
     data: Json = {}
     for nests in (by_folder, not by_folder):
         missing = [name for name in wanted if not holds(data, name) or (not name and nests == by_folder)]
@@ -41,8 +49,15 @@ def holds(data: Any, name: Name) -> bool:
     return True
 
 
-def _parse(folder: Path, file: str) -> Any:
-    text = read_text(folder, file)
+def _may_define(file: str, text: str, name: Name) -> bool:
+    """For a file that does not parse: whether it could hold any of `name`, at the top or under its folder's path."""
+    parts = PurePosixPath(file).parent.parts
+    if not name or name[0] in text:
+        return True
+    return overlap(parts, name) and (len(name) <= len(parts) or name[len(parts)] in text)
+
+
+def _parse(text: str, file: str) -> Any:
     if not file.endswith(".json"):
         from policysvc.policy.custom.yaml_data import parse_yaml
 
