@@ -53,9 +53,14 @@ class ModuleCall:
 
     @cached_property
     def _source(self) -> "tree.Module | Unknown | None":
-        if self.parent is None:
-            return self._root_source
-        return self.parent.source.child(self.name) if self.parent.source else self.parent._source
+        found: tree.Module | Unknown | None = self._root_source
+        if self.parent:
+            found = self.parent.source.child(self.name) if self.parent.source else self.parent._source
+        if found is None or isinstance(found, Unknown):
+            return found
+        headers: list[tuple[str, ...]] = [block.header for block in self.blocks.values() if block.configured]
+        headers += [("module", name) for name, child in self.children.items() if child.call]
+        return found.fitted_to(headers, self.path or "the root module")
 
     @property
     def source(self) -> "tree.Module | None":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from policysvc.inventory.model import Provider, Resolved, Resource
 from policysvc.inventory.planned import PlanReader, Site, site_of
-from policysvc.plan.expressions import arguments, constant, is_constant
+from policysvc.plan.expressions import arguments, constant, is_constant, traversals
 from policysvc.plan.model import Plan
 from policysvc.source.values import Unknown
 
@@ -60,8 +60,16 @@ class Resolver:
         if expressions and is_constant(expressions[-1]):
             return Resolved(constant(expressions[-1]))
         # The plan says which arguments are set, but for those in dynamic blocks, which it drops.
-        if block and (expressions or "." in path):
+        if block and (expressions or "." in path) and not _was_edited(block, path, expressions):
             found = self.from_source.values(site.module, block, site.key, path)
             if found.value:
                 return found._replace(value=found.value[-1])
         return self.from_plan.value(site, expressions[-1]) if expressions else UNSET
+
+
+def _was_edited(block: "Block", path: str, expressions: list[Any]) -> bool:
+    """Whether the plan's argument refers to something that the source's does not name."""
+    attribute = block.attributes.get(path)
+    if attribute is None or not expressions:
+        return False
+    return any(str(step) not in attribute.text for each in traversals(expressions[-1]) for step in each[:2])

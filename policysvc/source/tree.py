@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from policysvc.errors import BadInput
 from policysvc.limits import Limits
 from policysvc.location import Location
 from policysvc.source.files import MODULE_MANIFEST, DiskFiles, Files
-from policysvc.source.folder import Folder, Lost, files_in_effect
+from policysvc.source.folder import Folder, Header, Lost, files_in_effect
 from policysvc.source.syntax import Attribute, Block, Literal, parsed
 from policysvc.source.text import SourceText
 from policysvc.source.values import Unknown
@@ -52,7 +53,7 @@ class Source:
         if root is None:
             raise BadInput("The working directory leads out of the source archive. Give a folder inside it.")
         if not files.names(root):
-            where = "at its top" if root == "/" else "in the working directory"
+            where = "at its top" if root == "/" else f"in the working directory, {root.lstrip('/')}"
             raise BadInput(
                 f"The source archive has no Terraform files {where}. "
                 "Check the working directory, or make the archive with `tar -czf source.tar.gz -C DIR .`"
@@ -89,7 +90,7 @@ class Source:
         try:
             return {str(module["Key"]): str(module["Dir"]) for module in json.loads(content)["Modules"]}
         except (ValueError, TypeError, KeyError, RecursionError):
-            self._note(MODULE_MANIFEST, "it is not a list of modules; `terraform init` writes it again")
+            self.note(MODULE_MANIFEST, "it is not a list of modules; `terraform init` writes it again")
             return {}
 
     def _text(self, path: str) -> SourceText | Lost:
@@ -97,17 +98,17 @@ class Source:
         content = self._files.read(path)
         if content is None:
             cause = "cannot be read; check its permissions, or that it links to a Terraform file within the source"
-            self._note(name, f"it {cause}")
+            self.note(name, f"it {cause}")
             return Lost(name, f"{name} {cause}")
         # Terraform allows any bytes in a comment.
         self._texts[name] = SourceText(name, content.decode("utf-8-sig", "replace"), self._report)
         return self._texts[name]
 
     def _report(self, location: Location, cause: str) -> str:
-        self._note(location.file, f"line {location.line} does not parse: {cause}")
+        self.note(location.file, f"line {location.line} does not parse: {cause}")
         return f"{location} does not parse: {cause}"
 
-    def _note(self, file: str, reason: str) -> None:
+    def note(self, file: str, reason: str) -> None:
         if all(problem.file != file for problem in self.problems):
             self.problems.append(Problem(file, reason))
 
@@ -140,6 +141,19 @@ class Module:
     def doubt(self, kind: str) -> str | None:
         """Why a block of this kind may exist though it was not found."""
         return self._folder.doubt(kind)
+
+    def fitted_to(self, headers: Collection[Header], what: str) -> "Module | Unknown":
+        """`headers` are the blocks that the plan has here. Source with none of them is another configuration's."""
+        missing = [header for header in headers if not self.locate(*header) and not self.doubt(header[0])]
+        if not missing:
+            return self
+        kind, *labels = missing[0]
+        reason = (
+            f"the source of {what} lacks {len(missing):,} of the plan's {len(headers):,} blocks, such as "
+            f"{kind} {'.'.join(labels)}; the folder and version that the plan was made from would settle it"
+        )
+        self._source.note(f"source of {what}", reason)
+        return Unknown(reason) if len(missing) == len(headers) else self
 
     def child(self, name: str) -> "Module | Unknown":
         if name not in self._children:
