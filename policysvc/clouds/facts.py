@@ -85,6 +85,10 @@ class CloudFacts:
         """Peerings, routes and the like are usually named for their far end."""
         return "names_other_regions" in self._traits(kind)
 
+    def may_name_its_target(self, kind: str) -> bool:
+        """A parameter may be named for the resource whose address it holds, and a firewall for what it admits."""
+        return "names_its_target" in self._traits(kind)
+
     def secret_arguments(self, cloud: str) -> list[str]:
         return [row["argument"] for row in self._tables["secret_arguments"] if row["cloud"] in (cloud, "*")]
 

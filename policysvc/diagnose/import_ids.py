@@ -2,11 +2,11 @@
 
 from policysvc.diagnose.forms import fill, form_of
 from policysvc.inventory.accounts import account_of
+from policysvc.inventory.identifiers import partition_of
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Resource
 from policysvc.plan.expressions import follow, is_set
 
-_PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 # Deeper than any chain of parents in a cloud; it ends a cycle in a damaged plan.
 _MAX_PARENTS = 8
 
@@ -61,7 +61,7 @@ def _partition(resource: Resource) -> str | None:
     region = resource.region.value or resource.provider.region.value
     if region is None or "-iso" in region or region.startswith("eusc-"):
         return None
-    return next((name for prefix, name in _PARTITIONS.items() if region.startswith(prefix)), "aws")
+    return partition_of(region)
 
 
 def _last_step(name: str, value: str) -> str | None:

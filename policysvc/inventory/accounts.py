@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from policysvc.clouds.facts import CloudFacts
-from policysvc.inventory.identifiers import parse_arn, subscription_in
+from policysvc.inventory.identifiers import parse_arn, partition_of, subscription_in
 from policysvc.inventory.model import Fact, Provider, Resolved, Resource
 from policysvc.inventory.resolver import Resolver
 from policysvc.inventory.settings import comparable
@@ -45,14 +45,14 @@ def settle_accounts(
             keys = [comparable(found, path) for path, found in settings.items()]
             ambient = all(found.value is None for found in settings.values())
             group = "ambient" if ambient else position if None in keys else tuple(keys)
-            groups.setdefault((provider.cloud, _partition(provider), group), []).append(provider)
+            groups.setdefault((provider.cloud, partition_of(provider.region.value), group), []).append(provider)
 
     for members in groups.values():
         cloud = members[0].cloud
         is_alone = sum(others[0].cloud == cloud for others in groups.values()) == 1
         witnesses = members + [p for p in providers if p.candidates and set(p.candidates) <= set(members)]
         known = {fact.value: fact for p in witnesses if (fact := p.account if p.account.value else _observed(p, facts))}
-        is_ambient = groups.get((cloud, _partition(members[0]), "ambient")) is members
+        is_ambient = groups.get((cloud, partition_of(members[0].region.value), "ambient")) is members
         if len(known) == 1:
             [shared] = known.values()
         elif not known and cloud in mapped and (is_ambient or is_alone):
@@ -121,11 +121,6 @@ def _account_in_state(resource: Resource, facts: CloudFacts) -> Fact | None:
     account = follow(resource.change, ("before_identity", "account_id")) if resource.cloud == "aws" else None
     account = account or (arn and arn.account) or subscription_in(before.get("id"))
     return Fact(account, (f"the state of {resource.address} shows it",)) if isinstance(account, str) else None
-
-
-def _partition(provider: Provider) -> str:
-    """An AWS account does not reach into China or GovCloud."""
-    return next((prefix for prefix in ("cn-", "us-gov-") if (provider.region.value or "").startswith(prefix)), "")
 
 
 def _label(provider: Provider) -> str:

@@ -7,6 +7,7 @@ _ARN = re.compile(r"arn:aws[a-z-]*:([a-z0-9-]+):([a-z0-9-]*):(\d{12})?")
 _AZURE_ID = re.compile(r"/subscriptions/([0-9a-f-]{36})", re.IGNORECASE)
 _AWS_ZONE = re.compile(r"([a-z]{2,4}(?:-[a-z]+)+-\d+)(?:[a-z]|-[a-z0-9-]+)")
 _GOOGLE_ZONE = re.compile(r"([a-z]+-[a-z]+\d+)-[a-z]")
+_PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
 
 class Arn(NamedTuple):
@@ -33,3 +34,8 @@ def region_of_zone(value: Any) -> str | None:
 def normal_region(text: str) -> str:
     """Azure takes `West Europe` for `westeurope`, and Google `EU` for `eu`."""
     return text.lower().replace(" ", "")
+
+
+def partition_of(region: str | None) -> str:
+    """AWS in China and GovCloud shares no account or fixed region with the rest."""
+    return next((name for prefix, name in _PARTITIONS.items() if (region or "").startswith(prefix)), "aws")

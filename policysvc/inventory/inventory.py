@@ -53,7 +53,7 @@ class Inventory:
 
     @cached_property
     def mentions(self) -> Mentions:
-        return Mentions(self.resources, self.providers, self.facts)
+        return Mentions(self.resources, self.providers, self.references, self.facts)
 
     @cached_property
     def ties(self) -> Ties:

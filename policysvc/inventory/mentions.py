@@ -13,6 +13,7 @@ from policysvc.clouds.mentions import Certainty, Place, Vocabulary
 from policysvc.inventory.identifiers import region_of_zone
 from policysvc.inventory.model import Mention, Provider, Resource
 from policysvc.inventory.modules import Module
+from policysvc.inventory.references import References
 from policysvc.plan.expressions import is_set, values_at
 
 _ZONE_ATTRIBUTES = ("availability_zone", "availability_zones")
@@ -26,8 +27,11 @@ _AWAY_FROM_MODULE = re.compile(
 
 
 class Mentions:
-    def __init__(self, resources: Sequence[Resource], providers: Sequence[Provider], facts: CloudFacts) -> None:
+    def __init__(
+        self, resources: Sequence[Resource], providers: Sequence[Provider], references: References, facts: CloudFacts
+    ) -> None:
         self._resources = resources
+        self._references = references
         self._facts = facts
         self._in_use: dict[str, set[str]] = {}
         for cloud, region in {
@@ -64,9 +68,21 @@ class Mentions:
                 found.append(self._in_text(cloud, "name", name.removeprefix(_EDGE_LOG_GROUP)))
             if type(resource.key) is str:
                 found.append(self._in_text(cloud, "key", resource.key))
+            if any(found) and self._facts.may_name_its_target(resource.type):
+                found = [mention for mention in found if mention and not self._is_of_target(mention, resource)]
             found.append(self._of_module(resource, name))
         vocabulary = self._vocabularies[resource.cloud]
         return [mention for mention in found if mention and _comparable(mention, resource.region.value, vocabulary)]
+
+    def _is_of_target(self, mention: Mention, resource: Resource) -> bool:
+        """A reference that the cloud ties to one region is no excuse: it shows where the resource belongs."""
+        if resource.region.value in mention.regions:
+            return False
+        tied = {row.attribute for row in self._facts.same_region(resource.type)}
+        for path in resource.block.arguments.keys() - tied:
+            if self._references.regions_reached(resource, path) & mention.regions:
+                return True
+        return False
 
     def _in_text(self, cloud: str, where: str, text: str) -> Mention | None:
         if (cloud, where, text) not in self._by_text:

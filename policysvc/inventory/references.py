@@ -34,6 +34,12 @@ class References:
         followed = self.follow(resource, path)
         return followed.references[0].target if len(followed.references) == 1 and followed.possible == () else None
 
+    def regions_reached(self, resource: Resource, path: str) -> set[str | None]:
+        """The regions of all that an argument mentions, whether or not its value is an identifier."""
+        mentioned = self._planned_targets(resource, resource.block.arguments.get(path)).resources
+        followed = self.follow(resource, path).references
+        return {target.region.value for target in mentioned} | {reference.region for reference in followed}
+
     def follow(self, resource: Resource, path: str, types: Collection[str] = ()) -> Followed:
         """The plan's known values win, then its references if they are exact, then source.
 

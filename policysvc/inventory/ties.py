@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from policysvc.clouds.facts import CloudFacts, type_matches
 from policysvc.inventory.conditions import holds
+from policysvc.inventory.identifiers import partition_of
 from policysvc.inventory.model import Reference, Resource
 from policysvc.inventory.modules import ResourceBlock
 from policysvc.inventory.references import References
@@ -116,6 +117,8 @@ class Ties:
 
     def _is_tied(self, resource: Resource, reference: Reference, need: _Need) -> bool:
         target = reference.target
+        if need.required_region and partition_of(need.required_region) != partition_of(reference.region):
+            return False
         if target is None:
             return any(pattern.startswith(f"aws_{reference.service}_") for pattern in need.patterns)
         if target.type not in need.types:
@@ -144,6 +147,7 @@ def required_region(resource: Resource, facts: CloudFacts) -> tuple[str, str] | 
     for row in facts.fixed_regions:
         if (
             not row.referrer
+            and partition_of(row.region) == partition_of(resource.region.value)
             and type_matches(resource.type, row.type)
             and (not row.when or holds(row.when, resource.values))
         ):
