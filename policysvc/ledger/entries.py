@@ -1,6 +1,6 @@
 """A workspace's entries in the ledger, and how each event changes them. Nothing here touches the database."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from policysvc.estate.holders import State
@@ -85,6 +85,17 @@ def withdrawn(entries: Iterable[Entry], run_id: str) -> list[Entry]:
         for entry in entries
         if entry.run_id != run_id or entry.state != State.RESERVED
     ]
+
+
+def suspected(
+    entries: Iterable[Entry], wanted: Iterable[Entry], tried_by: Mapping[str, str], now: float
+) -> list[Entry]:
+    """A name that an unfinished apply may have created stays in doubt, even if the run that retries it stops."""
+    result = {entry.key: entry for entry in entries}
+    for entry in wanted:
+        if entry.state == State.RESERVED and entry.address in tried_by:
+            result.setdefault(entry.key, entry._replace(run_id=tried_by[entry.address]).lapsed(now))
+    return list(result.values())
 
 
 def left_in_doubt(entries: Iterable[Entry], run_id: str, now: float) -> list[Entry]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from policysvc.estate.holders import State
-from policysvc.ledger.entries import Entry, confirmed, learned, left_in_doubt, promised, withdrawn
+from policysvc.ledger.entries import Entry, confirmed, learned, left_in_doubt, promised, suspected, withdrawn
 from policysvc.ledger.events import APPLYING, OUTCOMES, Outcome, RunKey, Stage
 from policysvc.ledger.lookup import Asker, find_holders
 from policysvc.ledger.reading import Reading
@@ -56,6 +56,8 @@ def record_plan(engine: sa.Engine, plan: JudgedPlan, reservation_seconds: float)
             workspace.entries = promised(workspace.entries, _unopposed(workspace, plan, planned))
         elif is_stopped and plan.stage > run.stage and not run.applying:
             workspace.entries = withdrawn(workspace.entries, key.run_id)
+        if workspace.is_newest_run and outcome != Outcome.APPLIED:
+            _keep_suspects(workspace, planned, reading.creates)
 
         workspace.update_run(stage=plan.stage.value, outcome=outcome)
         if is_current and outcome not in (Outcome.APPLIED, Outcome.NOT_APPLIED):
@@ -116,13 +118,23 @@ def record_status(engine: sa.Engine, key: RunKey, status: str) -> None:
         if outcome is Outcome.APPLIED:
             _confirm(workspace, run.creates or ())
         elif outcome is Outcome.NOT_APPLIED:
-            workspace.entries = withdrawn(workspace.entries, key.run_id)
+            _withdraw(workspace)
             workspace.update_run(creates=None)
         elif outcome is Outcome.CANCELED and not run.applying:
-            workspace.entries = withdrawn(workspace.entries, key.run_id)
+            _withdraw(workspace)
         # An apply that fails has usually created something, and is retried. Its reservations stay until then.
         elif outcome is Outcome.CANCELED or not run.applying:
             workspace.entries = left_in_doubt(workspace.entries, key.run_id, workspace.now)
+
+
+def _withdraw(workspace: Workspace) -> None:
+    before = workspace.entries
+    workspace.entries = withdrawn(before, workspace.run.run_id)
+    _keep_suspects(workspace, before, workspace.run.creates or {})
+
+
+def _keep_suspects(workspace: Workspace, wanted: list[Entry], creates: Mapping[str, str]) -> None:
+    workspace.entries = suspected(workspace.entries, wanted, workspace.unfinished_tries(creates), workspace.now)
 
 
 def _confirm(workspace: Workspace, addresses: Iterable[str]) -> None:

@@ -1,6 +1,6 @@
 """One workspace's part of the ledger, read and written under its organization's lock."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -78,12 +78,24 @@ class Workspace:
 
     def settle_earlier_creates(self, in_state: Collection[str]) -> None:
         """An earlier create is no longer in doubt once state has the object, or if its apply never began."""
-        is_earlier = sa.tuple_(runs.c.created_at, runs.c.id) < (self.run.created_at, self.run.id)
-        earlier = sa.select(runs).where(self._own_runs, is_earlier, runs.c.creates.is_not(None))
-        for run in self.connection.execute(earlier).all():
+        for run in self._earlier_runs_with_creates():
             left = {address: name for address, name in run.creates.items() if run.applying and address not in in_state}
             if left != run.creates:
                 self.connection.execute(runs.update().where(runs.c.id == run.id).values(creates=left or None))
+
+    def unfinished_tries(self, creates: Mapping[str, str]) -> dict[str, str]:
+        """For each of these creates that an earlier apply began and did not finish, that run's id."""
+        return {
+            address: run.run_id
+            for run in self._earlier_runs_with_creates()
+            if run.applying
+            for address, _ in run.creates.items() & creates.items()
+        }
+
+    def _earlier_runs_with_creates(self) -> Sequence[sa.Row[Any]]:
+        is_earlier = sa.tuple_(runs.c.created_at, runs.c.id) < (self.run.created_at, self.run.id)
+        earlier = sa.select(runs).where(self._own_runs, is_earlier, runs.c.creates.is_not(None))
+        return self.connection.execute(earlier.order_by(runs.c.created_at)).all()
 
     def save_entries(self) -> None:
         wanted = set(self.entries)

@@ -227,3 +227,20 @@ def test_racers_for_overlapping_names_never_share_one(organization):
     won = [name for pair, report in zip(wanted, reports, strict=True) if report.passed for name in pair]
     assert len(won) == len(set(won)) >= 6
     assert [name for name, _, _ in organization.ledger()] == sorted(won)
+
+
+@pytest.mark.parametrize("ending", ["discarded", "canceled"])
+def test_name_of_a_failed_apply_stays_in_doubt_when_its_retry_stops(organization, ending):
+    organization.run("east", CREATE).play("post_plan", "applying", "errored")
+    organization.run("east", CREATE).play("post_plan", ending)
+    assert states(organization) == ["lapsed"]
+    assert "east" in organization.plan("west", CREATE, is_speculative=True).unchecked[0].reason
+    organization.plan("east", plan())
+    assert states(organization) == []
+
+
+def test_name_of_a_failed_apply_stays_in_doubt_when_its_retry_is_refused(organization):
+    organization.run("east", CREATE).play("post_plan", "applying", "errored")
+    organization.plan("west", plan(storage("other", "no-op")))
+    assert not organization.plan("east", plan(storage("logs"), storage("other", label="b"))).passed
+    assert organization.ledger() == [("logs", "east", "lapsed"), ("other", "west", "held")]
