@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, Self
 
@@ -25,7 +26,9 @@ class Secrets:
 
     @classmethod
     def all_in(cls, plan: Plan, facts: CloudFacts) -> Self:
-        return cls([*_configured(plan, facts), *_marked(plan)])
+        """With the forms that users' policies commonly put them in."""
+        texts = set(_leaves([*_configured(plan, facts), *_marked(plan)]))
+        return cls(texts.union(*map(_derived, texts)))
 
     @classmethod
     def configured_in(cls, plan: Plan, facts: CloudFacts) -> Self:
@@ -106,6 +109,14 @@ def marked_values(value: Any, marks: Any) -> list[Any]:
         elif type(marks) is list and type(value) is list:
             pending += zip(value, marks, strict=False)
     return found
+
+
+def _derived(text: str) -> set[str]:
+    forms = [text]
+    if text.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            forms += _leaves(json.loads(text))
+    return {case for form in forms if len(form) >= WHOLE_WORD_BELOW for case in (form, form.lower(), form.upper())}
 
 
 def _leaves(value: Any) -> Iterator[str]:
