@@ -19,7 +19,7 @@ from policysvc.service.bench import Bench
 from policysvc.service.judge import run_judge
 from policysvc.service.judges import PROBE_SOCKET, WORK_SOCKET, Judges, listen
 from policysvc.service.logs import configure_logging
-from policysvc.service.settings import Settings
+from policysvc.service.settings import Settings, unknown_variables
 from policysvc.service.worker import Worker
 from policysvc.storage.database import UNAVAILABLE, describe, open_database
 from policysvc.storage.migrate import migrate
@@ -51,6 +51,9 @@ def serve(settings: Settings, host: str, port: int, folder: Path) -> None:
         Worker(settings, Judges(folder)).run()
 
     log.info("Listening", extra={"host": host, "port": listener.getsockname()[1], "version": __version__})
+    log.info("Configuration", extra={"file": str(settings.config or "none: the built-in rules at their own levels")})
+    for name in unknown_variables():
+        log.warning("There is no such setting. Check its spelling", extra={"variable": name})
     if not settings.hmac_keys:
         log.warning("Run tasks and notifications are refused until POLICYSVC_HMAC_KEY is set")
     gc.freeze()  # so that the children keep sharing these pages

@@ -13,7 +13,7 @@ from policysvc.ledger.apply_logs import ApplyLogs
 from policysvc.ledger.judge import consulting, judge_run
 from policysvc.opa.client import Opa
 from policysvc.pipeline import Checker
-from policysvc.plan.read import read_plan
+from policysvc.plan.read import HOW_TO_MAKE_ONE, read_plan
 from policysvc.policy.builtin import builtin_set
 from policysvc.render.formats import FORMATS
 from policysvc.render.overview import overview
@@ -30,6 +30,8 @@ from policysvc.verdict.reloading import ReloadingRulebook
 from policysvc.verdict.rulebook import Rulebook
 
 log = logging.getLogger(__name__)
+
+_CHECK_THE_DOWNLOAD = "That is what TFE's plan link returned. Check any proxy between policysvc and TFE's storage."
 
 
 class Bench:
@@ -60,7 +62,10 @@ class Bench:
 
     def judge_task(self, order: TaskOrder, plan_json: bytes, archive: bytes | None) -> TaskResult:
         limits = self._settings.limits
-        plan = read_plan(BytesIO(plan_json), limits)
+        try:
+            plan = read_plan(BytesIO(plan_json), limits)
+        except BadInput as error:
+            raise BadInput(str(error).replace(HOW_TO_MAKE_ONE, _CHECK_THE_DOWNLOAD)) from None
         source, problem = None, order.source_problem
         if archive is not None:
             try:

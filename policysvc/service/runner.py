@@ -83,7 +83,7 @@ class Runner:
             plan = self._tfe.download(task.plan_url or "", task.token, deadline, "the plan", holder.read_plan)
         except TfeRefused as error:
             raise TfeError(f"{error} The run may have been cancelled, or its token expired. Start it again.") from None
-        source, problem = None, None
+        source, problem = None, None if task.source_url else "TFE gave no link to the configuration."
         if task.source_url:
             patience = Deadline(min(SOURCE_SECONDS, deadline.remaining))
             try:

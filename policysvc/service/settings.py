@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
@@ -66,6 +66,12 @@ class Settings:
     def link(self, path: str) -> str | None:
         """Where people outside reach one of our paths, if that is known."""
         return f"{self.public_url}/{path}" if self.public_url else None
+
+
+def unknown_variables(environment: Mapping[str, str] = os.environ) -> list[str]:
+    known = {"hmac_key", "hmac_key_previous", "opa_url", *(each.name for each in (*fields(Settings), *fields(Limits)))}
+    ours = (name for name in environment if name.startswith("POLICYSVC_"))
+    return sorted(name for name in ours if name.removeprefix("POLICYSVC_").lower() not in known - {"hmac_keys"})
 
 
 def _origins(text: str) -> tuple[str, ...]:

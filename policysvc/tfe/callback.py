@@ -1,8 +1,9 @@
 """What we tell TFE, inside every limit that it documents."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from policysvc.render.markdown import escape, finding_body
@@ -50,7 +51,7 @@ def _result(status: str, message: str, url: str | None) -> dict[str, Any]:
 
 def _message(report: Report, findings: list[Finding]) -> str:
     """The Terraform CLI prints this and no outcome, so it carries the top findings."""
-    headlines = [f"{finding.rule}: {finding.message}" for finding in findings if not finding.waived]
+    headlines = [f"{finding.rule}: {finding.message}" for finding in _taking_turns(findings) if not finding.waived]
     headlines += [f"warning: {warning}" for warning in report.warnings]
     lines = [_line(summary_line(report), _HEADLINE_BYTES)]
     for headline in headlines[:_HEADLINES]:
@@ -61,6 +62,12 @@ def _message(report: Report, findings: list[Finding]) -> str:
     if left_out := len(headlines) + 1 - len(lines):
         lines.append(f"and {left_out:,} more")
     return "\n".join(lines)
+
+
+def _taking_turns(findings: list[Finding]) -> list[Finding]:
+    """Each blocking rule gets a line before any gets a second."""
+    turns: defaultdict[tuple[str, bool], count[int]] = defaultdict(count)
+    return sorted(findings, key=lambda finding: (not finding.blocks, next(turns[finding.rule, finding.blocks])))
 
 
 def _outcomes(
@@ -75,7 +82,7 @@ def _outcomes(
     room = MAX_OUTCOMES - len(notes)
     if len(findings) > room:
         findings, rest = findings[: room - 1], findings[room - 1 :]
-        counts = [f"{rule}: {count:,}" for rule, count in Counter(finding.rule for finding in rest).most_common()]
+        counts = [f"{rule}: {total:,}" for rule, total in Counter(finding.rule for finding in rest).most_common()]
         notes.insert(0, _listing("more-findings", f"{len(rest):,} more findings", counts, url, *_status(rest[0])))
     return [_finding(number, finding, url, link) for number, finding in enumerate(findings, 1)] + notes
 
@@ -104,7 +111,7 @@ def _listing(identifier: str, title: str, entries: list[str], url: str | None, l
 
 
 def _outcome(identifier: str, description: str, body: str, url: str | None, tags: dict[str, Any]) -> Outcome:
-    attributes = {"outcome-id": identifier, "description": _line(description), "tags": tags, **_url(url)}
+    attributes = {"outcome-id": identifier, "description": _line(description) or identifier, "tags": tags, **_url(url)}
     if body := _shortened(body):
         attributes["body"] = body
     return {"type": "task-result-outcomes", "attributes": attributes}

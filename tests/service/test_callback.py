@@ -66,3 +66,9 @@ def test_overflow_is_summarised_and_blocking_findings_come_first():
 def test_exactly_250_findings_need_no_summary():
     _, outcomes = result_for([Finding("rule", Level.ADVISORY, ("a",), "message")] * 250)
     assert [outcome["outcome-id"] for outcome in outcomes] == [f"rule-{number}" for number in range(1, 251)]
+
+
+def test_each_blocking_rule_is_in_the_message():
+    many = [Finding("a", Level.SOFT_MANDATORY, ("x",), "often")] * 9
+    attributes, _ = result_for([*many, Finding("b", Level.SOFT_MANDATORY, ("x",), "once")])
+    assert attributes["message"].splitlines()[1:4] == ["a: often", "b: once", "a: often"]

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from policysvc.cli import main
 from policysvc.errors import ConfigError
-from policysvc.service.settings import Settings
+from policysvc.service.settings import Settings, unknown_variables
 from tests.support.service import HMAC_KEY, POLICYSVC, Service, free_port
 from tests.support.tfe import CASES
 
@@ -105,3 +105,8 @@ def test_secret_set_to_the_old_key_keeps_the_ledgers_hashes():
 def test_wrong_setting_is_named(name, value):
     with pytest.raises(ConfigError, match=name):
         Settings.from_environment({name: value})
+
+
+def test_misspelt_settings_are_noticed():
+    given = dict.fromkeys(["POLICYSVC_CONFG", "POLICYSVC_HMAC_KEY", "POLICYSVC_MAX_PLAN_MIB", "HOME"], "1")
+    assert unknown_variables(given) == ["POLICYSVC_CONFG"]
