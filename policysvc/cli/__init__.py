@@ -35,11 +35,25 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except CannotJudge as error:
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:  # Python would exit with 1, which means that the plan failed
             from policysvc.render.terminal import plain
 
-            click.echo(f"{click.style('error:', fg='red', bold=True)} {plain(str(error))}", err=True)
+            click.echo(f"{click.style('error:', fg='red', bold=True)} {plain(_describe(error))}", err=True)
             sys.exit(CANNOT_JUDGE)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, CannotJudge):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'Reading or writing failed'}: {error.strerror}."
+    from traceback import extract_tb
+
+    # Not the exception's own text, which could quote a plan.
+    place = extract_tb(error.__traceback__)[-1]
+    return f"policysvc failed unexpectedly ({type(error).__name__} at {place.filename}:{place.lineno}). This is a bug."
 
 
 @click.group(cls=_Commands)

@@ -4,11 +4,16 @@ import gc
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from policysvc.cli import options
+from policysvc.errors import BadInput, CannotJudge
 from policysvc.render.formats import FORMATS
+
+if TYPE_CHECKING:
+    from policysvc.plan.model import Plan
 
 
 @click.command("check")
@@ -50,7 +55,7 @@ def command(
             from policysvc.estate.other_plans import OtherPlans
             from policysvc.inventory.inventory import Inventory
 
-            others = {str(path): Inventory(options.read_plan_file(path), None, rulebook.facts) for path in against}
+            others = {str(path): Inventory(_other_plan(path), None, rulebook.facts) for path in against}
             estate = OtherPlans(others)
         run = options.local_run(organization, workspace)
         report = Checker(opa, lambda: rulebook).check(plan, source, run, estate).report
@@ -63,3 +68,10 @@ def command(
         text = FORMATS[format_name].render(report)
     click.echo(text, nl=False)
     sys.exit(0 if report.passed else 1)
+
+
+def _other_plan(path: Path) -> "Plan":
+    try:
+        return options.read_plan_file(path)
+    except CannotJudge as error:
+        raise BadInput(f"--against {path}: {error}") from None

@@ -68,6 +68,8 @@ def releases(url: str, output: str, **filters: Any) -> None:
 def _call(url: str, method: str, route: str, **options: Any) -> dict[str, Any]:
     import requests
 
+    if not url.startswith(("http://", "https://")):
+        raise CannotJudge("--url must start with http:// or https://.")
     token = os.environ.get("POLICYSVC_API_TOKEN", "").strip()
     try:
         response = requests.request(

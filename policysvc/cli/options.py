@@ -84,4 +84,4 @@ def local_run(organization: str | None, workspace: str | None) -> Run:
         reattached = tuple(json.loads(text or "{}").keys())
     except (ValueError, AttributeError):
         raise BadInput("TF_REATTACH_PROVIDERS is not a JSON object, so Terraform refuses it too. Unset it.") from None
-    return Run(organization, workspace, reattached_providers=reattached)
+    return Run(organization or None, workspace or None, reattached_providers=reattached)

@@ -83,7 +83,8 @@ def _arguments(block: Block, kind: str) -> dict[str, Any]:
         if not error.path:
             raise ConfigError(f"{block.location}: in this {kind} block, {error.message}.")
         name = str(error.path[0])
-        problem = f"{error.message}."
+        example = json.dumps(schema["properties"][name]["examples"][0], separators=(", ", " = "))
+        problem = f"this value has the wrong form. Write it like {name} = {example}."
         if error.validator == "enum":
             problem = (
                 f"unknown value {error.instance!r}. {suggestion(str(error.instance), _choices(error.validator_value))}"

@@ -28,15 +28,12 @@ class ReloadingRulebook:
         self._looked_at = time.monotonic()
 
     def current(self) -> Rulebook:
-        is_due = self._config and time.monotonic() - self._looked_at >= LOOK_EVERY_SECONDS
-        # While one thread reloads, the others carry on with the rulebook that is there.
-        if is_due and self._lock.acquire(blocking=False):
-            try:
-                self._reload_if_changed()
-            finally:
+        """Waits for a reload that is under way, so that no plan slips past a rule that was just added."""
+        with self._lock:
+            if self._config and time.monotonic() - self._looked_at >= LOOK_EVERY_SECONDS:
                 self._looked_at = time.monotonic()
-                self._lock.release()
-        return self._rulebook
+                self._reload_if_changed()
+            return self._rulebook
 
     def _reload_if_changed(self) -> None:
         stamp = self._look()

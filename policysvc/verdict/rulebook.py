@@ -30,10 +30,12 @@ class Rulebook:
 
             settings = read_config(config)
         for folder in policy_folders:
-            taken = {"built-in", *(setting.name for setting in settings.policy_sets)}
+            # A folder that the configuration has too is loaded once, for every workspace.
+            others = [setting for setting in settings.policy_sets if setting.path.resolve() != folder.resolve()]
+            taken = {"built-in", *(setting.name for setting in others)}
             name = folder.resolve().name
             added = SetSetting(str(folder) + "/" if name in taken else name, folder)
-            settings = replace(settings, policy_sets=(*settings.policy_sets, added))
+            settings = replace(settings, policy_sets=(*others, added))
         sets: list[PolicySet] = [builtin_set()] if builtin else []
         for setting in settings.policy_sets:
             from policysvc.policy.custom.folder import load_policy_set

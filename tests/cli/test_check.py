@@ -102,3 +102,23 @@ def test_the_inventory_shows_how_a_region_is_known():
     assert (function["provider"], function["region"]) == ("module.eu-west-1.provider.aws", "eu-west-1")
     assert 'module.eu-west-1.var.region = "eu-west-1"' in function["evidence"]["region"][0]
     assert {resource["region"] for resource in resources.values() if resource["type"] == "aws_iam_role"} == {None}
+
+
+def test_an_empty_workspace_counts_as_none_given():
+    arguments = ("check", *example("cluster-aliases"), "--config", EXAMPLES / "policysvc.hcl")
+    assert "no workspace was given" in policysvc(*arguments, "--workspace", "")[1]
+
+
+def test_a_bad_plan_of_another_workspace_is_named(tmp_path):
+    (tmp_path / "other.json").write_text("{")
+    code, _, errors = policysvc("check", *example("cluster-aliases"), "--against", tmp_path / "other.json")
+    assert code == 2
+    assert "other.json: The plan is cut short" in errors
+
+
+def test_output_that_cannot_be_written_is_no_verdict():
+    with (EXAMPLES / "policysvc.hcl").open("rb") as read_only:
+        command = [Path(sys.executable).with_name("policysvc"), "check", *example("cluster-aliases")]
+        done = subprocess.run(command, stdout=read_only, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: Reading or writing failed")

@@ -186,7 +186,7 @@ MISTAKES = {
     "top key": ("fail_on_uncheked = true\n", r":1: .*Did you mean fail_on_unchecked\?"),
     "parameter": (rule(REUSED, 'parameters = { ignore_name = ["a"] }'), r"Did you mean ignore_names\?"),
     "parameter type": (rule(REUSED, 'parameters = { ignore_names = "a" }'), "must be a list"),
-    "type": (rule(REUSED, 'workspaces = "prod"'), ":2: workspaces: .*array"),
+    "type": (rule(REUSED, 'workspaces = "prod"'), ":2: workspaces: .*wrong form"),
     "label": ("rule {\n}\n", r':1: .*rule "NAME"'),
     "missing owner": (waiver("*").replace('owner = "platform"', ""), ":1: .*'owner' is a required"),
     "date": (waiver("*", expires="30/06/2027"), ":6: expires is not a date"),
@@ -220,3 +220,21 @@ def test_changes_are_taken_and_a_broken_one_keeps_the_last_good_rulebook(opa, co
     (tmp_path / "platform" / "main.rego").write_text('package main\n\ndeny contains "no" if input.errored\n')
     assert rulebooks.current().revision != first.revision
     assert [type(event) for event in events] == [PolicyError, type(None)]
+
+
+@pytest.mark.parametrize(
+    ("argument", "advice"),
+    [("aws = 11122223333", 'aws = "111122223333"'), ('organizations = "acme"', r'organizations = \["acme"\]')],
+)
+def test_a_value_of_the_wrong_form_gets_an_example(config, argument, advice):
+    with pytest.raises(ConfigError, match=f"policysvc.hcl:3: .*Write it like {advice}"):
+        Rulebook.load(config(f'account_mapping {{\n  workspaces = ["*"]\n  {argument}\n}}\n'))
+
+
+def test_a_folder_that_is_named_twice_is_loaded_once(config, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "main.rego").write_text('package main\n\ndeny contains "no" if input.errored\n')
+    file = config('policy_set "a" {\n  path = "mine"\n  workspaces = ["prod"]\n}\n')
+    assert [rule.name for rule in Rulebook.load(file, [tmp_path / "mine"], builtin=False).rules_for(Run())] == [
+        "main.deny"
+    ]
