@@ -8,9 +8,9 @@ from policysvc.errors import PolicyError
 from policysvc.opa.client import Opa
 from policysvc.plan.model import Plan
 from policysvc.policy.sets import Estate, Subject
+from policysvc.report import Level, Report
 from policysvc.run import Run
 from policysvc.verdict.decide import decide
-from policysvc.verdict.report import Level, Report
 from policysvc.verdict.rulebook import Rulebook
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from policysvc.policy.custom.policy_set import CustomSet
 from policysvc.rego.resolve import resolve
 from policysvc.rego.tools import parse_all
 from policysvc.render.terminal import one_line, plain
+from policysvc.report import Level
 from policysvc.run import Run
-from policysvc.verdict.report import Level
 from policysvc.verdict.rulebook import Rulebook
 
 _COLOURS = {Level.HARD_MANDATORY: "red", Level.ADVISORY: "yellow", Level.OFF: "bright_black"}

@@ -44,8 +44,8 @@ def command(
         from policysvc.errors import BadInput, PolicyError
         from policysvc.pipeline import subject_of
         from policysvc.render.terminal import one_line
+        from policysvc.report import Level
         from policysvc.run import Run
-        from policysvc.verdict.report import Level
         from policysvc.verdict.rulebook import Rulebook
 
         if out and out.resolve().parent.name != expected.FIXTURES:

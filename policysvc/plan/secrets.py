@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, Self
@@ -44,6 +44,16 @@ class Secrets:
             for secret in present
         )
         return re.sub("|".join(patterns), MASK, text)
+
+    def mask_around(self, addresses: Sequence[str], text: str) -> str:
+        """A finding lists its addresses in full, so masking a word in one would only tell what the secret is."""
+        if (masked := self.mask(text)) == text or not addresses:
+            return masked
+        spellings = {each for address in addresses for each in (address, json.dumps(address, ensure_ascii=False)[1:-1])}
+        pieces = re.split(f"({'|'.join(map(re.escape, sorted(spellings, key=len, reverse=True)))})", text)
+        if "".join(map(self.mask, pieces)) != masked:  # a secret reaches across the edge of an address
+            return masked
+        return "".join(piece if index % 2 else self.mask(piece) for index, piece in enumerate(pieces))
 
 
 def is_secret_argument(path: str, cloud: str, facts: CloudFacts) -> bool:

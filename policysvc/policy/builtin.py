@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from policysvc.bundled import bundled_path
 from policysvc.errors import PolicyError
 from policysvc.opa.bundle import ENTRY, ROOT, Bundle
-from policysvc.verdict.report import Level, Rule, Unchecked
+from policysvc.policy.parameters import parameters_read
+from policysvc.report import Level, Rule, Unchecked
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -45,9 +46,7 @@ class BuiltinSet:
             Rule(name, _metadata(text, "title"), Level(_metadata(text, "level")), self.name, f"docs/rules/{name}.md")
             for name, text in texts.items()
         ]
-        self.parameters = {
-            name: set(re.findall(rf'inventory\.ignores\("{name}", "(\w+)"', text)) for name, text in texts.items()
-        }
+        self.parameters = parameters_read(texts.values(), texts)
         modules = library_modules() | {f"rules/{name}.rego": text for name, text in texts.items()}
         self.revision = hashlib.sha256(json.dumps(modules).encode()).hexdigest()[:12]
         results = ", ".join(f'"{name}": data.rules.{name}.findings' for name in texts)

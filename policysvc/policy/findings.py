@@ -9,10 +9,11 @@ from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Provider
 from policysvc.plan.secrets import Secrets
 from policysvc.policy.sets import Judgement, Subject
-from policysvc.verdict.report import Finding, Level, Rule, Unchecked
+from policysvc.report import Finding, Level, Rule, Unchecked
 
 MAX_EXPLAINED_ADDRESSES = 20
-_OPTIONAL = {"fix": str, "name": str, "advisory": bool, "new": bool, "show": list, "because": list}
+_OPTIONAL: dict[str, type] = {"fix": str, "name": str, "advisory": bool, "new": bool, "show": list, "because": list}
+_KINDS: dict[type, str] = {str: "a string", bool: "true or false", list: "an array of strings"}
 
 
 def read_findings(results: Mapping[str, Any], rules: Sequence[Rule], subject: Subject, secrets: Secrets) -> Judgement:
@@ -34,22 +35,28 @@ def read_findings(results: Mapping[str, Any], rules: Sequence[Rule], subject: Su
 
 
 def _check(item: Any, rule: Rule) -> None:
-    is_valid = (
-        isinstance(item, dict)
-        and item.get("status") in ("fail", "unknown")
-        and isinstance(item.get("message"), str)
-        and isinstance(item.get("addresses"), list)
-        and all(isinstance(item[key], kind) for key, kind in _OPTIONAL.items() if item.get(key) is not None)
-        and all(isinstance(text, str) for text in (*item["addresses"], *(item.get("because") or ())))
-        and all(fact in FACTS for fact in item.get("show") or ())
-        and item.keys() <= {"status", "message", "addresses", *_OPTIONAL}
-    )
-    if not is_valid:
-        raise PolicyError(
-            f"{rule.name} gave a result that is not a finding. Build it with finding.fail, finding.fail_with or "
-            f"finding.unknown from data.lib.finding. Details may be {', '.join(_OPTIONAL)}; "
-            f"show may list {', '.join(FACTS)}."
-        )
+    if fault := _fault(item):
+        raise PolicyError(f"{rule.name} gave a result that is not a finding. {fault}")
+
+
+def _fault(item: Any) -> str | None:
+    """Quotes no value, which could be a secret."""
+    if not isinstance(item, dict) or item.get("status") not in ("fail", "unknown"):
+        return "Build it with finding.fail, finding.fail_with or finding.unknown from data.lib.finding."
+    if not isinstance(item.get("message"), str):
+        return "Its message must be a string."
+    if not _is_texts(item.get("addresses")):
+        return "Its subject must be a resource, a provider, an address, or an array or set of them."
+    if not item.keys() <= {"status", "message", "addresses", *_OPTIONAL}:
+        return f"Its details may be only {', '.join(_OPTIONAL)}."
+    for key, kind in _OPTIONAL.items():
+        if item.get(key) is not None and not (_is_texts(item[key]) if kind is list else isinstance(item[key], kind)):
+            return f"Its detail {key} must be {_KINDS[kind]}."
+    return None if set(item.get("show") or ()) <= set(FACTS) else f"Its detail show may list {', '.join(FACTS)}."
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(text, str) for text in value)
 
 
 def _addresses(item: dict[str, Any], inventory: Inventory, secrets: Secrets) -> tuple[str, ...]:
@@ -65,7 +72,7 @@ def _finding(item: dict[str, Any], rule: Rule, inventory: Inventory, secrets: Se
         rule=rule.name,
         level=Level.ADVISORY if item.get("advisory") else rule.level,
         addresses=addresses,
-        message=secrets.mask(item["message"]),
+        message=secrets.mask_around(addresses, item["message"]),
         fix=secrets.mask(item.get("fix") or ""),
         evidence=tuple(map(secrets.mask, lines)),
         location=location,

@@ -9,8 +9,8 @@ from policysvc.clouds.facts import CloudFacts
 from policysvc.opa.client import Opa
 from policysvc.plan.model import Plan
 from policysvc.plan.secrets import Secrets
+from policysvc.report import Finding, Rule, Unchecked
 from policysvc.run import Run
-from policysvc.verdict.report import Finding, Rule, Unchecked
 
 if TYPE_CHECKING:
     from policysvc.inventory.inventory import Inventory
@@ -70,6 +70,10 @@ class PolicySet(Protocol):
 
     @property
     def revision(self) -> str: ...
+
+    @property
+    def parameters(self) -> Mapping[str, set[str]]:
+        """The names that each rule reads. A rule is absent if that cannot be told."""
 
     def load(self, opa: Opa) -> None:
         """Make sure that OPA holds this set, or raise. Cheap when it does."""

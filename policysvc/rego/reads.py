@@ -63,6 +63,8 @@ class Reads:
     compared: set[Path] = field(default_factory=set)  # told apart from others and sorted, as in a set
     # For each field name in the code: the values that it is looked up in.
     lookups: dict[tuple[Location, str], set[Path | None]] = field(default_factory=lambda: defaultdict(set))
+    # For each string in the code: the values that it is compared with.
+    literals: dict[tuple[Location, str], set[Path | None]] = field(default_factory=lambda: defaultdict(set))
     places: set[Location] = field(default_factory=set)  # the code that the query can run
     data: dict[Name, Location] = field(default_factory=dict)  # references to `data` that do not end inside a rule
 
@@ -301,8 +303,11 @@ class _Frame:
                 self._bind(pattern, self.term(term))
             case "eq", [left, right]:
                 self._unify(left, right)
-            case "equal" | "neq", [Scalar(), term] | [term, Scalar()]:
-                self.term(term)
+            case "equal" | "neq", [Scalar() as literal, term] | [term, Scalar() as literal]:
+                self._note_literals([literal], self.term(term))
+            case "internal.member_2", [term, Collection("set" | "array", items)]:
+                self._note_literals([item[-1] for item in items], self.term(term))
+                self._use(arguments)
             case "is_array" | "is_boolean" | "is_null" | "is_number" | "is_object" | "is_set" | "is_string", [term]:
                 self.term(term)
             case "count" | "object.keys", [term]:
@@ -318,6 +323,11 @@ class _Frame:
             case _:
                 self._use(arguments)
         return OTHER
+
+    def _note_literals(self, terms: Iterable[Term], value: Value) -> None:
+        for term in terms:
+            if self._place and isinstance(text := _key(term), str):
+                self._tracer.reads.literals[self._place, text] |= {None if inside else path for inside, path in value}
 
     def _unify(self, left: Term, right: Term) -> None:
         if _pattern_variables(left) and _pattern_variables(right):

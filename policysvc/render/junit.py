@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from policysvc.render.summary import first_few, waiver_line
 from policysvc.render.terminal import plain
-from policysvc.verdict.report import Report
+from policysvc.report import Report
 
 
 def render(report: Report) -> str:

@@ -9,7 +9,7 @@ from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Provider, Resource
 from policysvc.plan.model import Json
 from policysvc.plan.secrets import MASK
-from policysvc.verdict.report import Finding, Report
+from policysvc.report import Finding, Report
 
 MAX_NODES = 24  # providers, and regions
 MAX_TYPES = 3

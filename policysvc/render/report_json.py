@@ -4,7 +4,7 @@ from typing import Any
 
 from policysvc.location import Location
 from policysvc.render.summary import summary_line
-from policysvc.verdict.report import Finding, Level, Report, Rule, Unchecked, WaiverNote
+from policysvc.report import Finding, Level, Report, Rule, Unchecked, WaiverNote
 
 
 def to_json(report: Report) -> dict[str, Any]:

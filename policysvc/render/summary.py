@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from policysvc.verdict.report import Finding, Report, Unchecked, WaiverNote
+from policysvc.report import Finding, Report, Unchecked, WaiverNote
 
 
 def summary_line(report: Report) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 from policysvc.render.markdown import escape, finding_body
 from policysvc.render.summary import summary_line
 from policysvc.render.terminal import plain
+from policysvc.report import Finding, Report
 from policysvc.tfe.origins import origin_of
-from policysvc.verdict.report import Finding, Report
 
 NOT_JUDGED = "Could not judge."
 MAX_LINE = 1000

@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from policysvc.policy.sets import Judgement, PolicySet, Subject
+from policysvc.report import Finding, Level, Report, Unchecked
 from policysvc.run import Run
 from policysvc.verdict.config import UNCHECKED_RULE, Config, RuleSetting
-from policysvc.verdict.report import Finding, Level, Report, Unchecked
 from policysvc.verdict.rulebook import Rulebook
 from policysvc.verdict.waivers import waive
 

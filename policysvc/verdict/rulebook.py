@@ -11,9 +11,9 @@ from policysvc.clouds.facts import CloudFacts, load_facts
 from policysvc.errors import ConfigError
 from policysvc.policy.builtin import builtin_set
 from policysvc.policy.sets import PolicySet
+from policysvc.report import Rule
 from policysvc.run import Run
 from policysvc.verdict.config import UNCHECKED_RULE, Config, SetSetting
-from policysvc.verdict.report import Rule
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,14 @@ def _check_rule_settings(config: Config, sets: Sequence[PolicySet]) -> None:
         if rule not in known:
             raise ConfigError(f"{place}: no rule is named {rule!r}. {suggestion(rule, known)}")
     for setting in config.rules:
-        accepted = builtin_set().parameters.get(setting.rule)
-        for name, value in setting.parameters.items() if accepted is not None else ():
-            if name not in (accepted or ()):
-                hint = suggestion(name, accepted or ())
+        readers = [each for each in (builtin_set(), *sets) if any(rule.name == setting.rule for rule in each.rules)]
+        if not setting.parameters or not all(setting.rule in each.parameters for each in readers):
+            continue
+        accepted = {name for each in readers for name in each.parameters[setting.rule]}
+        for name, value in setting.parameters.items():
+            if name not in accepted:
+                hint = suggestion(name, accepted)
                 raise ConfigError(f"{setting.place}: {setting.rule} has no parameter {name!r}. {hint}")
-            if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            is_patterns = isinstance(value, list) and all(isinstance(item, str) for item in value)
+            if builtin_set() in readers and not is_patterns:
                 raise ConfigError(f'{setting.place}: {name} must be a list of patterns, such as ["aws_sqs_*"].')

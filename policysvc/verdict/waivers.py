@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
+from policysvc.report import Finding, Level, WaiverNote
 from policysvc.verdict.config import Waiver, matches
-from policysvc.verdict.report import Finding, Level, WaiverNote
 
 
 def waive(findings: Sequence[Finding], waivers: Sequence[Waiver], today: date) -> tuple[list[Finding], list[str]]:

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 
 from policysvc.render.overview import overview
-from policysvc.verdict.report import Finding, Level, Report, Rule
+from policysvc.report import Finding, Level, Report, Rule
 from tests.support.cases import check_document, plan_document, source_of
 
 RUN = {

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.plans import grown_plan
 from policysvc.location import Location
 from policysvc.render.overview import overview
-from policysvc.verdict.report import Unchecked, WaiverNote
+from policysvc.report import Unchecked, WaiverNote
 from tests.pages.browser import chromium, served
 from tests.pages.samples import RUN, finding, judged_case, report_of
 from tests.support.cases import check_document

@@ -12,8 +12,8 @@ from policysvc.limits import Limits
 from policysvc.policy.custom.field_check import input_schema
 from policysvc.policy.findings import read_findings
 from policysvc.policy.input import policy_input
+from policysvc.report import Level, Rule
 from policysvc.source.tree import Source
-from policysvc.verdict.report import Level, Rule
 from tests.policy_sets.support import CASES, change, load, messages, plan_of, subject_of
 
 HEAD = "package rules.mine\nimport data.lib.finding\nimport data.lib.inventory\n"
@@ -166,3 +166,32 @@ def test_the_manual_names_every_field_and_its_rule_loads(tmp_path):
     assert [field for field in fields if f"`{field}`" not in page] == []
     example = page.partition("```rego\n")[2].partition("```")[0]
     assert [rule.name for rule in load(tmp_path, {"a.rego": example}).rules] == ["allowed_regions"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "error"),
+    [
+        ("findings contains r if some r in inventory.resource", r"Did you mean data\.lib\.inventory\.resources\?"),
+        ("findings contains r if some r in data.lib.inventroy.regional", r"data\.lib\.inventory\.regional\?"),
+        ("deny contains r.address if some r in inventory.resources", "serves only native rules"),
+        ('findings contains r if { some r in input.resources; r.action == "created" }', "never 'created'"),
+        ('findings contains r if { some r in inventory.resources; r.action in {"create", "x"} }', "never 'x'"),
+    ],
+)
+def test_a_slip_that_would_pass_every_plan_is_refused(tmp_path, rule, error):
+    with pytest.raises(PolicyError, match=rf"mine\.rego:4: .*{error}"):
+        load(tmp_path, {"mine.rego": HEAD + rule})
+
+
+@pytest.mark.parametrize(
+    ("value", "accepted"),
+    [
+        ('inventory.parameter("mine", "regions", [])', {"mine": {"regions"}}),
+        ("[]", {"mine": set()}),
+        ("input.parameters.mine.regions", {}),
+        ('inventory.parameter("mine", lower("A"), [])', {}),
+    ],
+)
+def test_parameters_are_known_where_the_code_spells_them_out(tmp_path, value, accepted):
+    rule = f'findings contains finding.fail("a", m) if some m in {value}'
+    assert load(tmp_path, {"mine.rego": HEAD + rule}).parameters == accepted

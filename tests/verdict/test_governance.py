@@ -1,6 +1,7 @@
 """policysvc.hcl, from the file to the verdict."""
 
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -238,3 +239,9 @@ def test_a_folder_that_is_named_twice_is_loaded_once(config, tmp_path):
     assert [rule.name for rule in Rulebook.load(file, [tmp_path / "mine"], builtin=False).rules_for(Run())] == [
         "main.deny"
     ]
+
+
+def test_a_misspelt_parameter_of_a_users_rule_is_an_error(config):
+    folder = Path(__file__).parents[2] / "examples" / "policies"
+    with pytest.raises(ConfigError, match=r"no parameter 'region'\. Did you mean regions\?"):
+        Rulebook.load(config('rule "allowed_regions" {\n  parameters = { region = ["eu-west-1"] }\n}\n'), [folder])

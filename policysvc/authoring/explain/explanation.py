@@ -15,8 +15,8 @@ from policysvc.opa.client import Opa
 from policysvc.pipeline import Checked
 from policysvc.policy.custom.policy_set import CustomSet
 from policysvc.policy.sets import PolicySet
+from policysvc.report import Finding, Level
 from policysvc.verdict.config import UNCHECKED_RULE
-from policysvc.verdict.report import Finding, Level
 from policysvc.verdict.rulebook import Rulebook
 
 

@@ -13,7 +13,7 @@ from policysvc.policy.custom.program import Program
 from policysvc.policy.sets import Judgement, Subject
 from policysvc.rego import syntax
 from policysvc.rego.prune import Pruner
-from policysvc.verdict.report import Level, Rule
+from policysvc.report import Level, Rule
 
 _RULE_NAME = re.compile(r"(deny|violation|warn)((?:_[a-zA-Z0-9]+)*)")
 # Those that a plan leaves out when they are empty.

@@ -8,7 +8,7 @@ from policysvc.plan.model import Json
 from policysvc.policy.custom.program import Program
 from policysvc.policy.sets import Judgement, Subject
 from policysvc.rego.reads import Step
-from policysvc.verdict.report import Rule, Unchecked
+from policysvc.report import Rule, Unchecked
 
 # With a plan's entries, `address` is the first key that no two share.
 CHANGE_IDENTITY = ("action_reason", "address")

@@ -1,8 +1,8 @@
-"""Refuses a native rule that reads a field which the input never has: it would pass every plan."""
+"""Refuses a native rule that asks for a field or a value which the input never has: it would pass every plan."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
@@ -21,20 +21,32 @@ def input_schema() -> Json:
     return dict(json.loads(files("policysvc.policy").joinpath("input.schema.json").read_bytes()))
 
 
-def check_fields(reads: Iterable[Reads]) -> None:
+def check_fields(reads: Collection[Reads]) -> None:
     """One line of a function may see values of several kinds. It is wrong only if none of them has the field."""
-    lookups: dict[tuple[Location, str], set[Path | None]] = defaultdict(set)
-    for each in reads:
-        for site, owners in each.lookups.items():
-            lookups[site] |= owners
-    for (place, key), owners in lookups.items():
-        if None in owners or place.file.startswith(LIBRARY_PREFIX):
-            continue
-        schemas = {path: _schemas_at(path) for path in owners if path is not None}
+    for place, key, schemas in _sites(each.lookups for each in reads):
         existing = sorted((path for path in schemas if schemas[path]), key=_display)
         if existing and not any(_children(schemas[path], key) for path in existing):
             known = sorted({name for schema in schemas[existing[0]] for name in schema.get("properties", ())})
             raise PolicyError(f"{place}: {_display(existing[0])} has no field {key!r}. {_hint(key, known)}")
+    for place, text, schemas in _sites(each.literals for each in reads):
+        found = [schema for alternatives in schemas.values() for schema in alternatives]
+        choices = sorted({choice for schema in found for choice in schema.get("enum", ()) if isinstance(choice, str)})
+        if found and all("enum" in schema for schema in found) and text not in choices:
+            field = min(map(_display, schemas))
+            raise PolicyError(f"{place}: {field} is never {text!r}. It is one of {', '.join(choices)}.")
+
+
+def _sites(
+    traces: Iterable[Mapping[tuple[Location, str], set[Path | None]]],
+) -> Iterator[tuple[Location, str, dict[Path, list[Json]]]]:
+    """Each word in users' code that meets only the input, with the schemas of what it meets."""
+    merged: dict[tuple[Location, str], set[Path | None]] = defaultdict(set)
+    for trace in traces:
+        for site, paths in trace.items():
+            merged[site] |= paths
+    for (place, word), paths in merged.items():
+        if None not in paths and not place.file.startswith(LIBRARY_PREFIX):
+            yield place, word, {path: _schemas_at(path) for path in paths if path is not None}
 
 
 def _schemas_at(path: Path) -> list[Json]:

@@ -1,6 +1,7 @@
 """Loads a folder of policies, of whichever kind it is."""
 
 from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
 from policysvc.errors import PolicyError
@@ -47,8 +48,14 @@ def load_policy_set(folder: Path, name: str, allowed_builtins: Collection[str] =
             data.setdefault("conftest", _CONFTEST_DATA)
         for dialect in dialects:
             dialect.program.provide(data)
+        dangling = _dangling(wanted, data, dialects)
+        _refuse_library_slips(dangling, dialects)
+    warnings = [
+        f"Policy set {name}: {place} reads data.{'.'.join(key)}, which no rule or data file defines."
+        for key, place in dangling.items()
+    ]
     v0_files = frozenset(file for file in texts if parsed[file].is_v0)
-    return CustomSet(name, folder, dialects, texts, v0_files, data, _dangling(wanted, data, dialects, name))
+    return CustomSet(name, folder, dialects, texts, v0_files, data, warnings)
 
 
 def _modules(parsed: Mapping[str, Parsed]) -> list[Module]:
@@ -107,10 +114,25 @@ def _refuse_idle_rules(modules: Sequence[Module], with_findings: Collection[Name
             )
 
 
-def _dangling(wanted: Mapping[Name, Location], data: Json, dialects: Sequence[Dialect], name: str) -> list[str]:
+def _dangling(wanted: Mapping[Name, Location], data: Json, dialects: Sequence[Dialect]) -> dict[Name, Location]:
     defined = [rule for dialect in dialects for rule in dialect.program.index.by_name]
-    return [
-        f"Policy set {name}: {place} reads data.{'.'.join(key)}, which no rule or data file defines."
-        for key, place in sorted(wanted.items(), key=lambda item: item[0])
+    return {
+        key: wanted[key]
+        for key in sorted(wanted)
         if not holds(data, key) and not any(overlap(key, rule) for rule in defined)
-    ]
+    }
+
+
+def _refuse_library_slips(dangling: Mapping[Name, Location], dialects: Sequence[Dialect]) -> None:
+    """Such a reference is undefined, so its rule would pass every plan."""
+    defined = {name for each in dialects for name in each.program.index.by_name if name[0] == "lib"}
+    ours = {tuple(file.removesuffix(".rego").split("/")) for file in library_modules()}
+    has_library = ours <= {name[:2] for name in defined}
+    for key, place in dangling.items():
+        if has_library and key[:1] == ("lib",):
+            [closest] = get_close_matches(".".join(key), map(".".join, sorted(defined)), n=1, cutoff=0)
+            raise PolicyError(f"{place}: data.{'.'.join(key)} is not defined. Did you mean data.{closest}?")
+        if key[:2] in ours and not any(name[:2] == key[:2] for name in defined):
+            raise PolicyError(
+                f"{place}: policysvc's library serves only native rules. Define `findings` in a package rules.<name>."
+            )

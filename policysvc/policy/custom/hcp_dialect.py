@@ -13,7 +13,7 @@ from policysvc.policy.custom.program import Program
 from policysvc.policy.sets import Judgement, Subject
 from policysvc.rego import syntax
 from policysvc.rego.prune import Pruner
-from policysvc.verdict.report import Rule
+from policysvc.report import Rule
 
 _QUERIES = "policysvc_manifest"
 

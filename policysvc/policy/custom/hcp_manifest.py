@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from policysvc.errors import CannotJudge, PolicyError
 from policysvc.location import Location
 from policysvc.policy.custom.files import read_text
-from policysvc.verdict.report import Level
+from policysvc.report import Level
 
 MANIFESTS = ("policies.hcl", "policies.json")
 _LEVELS = {"advisory": Level.ADVISORY, "mandatory": Level.SOFT_MANDATORY}

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from policysvc.errors import PolicyError
 from policysvc.policy.sets import Subject
-from policysvc.verdict.report import Finding, Rule
+from policysvc.report import Finding, Rule
 
 _STEP = r'[\w-]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?'
 _DOTTED = re.compile(rf"(?<![\w-]){_STEP}(?:\.{_STEP})+")
@@ -52,7 +52,7 @@ class Reporter:
             rule=rule.name,
             level=rule.level,
             addresses=addresses,
-            message=_masked_around(addresses, message.text, mask) or "(empty message)",
+            message=subject.secrets.mask_around(addresses, message.text) or "(empty message)",
             evidence=tuple(mask(f"{key}: {_text(value)}") for key, value in message.fields.items() if has_details),
             location=next(filter(None, map(subject.inventory.location, addresses)), None) if subject.source else None,
             docs=rule.docs,
@@ -72,17 +72,6 @@ class Reporter:
             for dotted in _DOTTED.findall(_ESCAPED_KEY.sub(_unescaped, text)):
                 if (match := _ADDRESS.match(dotted)) and match[0] in self._is_changed:
                     yield match[0]
-
-
-def _masked_around(addresses: Sequence[str], text: str, mask: Callable[[str], str]) -> str:
-    """The finding lists its addresses in full, so masking a word in one would only tell what the secret is."""
-    if (masked := mask(text)) == text or not addresses:
-        return masked
-    spellings = {each for address in addresses for each in (address, json.dumps(address, ensure_ascii=False)[1:-1])}
-    pieces = re.split(f"({'|'.join(map(re.escape, sorted(spellings, key=len, reverse=True)))})", text)
-    if "".join(map(mask, pieces)) != masked:  # a secret reaches across the edge of an address
-        return masked
-    return "".join(piece if index % 2 else mask(piece) for index, piece in enumerate(pieces))
 
 
 def _unescaped(key: re.Match[str]) -> str:

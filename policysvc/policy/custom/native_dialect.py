@@ -14,7 +14,7 @@ from policysvc.policy.sets import Judgement, Subject
 from policysvc.rego import syntax
 from policysvc.rego.prune import Pruner
 from policysvc.rego.reads import Step
-from policysvc.verdict.report import Level, Rule
+from policysvc.report import Level, Rule
 
 _RESOURCE_IDENTITY = ("account", "action", "address")
 

@@ -11,8 +11,9 @@ from policysvc.errors import PolicyError
 from policysvc.opa.client import Opa
 from policysvc.plan.model import Json
 from policysvc.policy.custom.dialect import Dialect
+from policysvc.policy.parameters import parameters_read
 from policysvc.policy.sets import Judgement, Subject
-from policysvc.verdict.report import Rule
+from policysvc.report import Rule
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class CustomSet:
     def revision(self) -> str:
         parts = [self.rules, [dialect.program.bundle.namespace for dialect in self.dialects]]
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+    @property
+    def parameters(self) -> dict[str, set[str]]:
+        return parameters_read(self.texts.values(), (rule.name for rule in self.rules))
 
     def input_for(self, rule: str, subject: Subject) -> Json:
         return next(each for each in self.dialects if rule in each.program.reads).input(subject)
