@@ -22,3 +22,7 @@ _listed(items) := sprintf("%s and %d more", [concat(", ", array.slice(items, 0, 
 # METADATA
 # description: The text as an HCL string.
 quoted(value) := strings.replace_n({"${": "$${", "%{": "%%{"}, sprintf("%q", [value]))
+
+# METADATA
+# description: The cloud's word for an account.
+account(cloud) := object.get({"azurerm": "subscription", "google": "project"}, cloud, "account")

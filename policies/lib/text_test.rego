@@ -14,3 +14,7 @@ test_listed[want] if {
 }
 
 test_quoted_text_is_a_literal_in_hcl if text.quoted("a\"\n${b}%{c}") == `"a\"\n$${b}%%{c}"`
+
+test_account_is_in_the_clouds_word if {
+	[text.account(cloud) | some cloud in ["aws", "azurerm", "google"]] == ["account", "subscription", "project"]
+}

@@ -41,7 +41,17 @@ else := tie.address
 
 _fix(_, tie, "zone") := sprintf("Set its zone to %s, or refer to one in its own zone.", [tie.zone])
 
+# Where only one of the two has an alias, the other is the likelier slip.
 _fix(resource, tie, "region") := sprintf(
+	"Give %s a provider in %s, or refer to one that is there.%s",
+	[tie.address, resource.region, fixes.binding(tie, [resource.region])],
+) if {
+	resource.cloud != "azurerm"
+	inventory.providers[resource.provider].alias != null
+	inventory.providers[resource.provider].region == resource.region
+	inventory.providers[tie.provider].alias == null
+	inventory.providers[tie.provider].region == tie.region
+} else := sprintf(
 	"%s, or refer to one in %s.%s",
 	[fixes.move(resource, [tie.region]), resource.region, fixes.binding(resource, [tie.region])],
 )

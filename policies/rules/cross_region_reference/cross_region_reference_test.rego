@@ -18,6 +18,15 @@ test_target_in_another_region_fails if {
 	}}
 }
 
+test_target_that_lacks_the_alias_is_the_one_to_move if {
+	tie := given.tie({"provider": "provider.aws", "region": "us-east-1"})
+	got := rule.findings with input as _referring({"provider": "provider.aws.west", "region": "us-west-2"}, [tie])
+	seen.field(got, "fix") == [concat("\n\n", [
+		"Give aws_kms_key.main a provider in us-west-2, or refer to one that is there.",
+		"provider = aws.west",
+	])]
+}
+
 test_each_target_is_reported_once if {
 	ties := [given.tie({}), given.tie({"attribute": "policy"}), given.tie({"address": "aws_kms_key.other"})]
 	got := rule.findings with input as _referring({}, ties)

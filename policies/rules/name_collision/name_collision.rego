@@ -21,7 +21,7 @@ findings contains finding.fail_with(clashing, message, details) if {
 	types := text.listed([holder.resource.type | some holder in clashing])
 	message := sprintf(
 		"%d %s objects are named %s, which must be unique %s%s. %s",
-		[count(clashing), types, names.display(clashing), _scope(first.claim), _case(clashing), _outcome(clashing)],
+		[count(clashing), types, names.display(clashing), _scope(first), _case(clashing), _outcome(clashing)],
 	)
 	details := {
 		"fix": _fix(clashing),
@@ -65,15 +65,15 @@ _clashing(holders) := names.in_state(holders, names.live | {"forgotten"}) if {
 
 _cloud_holds_them_apart(holders) if count({holder.claim.id | some holder in holders} - {null}) == count(holders)
 
-_scope(claim) := "worldwide" if {
-	claim.scope == "global"
-} else := "in an account" if {
-	claim.scope == "account"
+_scope(holder) := "worldwide" if {
+	holder.claim.scope == "global"
+} else := sprintf("in their %s", [text.account(holder.resource.cloud)]) if {
+	holder.claim.scope == "account"
 } else := "in a resource group" if {
-	claim.scope == "resource_group"
+	holder.claim.scope == "resource_group"
 } else := "within their parent" if {
-	claim.scope == "parent"
-} else := sprintf("in a %s", [claim.scope])
+	holder.claim.scope == "parent"
+} else := sprintf("in a %s", [holder.claim.scope])
 
 _case(holders) := " (letter case is ignored)" if count({holder.claim.name | some holder in holders}) > 1
 
@@ -94,6 +94,7 @@ _fix(holders) := sprintf(
 	regions := {holder.resource.region | some holder in holders} - {null}
 	count(regions) > 1
 	first := min(holders)
+	first.claim.scope != "parent" # in two regions, it is the parents that need names of their own
 	first.claim.name != null
 	first.resource.region != null
 	suffix := replace(first.resource.region, "-", _separator(first))

@@ -50,7 +50,7 @@ test_message_tells_of_ignored_case_and_silent_adoption if {
 	role := {"scope": "account", "on_duplicate": "adopts silently"}
 	got := rule.findings with input as _pair(role, object.union(role, {"name": "Jobs"}))
 	seen.field(got, "message") == [concat(" ", [
-		`2 aws_sqs_queue objects are named "Jobs", which must be unique in an account (letter case is ignored).`,
+		`2 aws_sqs_queue objects are named "Jobs", which must be unique in their account (letter case is ignored).`,
 		"The apply will not report it: they will silently share one object.",
 	])]
 }

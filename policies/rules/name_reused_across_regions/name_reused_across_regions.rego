@@ -19,10 +19,10 @@ findings contains finding.fail_with(holders, message, details) if {
 
 	is_old := count([holder | some holder in holders; not holder.claim.existed]) == 0
 	message := sprintf(
-		"%s %s is in %d regions of one account%s: %s. The cloud allows this, but %s.",
+		"%s %s is in %d regions of one %s%s: %s. The cloud allows this, but %s.",
 		[
 			min(holders).resource.type, names.display(holders), count(regions),
-			_counting(others), text.listed(regions), _harm[is_old],
+			text.account(min(holders).resource.cloud), _counting(others), text.listed(regions), _harm[is_old],
 		],
 	)
 	details := {
@@ -120,6 +120,9 @@ _fix(holders) := sprintf(
 ) if {
 	created := [holder | some holder in holders; not holder.claim.existed; holder.claim.name != null]
 	example := created[0]
+} else := "Put the region in each new name." if {
+	some holder in holders
+	not holder.claim.existed
 } else := "Put the region in the name when they are next replaced."
 
 _suffixed(claim) := sprintf("%s-%s.fifo", [trim_suffix(claim.name, ".fifo"), claim.region]) if {

@@ -28,6 +28,11 @@ test_objects_that_all_exist_are_advisory if {
 	seen.field(got, "advisory") == [true]
 }
 
+test_new_name_that_is_not_known_gets_no_example if {
+	got := rule.findings with input as _pair({"name": null}, {"name": null})
+	seen.field(got, "fix") == ["Put the region in each new name."]
+}
+
 test_fifo_queue_keeps_its_ending if {
 	got := rule.findings with input as _pair(_kept, {"name": "jobs.fifo"})
 	endswith(seen.field(got, "fix")[0], `"jobs-us-west-2.fifo"`)

@@ -44,7 +44,10 @@ test_passes[name] if {
 
 _reason := "CloudFront reads it there."
 
-_pinned_in(region) := given.queue("edge", {"region": region, "required": {"region": "us-east-1", "reason": _reason}})
+_pinned_in(region) := given.queue("edge", {
+	"region": region,
+	"provider_region": region, "required": {"region": "us-east-1", "reason": _reason},
+})
 
 _referrer(label, fields) := given.queue(label, {"regional": false, "region": null, "ties": [tie]}) if {
 	tie := given.tie(object.union({"same": null, "required_region": "us-east-1", "reason": _reason}, fields))
