@@ -46,7 +46,7 @@ def attribute_of(resource: Resource, name: str) -> Any:
     origin = f"{resource.address}.{name}"
     marks = resource.change.get("after_sensitive")
     if resource.is_unknown(name) or name not in resource.values:
-        return Computed(f"{origin} is not known until apply", origin, resource)
+        return Computed(f"{origin} is not known until apply", origin, resource, is_filled=name in ("id", "arn"))
     value = resource.values[name]
     if marked_values(value, follow(marks, (name,))):
         return Computed(f"{origin} is sensitive", origin, resource)

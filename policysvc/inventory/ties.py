@@ -62,7 +62,7 @@ class Ties:
         for need in self._needs_in_block(resource) if not resource.leaves_state else ():
             head = need.attribute.partition(".")[0]
             value = resource.values.get(head)
-            if not value and (head not in resource.block.expressions or not resource.is_unknown(head)):
+            if not value and not (resource.is_unknown(head) and _is_written(resource.block, head)):
                 continue
             home = need.required_region or resource.region.value
             stays_home = need.same == "region" and need.regions <= {home, None} and "arn:" not in str(value)
@@ -140,6 +140,12 @@ class Ties:
             for each in self._resources
             if (row := self._facts.name_scopes.get(each.type)) and not each.leaves_state
         }
+
+
+def _is_written(block: ResourceBlock, name: str) -> bool:
+    """As opposed to computed by the provider. Only source shows a dynamic block."""
+    nested = block.source.blocks if name not in block.expressions and block.source else ()
+    return name in block.expressions or any(each.kind == "dynamic" and name in each.labels for each in nested)
 
 
 def required_region(resource: Resource, facts: CloudFacts) -> tuple[str, str] | None:

@@ -33,6 +33,8 @@ def binary(sign: str, left: Any, right: Any) -> Any:
 
 
 def equal(left: Any, right: Any) -> bool:
+    if any(isinstance(a, Unknown) and a.is_filled and b in (None, "") for a, b in ((left, right), (right, left))):
+        return False
     if (left is None or right is None) and not isinstance(left, Unknown) and not isinstance(right, Unknown):
         return left is right
     same = identity(known(left)) == identity(known(right))

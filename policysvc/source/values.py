@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -11,6 +11,8 @@ class Unknown:
     reason: str  # includes what would settle it
     # Unknown values with one origin are provably the same.
     origin: str | None = None
+    # A resource's id or ARN is neither null nor empty, which settles the usual test around a dynamic block.
+    is_filled: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
