@@ -31,6 +31,8 @@ from policysvc.web.auth import is_loopback
 log = logging.getLogger(__name__)
 
 _DATABASE_SECONDS = 60
+# When the cores are busy, TFE's 200 goes first.
+_BEHIND_HTTP = 10
 
 
 def serve(settings: Settings, host: str, port: int, folder: Path) -> None:
@@ -44,10 +46,12 @@ def serve(settings: Settings, host: str, port: int, folder: Path) -> None:
     # While any process holds the listener, connections are taken that nobody may be left to answer.
     def judge() -> None:
         listener.close()
+        os.nice(_BEHIND_HTTP)
         run_judge(partial(Bench, settings), orders, probes)
 
     def work() -> None:
         listener.close()
+        os.nice(_BEHIND_HTTP)
         Worker(settings, Judges(folder)).run()
 
     log.info("Listening", extra={"host": host, "port": listener.getsockname()[1], "version": __version__})
