@@ -49,6 +49,8 @@ def fill(engine: sa.Engine, count: int) -> None:
             owner = {"workspace": connection.scalar(added.returning(workspaces.c.id))}
             numbers = range(start, min(count, start + NAMES_PER_WORKSPACE))
             connection.execute(names.insert(), [_held_queue(f"queue-{number}")._asdict() | owner for number in numbers])
+        if engine.dialect.name == "postgresql":
+            connection.exec_driver_sql("ANALYZE")  # as autovacuum does while a real ledger grows
 
 
 def _held_queue(name: str) -> Entry:

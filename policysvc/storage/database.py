@@ -66,7 +66,9 @@ def _create_privately(path: Path) -> None:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+    # In a large ledger each name is on an index page of its own, and one run's pages overflow the default cache.
+    cache = "cache_size=-16000"
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", cache):
         connection.execute(f"PRAGMA {pragma}")
 
 
