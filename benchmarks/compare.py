@@ -77,15 +77,18 @@ def contenders(service: Service, plan: Path) -> dict[str, Work]:
 
 
 def by_size(service: Service, folder: Path, rounds: int) -> tuple[Figures, Figures]:
-    seconds, memory = {}, {}
-    for size in SIZES:
-        print(f"{size:,} resources...", file=sys.stderr)
-        work = contenders(service, written_plan(folder, size))
-        seconds[size] = median_seconds(work, rounds * 5 if size == SIZES[0] else rounds)
+    work, memory = {}, {}
+    for size in SIZES:  # rising, since the service keeps memory that it has used
+        print(f"Memory at {size:,} resources...", file=sys.stderr)
+        work[size] = contenders(service, written_plan(folder, size))
         memory[size] = {
-            name: peak_mib(each, service.process.pid if name == WARM else None) for name, each in work.items()
+            name: peak_mib(each, service.process.pid if name == WARM else None) for name, each in work[size].items()
         }
-    return seconds, memory
+    print("Times...", file=sys.stderr)
+    seconds = {SIZES[0]: median_seconds(work.pop(SIZES[0]), rounds * 5)}
+    # The sizes take turns too, since their times are compared.
+    medians = median_seconds({f"{size} {name}": work[size][name] for size in work for name in work[size]}, rounds)
+    return seconds | {size: {name: medians[f"{size} {name}"] for name in work[size]} for size in work}, memory
 
 
 def variations(service: Service, tfe: Tfe, folder: Path, rounds: int) -> dict[str, float]:
