@@ -37,8 +37,17 @@ policy_option = click.option(
     "--policy", "policy_folders", type=FOLDER, multiple=True, help="A folder of your own policies. Repeatable."
 )
 builtin_option = click.option("--no-builtin", is_flag=True, help="Leave out the built-in rules.")
-workspace_option = click.option("--workspace", help="The workspace, for settings that are scoped to some.")
-organization_option = click.option("--organization", help="The organization, likewise.")
+
+
+def _none_if_empty(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    """As when a CI variable is not set."""
+    return value or None
+
+
+workspace_option = click.option(
+    "--workspace", callback=_none_if_empty, help="The workspace, for settings that are scoped to some."
+)
+organization_option = click.option("--organization", callback=_none_if_empty, help="The organization, likewise.")
 
 
 def rulebook_options(command: Command) -> Command:
@@ -84,4 +93,4 @@ def local_run(organization: str | None, workspace: str | None) -> Run:
         reattached = tuple(json.loads(text or "{}").keys())
     except (ValueError, AttributeError):
         raise BadInput("TF_REATTACH_PROVIDERS is not a JSON object, so Terraform refuses it too. Unset it.") from None
-    return Run(organization or None, workspace or None, reattached_providers=reattached)
+    return Run(organization, workspace, reattached_providers=reattached)
