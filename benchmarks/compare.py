@@ -5,7 +5,6 @@ python -m benchmarks.compare [--rounds N] [--plot FILE]
 
 import argparse
 import json
-import os
 import shutil
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from pathlib import Path
 from benchmarks.measure import Work, command, median_seconds, peak_mib
 from benchmarks.plans import grown_plan
 from policysvc.tfe.simulation import pack
-from tests.support.programs import program
+from tests.support.programs import program, put_on_path
 from tests.support.service import Service
 from tests.support.tfe import Tfe
 
@@ -162,7 +161,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
-    os.environ["PATH"] = f"{program('opa').parent}{os.pathsep}{os.environ['PATH']}"
+    put_on_path("opa")
     with tempfile.TemporaryDirectory() as name, Tfe() as tfe, Service(Path(name, "service"), tfe) as service:
         seconds, memory = by_size(service, Path(name), arguments.rounds)
         other = variations(service, tfe, Path(name), arguments.rounds * 2)

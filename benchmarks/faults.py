@@ -1,6 +1,5 @@
 """The long fault drill: `python -m benchmarks.faults`. Exits with 1 if any run is lost or judged wrongly."""
 
-import os
 import statistics
 import sys
 import tempfile
@@ -11,7 +10,7 @@ import click
 
 from tests.service.drill import drill
 from tests.support.postgres import Postgres
-from tests.support.programs import program
+from tests.support.programs import put_on_path
 
 
 @click.command()
@@ -19,7 +18,7 @@ from tests.support.programs import program
 @click.option("--rounds", default=2, show_default=True, help="How often each kind of blow is struck.")
 def main(runs: int, rounds: int) -> None:
     """Two replicas on PostgreSQL, with a fifth of TFE's calls failing, while processes and the database are killed."""
-    os.environ["PATH"] = f"{program('opa').parent}{os.pathsep}{os.environ['PATH']}"
+    put_on_path("opa")
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as folder, Postgres() as postgres:
         outcome = drill(Path(folder), postgres.new_database(), runs, postgres=postgres, rounds=rounds)

@@ -1,7 +1,6 @@
 """How soon TFE gets its 200 in a burst, while a large plan is being judged: `python -m benchmarks.intake`."""
 
 import json
-import os
 import selectors
 import socket
 import statistics
@@ -17,7 +16,7 @@ from benchmarks.plans import grown_plan
 from policysvc.tfe.signature import RUN_TASK_HEADER, sign
 from policysvc.tfe.simulator import SimulatedRun
 from tests.support.postgres import Postgres
-from tests.support.programs import program
+from tests.support.programs import put_on_path
 from tests.support.service import HMAC_KEY, Service
 from tests.support.tfe import Tfe, case_files
 
@@ -52,7 +51,7 @@ def burst(port: int, requests: list[bytes]) -> list[float]:
 @click.option("--resources", default=10_000, show_default=True, help="In the plan that is judged meanwhile.")
 @click.option("--postgres", is_flag=True, help="Use PostgreSQL, not SQLite.")
 def main(bursts: int, size: int, resources: int, postgres: bool) -> None:
-    os.environ["PATH"] = f"{program('opa').parent}{os.pathsep}{os.environ['PATH']}"
+    put_on_path("opa")
     large = json.dumps(grown_plan(resources)).encode()
     small, _ = case_files("clean_credentials_from_variables")
     times = []

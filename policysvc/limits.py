@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Self
 
-from policysvc.errors import ConfigError
+from policysvc.errors import ConfigError, TooLarge
 
 MIB = 1024 * 1024
 
@@ -28,6 +28,12 @@ class Limits:
                 if environment.get(variable := f"POLICYSVC_{field.name.upper()}")
             }
         )
+
+
+def plan_too_large(limits: Limits) -> TooLarge:
+    return TooLarge(
+        f"The plan is larger than {limits.max_plan_mib} MiB. Split the workspace, or raise POLICYSVC_MAX_PLAN_MIB."
+    )
 
 
 def positive_number(variable: str, text: str) -> int:

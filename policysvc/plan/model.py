@@ -47,9 +47,7 @@ class Plan:
     @property
     def prior_resources(self) -> list[Json]:
         """The refreshed state. Data sources that were read while planning are here and nowhere else."""
-        modules = [((self.document.get("prior_state") or {}).get("values") or {}).get("root_module") or {}]
-        for module in modules:
-            modules.extend(module.get("child_modules") or [])
+        modules = state_modules((self.document.get("prior_state") or {}).get("values") or {})
         return [
             {**resource, "module_address": module.get("address", "")}
             for module in modules
@@ -59,3 +57,11 @@ class Plan:
     @property
     def _configuration(self) -> Json:
         return self.document.get("configuration") or {}
+
+
+def state_modules(*states: Json) -> list[Json]:
+    """Every module in trees such as `planned_values`, outer ones first."""
+    modules = [state.get("root_module") or {} for state in states]
+    for module in modules:
+        modules += module.get("child_modules") or ()
+    return modules

@@ -7,8 +7,8 @@ import zlib
 from io import BytesIO
 from typing import IO, Any
 
-from policysvc.errors import BadInput, TooLarge
-from policysvc.limits import MIB, Limits
+from policysvc.errors import BadInput
+from policysvc.limits import MIB, Limits, plan_too_large
 from policysvc.plan.model import Plan
 from policysvc.plan.shape import check_shape
 
@@ -37,10 +37,7 @@ def _read_bounded(stream: IO[bytes] | gzip.GzipFile, limits: Limits) -> bytes:
     while chunk := stream.read(4 * MIB):
         buffer.write(chunk)
         if buffer.tell() > limits.max_plan_mib * MIB:
-            raise TooLarge(
-                f"The plan is larger than {limits.max_plan_mib} MiB. "
-                "Split the workspace, or raise POLICYSVC_MAX_PLAN_MIB."
-            )
+            raise plan_too_large(limits)
     return buffer.getvalue()
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from io import BytesIO
 
 from policysvc.errors import CannotJudge, TooLarge
-from policysvc.limits import MIB, Limits
+from policysvc.limits import MIB, Limits, plan_too_large
 
 _SMALL_BYTES = 4 * MIB
 
@@ -14,12 +14,6 @@ _SMALL_BYTES = 4 * MIB
 class Overloaded(CannotJudge):
     code = "overloaded"
     status = 503
-
-
-def plan_too_large(limits: Limits) -> TooLarge:
-    return TooLarge(
-        f"The plan is larger than {limits.max_plan_mib} MiB. Split the workspace, or raise POLICYSVC_MAX_PLAN_MIB."
-    )
 
 
 def source_too_large(limits: Limits) -> TooLarge:

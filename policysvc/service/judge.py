@@ -14,9 +14,9 @@ from multiprocessing.connection import Connection
 from policysvc.errors import CannotJudge, TooLarge
 from policysvc.service import metrics
 from policysvc.service.bench import Bench
-from policysvc.service.judges import JUDGE_SECONDS, CheckOrder, DatabaseUnavailable
+from policysvc.service.judges import JUDGE_SECONDS, CheckOrder, database_outage
 from policysvc.service.logs import run_fields
-from policysvc.storage.database import UNAVAILABLE, describe
+from policysvc.storage.database import UNAVAILABLE
 
 log = logging.getLogger(__name__)
 
@@ -76,8 +76,7 @@ def _answer(action: Callable[[], object]) -> object:
     except MemoryError:
         return TooLarge("The plan does not fit in memory. Split the workspace, or give the service more.")
     except UNAVAILABLE as error:
-        log.error("The database does not answer", extra={"cause": describe(error)})
-        return DatabaseUnavailable("The database does not answer. The service's log has the cause.")
+        return database_outage(error)
     except Exception:
         log.exception("Judging failed")
         return CannotJudge("policysvc failed unexpectedly on this plan. The service's log has the place.")

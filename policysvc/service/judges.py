@@ -1,5 +1,6 @@
 """How other processes ask the judges, which take turns on a socket in the service's private folder."""
 
+import logging
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +10,10 @@ from typing import Any
 
 from policysvc.errors import CannotJudge
 from policysvc.run import Run
+from policysvc.storage.database import describe
 from policysvc.storage.queue import Verdict
+
+log = logging.getLogger(__name__)
 
 WORK_SOCKET = "work"
 PROBE_SOCKET = "probe"  # apart, so that readiness does not wait behind plans
@@ -20,6 +24,12 @@ _PROBE_SECONDS = 10
 class DatabaseUnavailable(CannotJudge):
     code = "database_unavailable"
     status = 503
+
+
+def database_outage(error: Exception) -> DatabaseUnavailable:
+    """Logs the cause, which callers are not shown."""
+    log.error("The database does not answer", extra={"cause": describe(error)})
+    return DatabaseUnavailable("The database does not answer. The service's log has the cause.")
 
 
 class JudgeLost(CannotJudge):

@@ -86,15 +86,10 @@ def _arguments(block: Block, kind: str) -> dict[str, Any]:
         example = json.dumps(schema["properties"][name]["examples"][0], separators=(", ", " = "))
         problem = f"this value has the wrong form. Write it like {name} = {example}."
         if error.validator == "enum":
-            problem = (
-                f"unknown value {error.instance!r}. {suggestion(str(error.instance), _choices(error.validator_value))}"
-            )
+            choices: Any = error.validator_value
+            problem = f"unknown value {error.instance!r}. {suggestion(str(error.instance), choices)}"
         raise ConfigError(f"{block.attributes[name].location}: {name}: {problem}")
     return values
-
-
-def _choices(enum: Any) -> list[str]:
-    return list(enum)
 
 
 @cache

@@ -6,7 +6,8 @@ from flask import Flask, Response, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from policysvc.errors import CannotJudge
-from policysvc.storage.database import UNAVAILABLE, describe
+from policysvc.service.judges import database_outage
+from policysvc.storage.database import UNAVAILABLE
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,6 @@ def _as_refusal(error: Exception) -> Refusal:
         headers = {"Allow": ", ".join(error.valid_methods or ())} if isinstance(error, MethodNotAllowed) else {}
         return Refusal(status, code, _ADVICE.get(status, str(error.description)), headers)
     if isinstance(error, UNAVAILABLE):
-        log.error("The database does not answer", extra={"cause": describe(error)})
-        return Refusal(503, "database_unavailable", "The database does not answer. The service's log has the cause.")
+        return _as_refusal(database_outage(error))
     log.error("A request failed", exc_info=error)
     return Refusal(500, "internal_error", "policysvc failed unexpectedly. The service's log has the place.")

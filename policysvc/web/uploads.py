@@ -9,8 +9,8 @@ from flask import Request, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from policysvc.errors import BadInput, TooLarge
-from policysvc.limits import MIB, Limits
-from policysvc.service.holding import Holder, plan_too_large
+from policysvc.limits import MIB, Limits, plan_too_large
+from policysvc.service.holding import Holder
 
 
 class MemoryRequest(Request):

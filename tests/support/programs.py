@@ -40,5 +40,9 @@ def program(name):
     return package(PACKAGES[name]) / "bin" / name
 
 
+def put_on_path(name):
+    os.environ["PATH"] = f"{program(name).parent}{os.pathsep}{os.environ['PATH']}"
+
+
 if __name__ == "__main__":
     print(program(sys.argv[1]))
