@@ -30,6 +30,7 @@ from policysvc.inventory.sensitive.forms import WHOLE_WORD_BELOW, texts_in, with
 from policysvc.inventory.sensitive.in_facts import sensitive_facts
 from policysvc.inventory.sensitive.in_plan import configured_secrets, marked_secrets
 from policysvc.inventory.tags import Tags
+from policysvc.inventory.values.known_parts import KnownParts
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.inventory.values.workspace import supposed_workspace
 from policysvc.model.location import Location
@@ -74,6 +75,10 @@ class Inventory:
         settle_regions(self.providers + providers.derived, self.resolver, facts, run)
         settle_accounts(self.providers + providers.derived, self.resolver, facts, accounts or {}, run.environment)
         Placer(plan, self.resolver, self.references, facts).place(self._with_data)
+
+    @cached_property
+    def known_parts(self) -> KnownParts:
+        return KnownParts(self.resolver)
 
     @cached_property
     def names(self) -> Names:
