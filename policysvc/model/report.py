@@ -64,6 +64,7 @@ class Finding:
     docs: str | None = None
     name: str | None = None  # the contested name, in findings about names
     new: bool = True  # this plan brings it in
+    unknown: bool = False  # the rule could not judge, since a value that it needs is not known
     waivers: tuple[WaiverNote, ...] = ()  # those that together cover it
     key: str = ""  # tells apart one rule's findings about the same addresses
     remedies: tuple[Remedy, ...] = ()  # any one would make it go

@@ -83,6 +83,7 @@ def _finding_to_json(finding: Finding) -> dict[str, Any]:
         "docs": finding.docs,
         "name": finding.name,
         "new": finding.new,
+        "unknown": finding.unknown,
         "waivers": [dict(vars(note)) for note in finding.waivers],
         "approval": finding.approval and dict(vars(finding.approval)),
     }
@@ -110,6 +111,7 @@ def _finding_from_json(item: dict[str, Any]) -> Finding:
         docs=item["docs"],
         name=item["name"],
         new=item["new"],
+        unknown=item.get("unknown", False),
         waivers=tuple(WaiverNote(**note) for note in item["waivers"]),
         approval=ApprovalNote(**item["approval"]) if item.get("approval") else None,
     )

@@ -696,6 +696,7 @@ components:
         docs: {type: [string, "null"]}
         name: {type: [string, "null"], description: "The contested name, in findings about names"}
         new: {type: boolean, description: This plan brings it in}
+        unknown: {type: boolean, description: "The rule could not judge, since a value that it needs is not known"}
         approval:
           type: [object, "null"]
           required: [id, approved_by, reason, approved_at]
