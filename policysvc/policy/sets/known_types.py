@@ -3,9 +3,10 @@
 import re
 import string
 from collections.abc import Iterator, Mapping
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 from typing import Any, NamedTuple
+
+from policysvc.providers.schema import retired_from, schema_of
 
 # No digits: a type that differs in one is likely a newer version, such as _v3 beside _v2.
 _TYPED = string.ascii_lowercase + "_"
@@ -33,9 +34,9 @@ def slips_in_parameters(rule: str, parameters: Mapping[str, Any]) -> Iterator[Ty
 
 @lru_cache(maxsize=4096)
 def meant_type(word: str) -> str | None:
-    if word in _real_types() or not re.fullmatch(r"[\w-]{5,100}", word):
+    if _is_real(word) or not re.fullmatch(r"[\w-]{5,100}", word):
         return None
-    return min(_real_types().intersection(_slips(word)), default=None)
+    return min(filter(_is_real, _slips(word)), default=None)
 
 
 def _slips(word: str) -> Iterator[str]:
@@ -48,7 +49,7 @@ def _slips(word: str) -> Iterator[str]:
             yield from (start + letter + rest[1:] for letter in ("", *_TYPED))
 
 
-@cache
-def _real_types() -> frozenset[str]:
-    lines = Path(__file__).with_name("resource_types.txt").read_text(encoding="utf-8").splitlines()
-    return frozenset(line for line in lines if not line.startswith("#"))
+def _is_real(type_name: str) -> bool:
+    provider = type_name.partition("_")[0]
+    schemas = schema_of(provider), retired_from(provider)
+    return any(type_name in schema.resource_types or type_name in schema.data_types for schema in schemas)

@@ -1,18 +1,18 @@
-"""Our tables against schemas.json, which `python -m scripts.facts.record_schemas` records from the real providers."""
+"""Our tables against the providers' generated schemas."""
 
-import json
 from collections import Counter, defaultdict
-from pathlib import Path
 
+import botocore.session
 import pytest
 
 from policysvc.inventory.clouds.conditions import paths_in
 from policysvc.inventory.clouds.facts import load_facts, type_matches
 from policysvc.inventory.clouds.tables import DATA, KEYS, checked_rows, read_tables
+from policysvc.providers.schema import schema_of
 
-EXTRACT = json.loads((Path(__file__).parent / "schemas.json").read_text())
-RESOURCES = {kind: set(paths.split()) for kind, paths in EXTRACT["resources"].items()}
-TYPES = [*RESOURCES, *EXTRACT["data_sources_only"]]
+SCHEMAS = {cloud: schema_of(cloud) for cloud in ("aws", "azurerm", "google")}
+RESOURCES = {kind: schema.resource(kind) for schema in SCHEMAS.values() for kind in schema.resource_types}
+TYPES = {*RESOURCES, *(kind for schema in SCHEMAS.values() for kind in schema.data_types)}
 ONLY_IN_AWS_5 = {"aws_opsworks_stack"}
 TABLES = read_tables()
 FACTS = load_facts()
@@ -22,9 +22,15 @@ def exists(pattern):
     return any(type_matches(kind, pattern) for kind in TYPES) if "*" in pattern else pattern in TYPES
 
 
+def is_argument(block, path):
+    found = block.find(path)
+    return found is not None and found.is_settable
+
+
 def has(pattern, condition):
     wanted = set(paths_in(condition))
-    return any(wanted <= paths and type_matches(kind, pattern) for kind, paths in RESOURCES.items())
+    blocks = (block for kind, block in RESOURCES.items() if type_matches(kind, pattern))
+    return any(all(is_argument(block, path) for path in wanted) for block in blocks)
 
 
 @pytest.mark.parametrize("table", KEYS)
@@ -53,12 +59,10 @@ def test_every_type_exists():
 
 
 def test_names_and_scopes_are_arguments_of_their_type():
-    missing = {
-        kind: absent
-        for kind, row in FACTS.name_scopes.items()
-        if (absent := {row.name_attribute, *row.scope_attributes} - RESOURCES[kind])
-    }
-    assert missing == {}
+    wanted = [
+        (kind, path) for kind, row in FACTS.name_scopes.items() for path in (row.name_attribute, *row.scope_attributes)
+    ]
+    assert [(kind, path) for kind, path in wanted if not is_argument(RESOURCES[kind], path)] == []
 
 
 def test_name_limits_are_about_arguments_of_their_type_and_have_a_source():
@@ -70,7 +74,7 @@ def test_name_limits_are_about_arguments_of_their_type_and_have_a_source():
 def test_unique_keys_are_arguments_of_their_type_and_have_a_source():
     rows = [(kind, row) for kind, rows in FACTS.unique_keys.items() for row in rows]
     wanted = [(kind, path) for kind, row in rows for path in [*(part.path for part in row.parts), *paths_in(row.when)]]
-    assert [(kind, path) for kind, path in wanted if path not in RESOURCES[kind]] == []
+    assert [(kind, path) for kind, path in wanted if not is_argument(RESOURCES[kind], path)] == []
     assert [part for _, row in rows for part in row.parts if part.target and not exists(part.target)] == []
     assert [kind for kind, row in rows if row.scope == "region" and FACTS.is_regionless(kind)] == []
     assert [row for row in TABLES["unique_keys"] if not row["source"]] == []
@@ -113,8 +117,8 @@ def test_every_condition_of_place_has_a_source(table):
 
 def test_secret_arguments_are_arguments_of_their_provider():
     real = {
-        cloud: {path.rpartition(".")[2] for path in paths.split()}
-        for cloud, paths in EXTRACT["provider_arguments"].items()
+        cloud: {path.rpartition(".")[2] for path, _ in schema.configuration.descendants()}
+        for cloud, schema in SCHEMAS.items()
     }
     rows = [row for row in TABLES["secret_arguments"] if row["cloud"] in real]
     assert [row for row in rows if row["argument"] not in real[row["cloud"]]] == []
@@ -124,7 +128,7 @@ def test_a_lingering_name_has_a_scope_a_source_and_real_settings():
     rows = TABLES["lingering_names"]
     assert [row for row in rows if row["type"] not in FACTS.name_scopes or not row["source"]] == []
     settings = {row[column].partition("=")[0] for row in rows for column in ("purged_by", "recovered_by")}
-    assert settings - set(EXTRACT["provider_arguments"]["azurerm"].split()) == {"", "always"}
+    assert {path for path in settings if not is_argument(SCHEMAS["azurerm"].configuration, path)} == {"", "always"}
 
 
 def test_at_least_600_name_scopes_and_each_has_a_source():
@@ -153,11 +157,16 @@ def test_a_regional_name_belongs_to_a_type_with_a_region():
 def test_the_regionless_types_are_those_without_a_region_in_aws_6():
     takes_a_region_as_a_filter = {"aws_cloudfront_log_delivery_canonical_user_id"}
     regionless = {kind for kind in TYPES if FACTS.is_regionless(kind)}
-    assert regionless - takes_a_region_as_a_filter == set(EXTRACT["aws_without_region"])
+    aws = SCHEMAS["aws"]
+    blocks = {kind: aws.resource(kind) or aws.data_source(kind) for kind in aws.resource_types | aws.data_types}
+    without = {kind for kind, block in blocks.items() if not block.find("region") or block.find("region").is_block}
+    assert regionless - takes_a_region_as_a_filter == without
 
 
 def test_the_aws_regions_are_botocores():
-    assert sorted(FACTS.regions["aws"]) == EXTRACT["aws_regions"]
+    partitions = botocore.session.get_session().get_data("partitions")["partitions"]
+    regions = {region for partition in partitions for region in partition["regions"] if not region.endswith("-global")}
+    assert set(FACTS.regions["aws"]) == regions
 
 
 def test_fixed_regions_are_regions():
