@@ -27,6 +27,16 @@ FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _FACTS = "policysvc.facts"
 _SMALL_PLAN_BYTES = 2 * MIB
+_LOCAL_CONFIG = Path("policysvc.hcl")
+
+
+def _or_local_config(context: click.Context, _: click.Parameter, config: Path | None) -> Path | None:
+    """With --url the service judges, by its own file. A broken link counts as a file, so that reading it fails."""
+    if config or context.params.get("url") is not None or not os.path.lexists(_LOCAL_CONFIG):
+        return config
+    click.echo(f"Using {_LOCAL_CONFIG} from the current folder.", err=True)
+    return _LOCAL_CONFIG
+
 
 plan_argument = click.argument("plan_file", metavar="PLAN", type=FILE)
 source_option = click.option(
@@ -37,7 +47,8 @@ config_option = click.option(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     envvar="POLICYSVC_CONFIG",
     show_envvar=True,
-    help="The path of policysvc.hcl.",
+    callback=_or_local_config,
+    help="The path of policysvc.hcl.  [default: the one in the current folder, if any]",
 )
 policy_option = click.option(
     "--policy", "policy_folders", type=FOLDER, multiple=True, help="A folder of your own policies. Repeatable."

@@ -47,7 +47,7 @@ def offer_requeue(api, workspace, run_id, current_run):
     vars(api).setdefault("run_links", {})[run_id] = {
         name: {"data": {"type": kind, "id": id}} for name, (kind, id) in links.items()
     }
-    plain, current = workspace.document, {"current-run": {"data": {"type": "runs", "id": current_run}}}
+    plain, current = workspace.document, {"current-run": {"data": current_run and {"type": "runs", "id": current_run}}}
     workspace.document = lambda: plain() | {"relationships": plain()["relationships"] | current}
     api.queued_runs = []
     return api.queued_runs

@@ -48,18 +48,23 @@ class _Sample(NamedTuple):
 @dataclass(frozen=True)
 class InForce:
     files: Snapshot
-    has_settings: bool
     config: Config
     default_levels: Mapping[str, Mapping[str, Level]]  # by policy set, then by rule
     has_data: Mapping[tuple[str, Name], bool]  # by policy set and reference, whether anything defines it
 
     @classmethod
     def of(cls, rulebook: Rulebook, config: Path, files: Snapshot) -> Self:
+        """Raises for a file without settings: a failed write leaves one, and it would switch every policy off."""
         body = read_blocks(config)
+        if not body.blocks and not body.attributes:
+            raise ConfigError(
+                f"{config} is empty. Restore it. "
+                "To have no settings on purpose, write the line fail_on_unchecked = false in it."
+            )
         levels = {policies.name: {rule.name: rule.level for rule in policies.rules} for policies in rulebook.sets}
         undefined = {policies: policies.undefined_data for policies in rulebook.sets}
         has_data = {(each.name, key): key not in undefined[each] for each in rulebook.sets for key in each.data_read}
-        return cls(files, bool(body.blocks or body.attributes), rulebook.config, levels, has_data)
+        return cls(files, rulebook.config, levels, has_data)
 
     @staticmethod
     def read(record: Path) -> "InForce":
@@ -73,12 +78,7 @@ class InForce:
         draft.replace(record)
 
     def refuse_if_emptied(self, new: Self, config: Path) -> None:
-        """A failed write leaves an empty file, and an empty configuration or YAML file would load."""
-        if self.has_settings and not new.has_settings:
-            raise ConfigError(
-                f"{config} had settings and is now empty. Restore it. "
-                "To have no settings on purpose, write the line fail_on_unchecked = false in it."
-            )
+        """A failed write leaves an empty file, and an empty YAML file would load."""
         for file, state in self.files.items():
             if file != config and state.size and file in new.files and not new.files[file].size:
                 raise ConfigError(f"{file} had content and is now empty. Restore it, or delete it.")

@@ -20,12 +20,10 @@ SETTLE_AFTER_LOSS_SECONDS = 10.0
 NEVER_SETTLES_SECONDS = 60.0
 
 
-def record_cold_start(config: Path, record: Path) -> InForce:
+def record_cold_start(config: Path, record: Path) -> None:
     """With nothing to compare them with, the files count as they are."""
     files = take_snapshot(config)
-    in_force = InForce.of(Rulebook.load(config), config, files)
-    in_force.write(record)
-    return in_force
+    InForce.of(Rulebook.load(config), config, files).write(record)
 
 
 @dataclass

@@ -103,7 +103,8 @@ def release(engine: sa.Engine, secret: bytes, actor: Identity, request: Release)
             deletion = deletion.where(_is_named(request.name, secret))
         else:
             connection.execute(runs.update().where(runs.c.workspace.in_(owners)).values(creates=None, changes=None))
-            connection.execute(workspaces.update().where(workspaces.c.id.in_(owners)).values(removed_at=Now()))
+            released = workspaces.update().values(removed_at=Now(), project=None, tags=None)
+            connection.execute(released.where(workspaces.c.id.in_(owners)))
         if request.type:
             deletion = deletion.where(names.c.type == storable(request.type))
         gone = connection.execute(deletion.returning(names.c.workspace, names.c.name)).all()

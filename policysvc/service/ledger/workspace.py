@@ -72,6 +72,20 @@ def note_description(engine: sa.Engine, run: Run) -> None:
         connection.execute(described.where(workspaces.c.id == find_workspace(connection, key).id))
 
 
+def last_description(engine: sa.Engine, run: Run) -> Any:
+    """The `project` and `tags` that TFE last gave for the run's workspace, or None.
+
+    One that a sync no longer finds counts too, since it may only be hidden from the token.
+    """
+    query = sa.select(workspaces.c.project, workspaces.c.tags).where(
+        workspaces.c.organization == storable(run.organization or "").lower(),
+        sa.func.lower(workspaces.c.name) == sa.func.lower(storable(run.workspace or "")),
+        workspaces.c.project.is_not(None) | workspaces.c.tags.is_not(None),
+    )
+    with engine.connect() as connection:
+        return connection.execute(query.order_by(workspaces.c.removed_at.is_not(None), workspaces.c.id.desc())).first()
+
+
 class Workspace:
     """Assign to `entries` to change them, then call `save_entries`."""
 

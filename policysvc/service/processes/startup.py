@@ -107,8 +107,8 @@ def _check(settings: Settings, host: str) -> None:
 def _load_rulebook(config: Path | None, record: Path) -> None:
     if config is None:
         Rulebook.load()
-    elif not record_cold_start(config, record).has_settings:
-        log.warning("The configuration is empty, so only the built-in rules apply", extra={"file": str(config)})
+    else:
+        record_cold_start(config, record)
 
 
 def _prepare_database(url: str) -> None:

@@ -26,11 +26,12 @@ _WORKSPACE_FIELDS = ("created_at", "description", "execution_mode", "auto_apply"
 _VCS_FIELDS = ("identifier", "display_identifier", "branch", "ingress_submodules")
 
 
-def with_tfe_facts(run: Run, api: TfeApi, patience: float = BRIEF_SECONDS) -> Run:
+def with_tfe_facts(run: Run, api: TfeApi, patience: float = BRIEF_SECONDS, *, is_in_tfe: bool = False) -> Run:
     """Never raises for TFE's faults, and returns within `patience` seconds. `Run.unread` says what is missing.
 
     TFE's facts win over those in `run`, which stay if TFE has no such workspace. If TFE does not say whether it has
-    one, the project and tags are unknown.
+    one, the project and tags are unknown. So they are after a 404 for a workspace that `is_in_tfe`, since TFE also
+    answers 404 to a token that has lost its access.
     """
     if not run.workspace_id and not (run.organization and run.workspace):
         return run
@@ -40,7 +41,7 @@ def with_tfe_facts(run: Run, api: TfeApi, patience: float = BRIEF_SECONDS) -> Ru
     try:
         workspace = _result(in_background(lambda: read_workspace(api, _path(run), patience)), api, deadline)
     except TfeError as error:
-        if not isinstance(error, TfeRefused) or error.answer != 404:
+        if is_in_tfe or not isinstance(error, TfeRefused) or error.answer != 404:
             run = replace(run, project=None, tags=None)
         elif not run.workspace_id:
             return run

@@ -13,6 +13,7 @@ from policysvc.model.run import Run
 from policysvc.render.formats import FORMATS
 from policysvc.render.terminal import plain
 from policysvc.service.access.identity import Kind, Right
+from policysvc.service.ledger.workspace import last_description
 from policysvc.service.runs import metrics
 from policysvc.service.runs.fairness import Owner
 from policysvc.service.runs.judge_client import CheckOrder, CheckResult
@@ -104,10 +105,19 @@ def _upload(run: Run) -> Iterator[tuple[Run, bytes, bytes | None]]:
     if not services().check_permits.enter(owner):
         raise Overloaded("Too many checks are waiting. Try again, or add a replica.")
     try:
-        api = services().settings.tfe_api()
-        if api and run.organization and run.workspace:  # first, so that no permit is held while TFE is slow
-            run = with_tfe_facts(run, api)
+        if run.organization and run.workspace:  # first, so that no permit is held while TFE is slow
+            run = _with_known_facts(run)
         with services().memory.reader(_PATIENCE_SECONDS, owner) as reader:
             yield run, *read_upload(reader, services().settings.limits)
     finally:
         services().check_permits.leave(owner)
+
+
+def _with_known_facts(run: Run) -> Run:
+    """What the caller states counts only where TFE says nothing now, and has said nothing before."""
+    known = last_description(services().engine, run)
+    if api := services().settings.tfe_api():
+        return with_tfe_facts(run, api, is_in_tfe=known is not None)
+    if known is None:
+        return run
+    return replace(run, project=known.project or run.project, tags=run.tags if known.tags is None else known.tags)

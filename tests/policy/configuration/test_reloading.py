@@ -152,14 +152,14 @@ def test_an_emptied_data_file_is_refused(judge):
     assert "banned.yaml had content and is now empty" in str(judge.events[0])
 
 
-def test_a_configuration_that_began_empty_may_stay_empty(judge, opa, clock):
-    put("policysvc.hcl", "")
+@pytest.mark.parametrize("text", ["", "\ufeff\r\n", "# Nothing yet\n"])
+def test_a_service_does_not_start_on_an_empty_configuration(judge, opa, clock, text):
+    put("policysvc.hcl", text)
+    with pytest.raises(ConfigError, match=r"policysvc.hcl is empty.*fail_on_unchecked = false"):
+        reloading.record_cold_start(Path("policysvc.hcl"), Path("record"))
+    put("policysvc.hcl", text + "fail_on_unchecked = false\n")
     reloading.record_cold_start(Path("policysvc.hcl"), Path("record"))
-    judge = Judge(opa, clock)
-    assert judge.passes()
-    put("policysvc.hcl", "# Nothing yet\n")
-    judge.wait(3)
-    assert judge.events == [NO_LOSS]
+    assert Judge(opa, clock).passes()
 
 
 def test_a_broken_change_keeps_the_last_good_rulebook_until_it_is_mended(judge):
@@ -219,7 +219,7 @@ def test_a_change_that_cannot_be_recorded_is_tried_again(judge, monkeypatch):
 def test_a_judge_that_restarts_while_the_configuration_is_empty_refuses_to_judge(judge, opa, clock):
     put("policysvc.hcl", "")
     restarted = Judge(opa, clock)
-    with pytest.raises(ConfigError, match="is now empty"):
+    with pytest.raises(ConfigError, match="is empty"):
         restarted.passes()
     put("policysvc.hcl", CONFIG)
     for _ in range(2):

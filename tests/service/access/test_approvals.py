@@ -212,7 +212,7 @@ def test_run_is_queued_again_unless_there_is_a_newer_one(team, is_newest):
     [request] = queued
     assert request["relationships"]["configuration-version"]["data"]["id"] == f"cv-{run_id}"
     assert request["attributes"]["target-addrs"] == ["aws_sqs_queue.a"]
-    assert "auto-apply" not in request["attributes"]
+    assert request["attributes"]["auto-apply"] is True
 
 
 def test_speculative_run_is_not_queued_again(team):

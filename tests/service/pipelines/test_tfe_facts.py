@@ -95,3 +95,28 @@ def test_flags_do_not_stand_in_for_a_tfe_that_fails(estate, tfe, fault, advice):
     result = check(estate, "--run", "7", *IN_VIRGINIA, *LOOSE)
     assert (result.exit_code, advice in result.stderr) == (2, True), result.output
     assert ([run["status"] for run in estate.runs()], estate.names()) == (["failed"], [])
+
+
+@plain_and_recorded
+def test_flags_do_not_stand_in_for_a_workspace_that_tfe_has_stopped_showing(estate, tfe, run):
+    tfe.api.add_workspace(estate.organization, "app", project="Payments")
+    assert check(estate, "--run", "6", "--speculative", "--env", "AWS_REGION=eu-west-1").exit_code == 0
+    tfe.api.faults[f"{estate.organization}/workspaces/APP"] = [404] * 50
+    result = check(estate, *run, *IN_VIRGINIA, *LOOSE, workspace="APP")
+    assert (result.exit_code, "HTTP 404. Give the team" in result.stderr) == (2, True), result.output
+    assert check(estate, *IN_VIRGINIA, *LOOSE, workspace="never-seen").exit_code == 0
+
+    place = ("--url", estate.service.url, "--organization", estate.organization, "--workspace", "app")
+    released = command("ledger", "release", *place, "--reason", "It has left TFE")
+    assert released.exit_code == 0, released.output
+    assert check(estate, *run, *IN_VIRGINIA, *LOOSE, workspace="APP").exit_code == 0
+
+
+def test_a_service_that_cannot_ask_tfe_goes_by_what_tfe_last_said(estate, tfe, tmp_path):
+    for name, project in (("app", "Payments"), ("lab", "Sandbox")):
+        tfe.api.add_workspace(estate.organization, name, project=project)
+        check(estate, "--run", "6", workspace=name)
+    shared = {name: estate.service.settings[name] for name in ("config", "database_url")}
+    with Service(tmp_path, tfe, **shared) as estate.service:
+        codes = [check(estate, *IN_VIRGINIA, *LOOSE, workspace=name).exit_code for name in ("app", "lab")]
+    assert codes == [1, 0]
