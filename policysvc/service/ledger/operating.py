@@ -18,7 +18,7 @@ from policysvc.service.database.ledger_tables import names, releases, runs, work
 from policysvc.service.database.values import is_like, storable, utc_text
 from policysvc.service.ledger.entries import FROM_STATE
 from policysvc.service.ledger.redaction import HASH_PREFIX, KeyedHash, folded
-from policysvc.service.ledger.workspace import locked
+from policysvc.service.ledger.workspace import IS_DESCRIBED, locked
 from policysvc.terraform.plan.model import Json
 
 FILTERS = {
@@ -81,14 +81,14 @@ def search(engine: sa.Engine, secret: bytes, reach: Reach, limit: int, offset: i
 
 
 def release(engine: sa.Engine, secret: bytes, actor: Identity, request: Release) -> list[Json]:
-    """Returns one record for each workspace that lost entries, so none if nothing matched."""
+    """Returns one record for each workspace that lost entries or its project and tags, so none if nothing matched."""
     if not request.name and (request.type or not request.workspace):
         raise BadInput("Give the name to release or, to release all that it holds, only a workspace.")
     organization = storable(request.organization.lower())
     is_reached = Reach(engine, actor.scopes(Right.ADMINISTER)).over(workspaces.c.organization, workspaces.c.name)
     released_by = request.released_by if actor.is_shared else actor.name
     with locked(engine, organization) as connection:
-        chosen = sa.select(workspaces.c.id, workspaces.c.name, workspaces.c.tfe_id).where(
+        chosen = sa.select(workspaces.c.id, workspaces.c.name, workspaces.c.tfe_id, IS_DESCRIBED).where(
             is_reached,
             _in_organization(organization),
             _is_workspace(request.workspace) if request.workspace else sa.true(),
@@ -115,9 +115,10 @@ def release(engine: sa.Engine, secret: bytes, actor: Identity, request: Release)
         is_sensitive = any(row.name.startswith(HASH_PREFIX) for row in gone)
         name = request.name and (MASK if is_sensitive else folded(request.name))
         common = {"organization": organization, "name": name, "reason": request.reason, "released_by": released_by}
+        forgotten = {} if request.name else {id: 0 for id, row in owners.items() if row.is_described}
         return [
             record_release(connection, actor, workspace=owners[id].name, entries=count, **common)
-            for id, count in sorted(Counter(row.workspace for row in gone).items())
+            for id, count in sorted({**forgotten, **Counter(row.workspace for row in gone)}.items())
         ]
 
 

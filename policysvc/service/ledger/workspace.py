@@ -21,6 +21,7 @@ RUN_MEMORY_SECONDS = 90 * 86_400
 _POSITION = sa.tuple_(runs.c.created_at, runs.c.id)
 _BEGAN_TO_APPLY = runs.c.applying | (runs.c.outcome == Ending.APPLIED.value)
 IS_FROM_TFE = workspaces.c.tfe_id != workspaces.c.name
+IS_DESCRIBED = (workspaces.c.project.is_not(None) | workspaces.c.tags.is_not(None)).label("is_described")
 
 
 def locked(engine: sa.Engine, organization: str) -> AbstractContextManager[sa.Connection]:
@@ -80,7 +81,7 @@ def last_description(engine: sa.Engine, run: Run) -> Any:
     query = sa.select(workspaces.c.project, workspaces.c.tags).where(
         workspaces.c.organization == storable(run.organization or "").lower(),
         sa.func.lower(workspaces.c.name) == sa.func.lower(storable(run.workspace or "")),
-        workspaces.c.project.is_not(None) | workspaces.c.tags.is_not(None),
+        IS_DESCRIBED,
     )
     with engine.connect() as connection:
         return connection.execute(query.order_by(workspaces.c.removed_at.is_not(None), workspaces.c.id.desc())).first()
