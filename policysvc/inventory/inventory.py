@@ -40,6 +40,7 @@ from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.values import Unknown
 
 if TYPE_CHECKING:
+    from policysvc.inventory.dependencies import Dependencies
     from policysvc.inventory.edits.renames import Renames
     from policysvc.terraform.source.tree import Source
 
@@ -79,6 +80,12 @@ class Inventory:
     @cached_property
     def known_parts(self) -> KnownParts:
         return KnownParts(self.resolver)
+
+    @cached_property
+    def dependencies(self) -> "Dependencies":
+        from policysvc.inventory.dependencies import Dependencies
+
+        return Dependencies(self.plan, self.resolver)
 
     @cached_property
     def names(self) -> Names:

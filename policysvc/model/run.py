@@ -38,8 +38,9 @@ class Run:
     # Why TFE's API did not give the "run", or the workspace's "settings", "project", "tags" or "variables".
     unread: Mapping[str, str] = field(default_factory=dict)
     stage: str | None = None  # in a run task, or a pipeline's recorded run
-    # These two are set only in a run task.
+    # These three are set only in a run task.
     task_result_id: str | None = None
+    configuration_version_id: str | None = None
     task_is_advisory: bool = False  # TFE lets the run go on, whatever the verdict
     # Providers that TF_REATTACH_PROVIDERS names, by source address. Only the command line can see it.
     reattached_providers: tuple[str, ...] = ()

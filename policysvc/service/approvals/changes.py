@@ -1,57 +1,116 @@
 """What counts as the same change: a keyed digest of all that a plan does to a finding's addresses."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.dependencies import Inputs
 from policysvc.inventory.model import Provider, Resource
+from policysvc.inventory.names.other_workspaces import State
 from policysvc.inventory.values.resolver import provider_block
 from policysvc.model.report import Finding
+from policysvc.policy.subject import Subject
 from policysvc.service.ledger.redaction import KeyedHash
 from policysvc.terraform.plan.address import without_keys
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
-from policysvc.terraform.source.folder import made_kind
 from policysvc.terraform.source.syntax import Block
 
 
+class _Part(NamedTuple):
+    """What a plan does at one address."""
+
+    digest: str
+    hides_expression: bool  # as in `Inputs`
+    hides_value: bool
+
+
 class PlannedChanges:
-    def __init__(self, inventory: Inventory, secret: bytes) -> None:
-        self._inventory = inventory
+    def __init__(self, subject: Subject, secret: bytes) -> None:
+        self._subject = subject
+        self._inventory = subject.inventory
         self._hash = KeyedHash(secret)
-        self._of_address = cache(self._digest_address)
-        self._of_everything = cache(self._digest_everything)
+        self._of_address = cache(self._address)
+        self._of_everything = cache(self._everything)
+        self._of_inputs = cache(self._digest_inputs)
 
-    def digest(self, finding: Finding) -> str:
-        return self._hash(*map(self._of_address, sorted(finding.addresses) or [""]))
+    def digest(self, finding: Finding, *, is_builtin: bool = False) -> str | None:
+        """None if what the finding is about could change unseen, so that no approval may cover it."""
+        addresses = sorted(finding.addresses) or [""]
+        parts = [self._of_address(address) for address in addresses]
+        if finding.unknown:  # the unknown value may be its provider's, as a region or a default tag is
+            parts += map(self._provider_unknowns, self._providers_at(addresses))
+        texts = [part.digest for part in parts] + self._holders(finding)
+        # A built-in rule that has judged does not depend on unknown values. Any other rule may.
+        if any(
+            (finding.unknown and part.hides_expression) or ((finding.unknown or not is_builtin) and part.hides_value)
+            for part in parts
+        ):
+            # TFE's id for the uploaded files stands for what we cannot read of them.
+            version = self._subject.run.configuration_version_id
+            return self._hash(*texts, version, self._of_everything().digest) if version else None
+        return self._hash(*texts)
 
-    def _digest_address(self, address: str) -> str:
+    def _address(self, address: str) -> _Part:
         thing = self._inventory.by_address.get(address)
         if isinstance(thing, Resource):
-            return self._digest([thing])
+            return self._part([thing])
         if isinstance(thing, Provider):
-            return self._digest(thing.resources, _place(thing), thing.expressions, _written(provider_block(thing)))
+            return self._part(thing.resources, _place(thing), thing.expressions, _written(provider_block(thing)))
         if call := self._inventory.declarations.calls.get(without_keys(address)):
             inside = (
                 each for each in self._inventory.resources if without_keys(each.address).startswith(f"{call.path}.")
             )
-            return self._digest(inside, call.call.get("source"), call.call.get("version_constraint"))
+            return self._part(inside, call.call.get("source"), call.call.get("version_constraint"))
         return self._of_everything()  # a finding that names no part of the plan may be about any
 
-    def _digest_everything(self) -> str:
+    def _everything(self) -> _Part:
         document = self._inventory.plan.document
-        return self._digest(
+        return self._part(
             self._inventory.resources,
             document.get("configuration"),
             document.get("variables"),
             document.get("terraform_version"),
         )
 
-    def _digest(self, resources: Iterable[Resource], *more: object) -> str:
-        planned = {each.address: _planned(each) for each in resources}
-        return self._hash(json.dumps([planned, more], sort_keys=True))
+    def _providers_at(self, addresses: Iterable[str]) -> Iterator[Provider]:
+        for thing in filter(None, map(self._inventory.by_address.get, addresses)):
+            yield thing.provider if isinstance(thing, Resource) else thing
+
+    def _provider_unknowns(self, provider: Provider) -> _Part:
+        return self._with_inputs(self._inventory.dependencies.of(provider))
+
+    def _part(self, resources: Iterable[Resource], *more: object) -> _Part:
+        listed = sorted(resources, key=lambda each: each.address)
+        inputs = [each for resource in listed for each in self._inventory.dependencies.of(resource)]
+        return self._with_inputs(inputs, {each.address: _planned(each) for each in listed}, more)
+
+    def _with_inputs(self, inputs: Sequence[Inputs], *planned: object) -> _Part:
+        return _Part(
+            self._hash(_text(planned), *(self._of_inputs(each) for each in inputs if each.contents)),
+            any(each.hides_expression for each in inputs),
+            any(each.hides_value for each in inputs),
+        )
+
+    def _digest_inputs(self, inputs: Inputs) -> str:
+        planned = {each.address: _planned(each) for each in inputs.resources}
+        return self._hash(_text(planned), *sorted(map(_text, inputs.contents)))
+
+    def _holders(self, finding: Finding) -> list[str]:
+        """Who else has the names of its resources. A reservation is one run's, and a held name outlasts runs."""
+        by_address = self._subject.estate_matches.get("holders", {})
+        return sorted(
+            _text([address, holder["workspace"], holder["address"], holder["state"]])
+            + (holder["run_id"] if holder["state"] == State.RESERVED else "")
+            for address in finding.addresses
+            for holder in by_address.get(address, ())
+            if not holder["other_region"] and (finding.unknown or not (holder["unknown"] or holder["lapsed"]))
+        )
+
+
+def _text(value: object) -> str:
+    return json.dumps(value, sort_keys=True, default=repr)
 
 
 def _place(provider: Provider) -> Sequence[str | None]:
@@ -63,33 +122,16 @@ def _planned(resource: Resource) -> list[Any]:
     change = resource.change
     what = [change.get("actions"), change.get("importing"), follow(change, ("before", "id")), len(resource.deposed)]
     where = [resource.region.value, _place(resource.provider)]
-    return [*what, *where, _new_values(resource.action, change), _unsettled(resource)]
+    unsettled: list[Any] = [{}, resource.block.config.get("provisioners"), []]  # in the form that stored approvals have
+    return [*what, *where, _new_values(resource.action, change), unsettled]
 
 
-def _unsettled(resource: Resource) -> list[Any]:
-    """How it is written stands for what a plan has no value of: provisioners, and arguments that the apply settles."""
-    block, marks = resource.block, resource.change.get("after_unknown")
-    names = {name for name, mark in marks.items() if _has_unknown(mark)} if isinstance(marks, dict) else set()
-    expressions = {name: block.expressions[name] for name in names & block.expressions.keys()}
-    return [
-        expressions,
-        block.config.get("provisioners"),
-        _written(block.source, {*names, "provisioner", "connection"}),
-    ]
-
-
-def _has_unknown(mark: Any) -> bool:
-    inner = mark.values() if isinstance(mark, dict) else mark if isinstance(mark, list) else ()
-    return mark is True or any(map(_has_unknown, inner))
-
-
-def _written(block: Block | None, only: Collection[str] | None = None) -> list[Any]:
+def _written(block: Block | None) -> list[Any]:
     """Without layout."""
     if block is None:
         return []
-    arguments = [(name, each.text.split()) for name, each in block.attributes.items() if only is None or name in only]
-    nested = [(each.labels, _written(each)) for each in block.blocks if only is None or made_kind(each) in only]
-    return [*sorted(arguments), *nested]
+    arguments = [(name, each.text.split()) for name, each in block.attributes.items()]
+    return [*sorted(arguments), *((each.labels, _written(each)) for each in block.blocks)]
 
 
 def _new_values(action: str, change: Json) -> Any:

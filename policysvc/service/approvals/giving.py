@@ -16,6 +16,7 @@ from policysvc.service.access.audit import Action, record
 from policysvc.service.access.expiry import read_expiry
 from policysvc.service.access.identity import Forbidden, Identity, NotFound, Right
 from policysvc.service.access.reach import Reach
+from policysvc.service.approvals.asking import why_not_approvable
 from policysvc.service.approvals.states import STATE, is_for
 from policysvc.service.database.access_tables import approvals
 from policysvc.service.database.engine import Now, exclusive
@@ -56,6 +57,8 @@ class Approvals:
     def give(self, request: Request) -> Json:
         run = self.failed_run(request.run_id, request.organization, request.workspace)
         chosen = _chosen(from_json(json.loads(run.report)).findings, request.findings)
+        if unseen := [finding for finding in chosen if finding.id not in run.changes]:
+            raise NotApprovable(why_not_approvable(unseen))
         id, organization = f"apr-{secrets.token_hex(8)}", run.organization.lower()
         with exclusive(self._engine, f"approvals {organization}") as connection:
             now = connection.execute(sa.select(Now())).scalar_one()

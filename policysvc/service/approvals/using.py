@@ -8,9 +8,11 @@ import sqlalchemy as sa
 from policysvc.model.report import ApprovalNote, Report, in_order
 from policysvc.model.run import Run
 from policysvc.pipeline import Checked
+from policysvc.policy.sets.builtin import BUILTIN
 from policysvc.render.summary import first_few
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import SERVICE
+from policysvc.service.approvals.asking import why_not_approvable
 from policysvc.service.approvals.changes import PlannedChanges
 from policysvc.service.approvals.states import STATE, is_for, is_kept_by
 from policysvc.service.database.access_tables import approvals
@@ -37,9 +39,14 @@ class RunApprovals:
         self.changes = {}
         if not any(finding.is_approvable for finding in findings):
             return checked
-        planned = PlannedChanges(checked.subject.inventory, self._secret)
-        changes = {finding.id: planned.digest(finding) for finding in findings if finding.is_approvable}
+        planned = PlannedChanges(checked.subject, self._secret)
+        ours = {rule.name for rule in checked.report.rules if rule.origin == BUILTIN}
+        approvable = [finding for finding in findings if finding.is_approvable]
+        digests = {finding.id: planned.digest(finding, is_builtin=finding.rule in ours) for finding in approvable}
+        changes = {id: digest for id, digest in digests.items() if digest}
         notes, warnings = self._notes(changes)
+        if unseen := [finding for finding in approvable if finding.id not in changes]:
+            warnings.append(why_not_approvable(unseen))
         self.changes = {id: digest for id, digest in changes.items() if id not in notes}
         findings = in_order(replace(each, approval=notes.get(each.id)) for each in findings)
         report = replace(checked.report, findings=findings, warnings=(*warnings, *checked.report.warnings))
@@ -84,7 +91,10 @@ class RunApprovals:
 def _obstacle(row: Any, finding: Json) -> str:
     if row.is_usable:
         addresses = " or ".join(first_few(finding["addresses"], 3)) or "the plan"
-        return f"does not apply, since the change to {addresses} is not the one that was approved"
+        return (
+            f"does not apply, since the change to {addresses} is not the one that was approved: "
+            "it differs in its values, in what its unknown values read, or in who else has its name"
+        )
     return {
         "spent": f"was spent by run {row.spent_by}",
         "withdrawn": f"was withdrawn by {row.withdrawn_by}",

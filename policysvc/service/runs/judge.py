@@ -182,7 +182,9 @@ class Judge:
         )
         report = self._with_notes(checked.report, run, notes)
         report = replace(
-            report, url=url, how_to_ask=how_to_ask(report, run, check_id or str(run.id), settings.public_url)
+            report,
+            url=url,
+            how_to_ask=how_to_ask(report, run, check_id or str(run.id), settings.public_url, approvals.changes),
         )
         return report, Verdict(
             status=report.status,

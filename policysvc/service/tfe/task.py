@@ -84,6 +84,7 @@ def run_of(payload: Mapping[str, Any]) -> Run:
         speculative=speculative if isinstance(speculative, bool) else None,
         stage=texts.get("stage"),
         task_result_id=texts.get("task_result_id"),
+        configuration_version_id=texts.get("configuration_version_id"),
         task_is_advisory=texts.get("task_result_enforcement_level") == "advisory",
     )
 

@@ -226,3 +226,33 @@ def test_list_has_pages(team):
     first = team.service.get("/v1/approvals", params={"organization": team.name, "limit": 2}).json()
     second = team.service.get("/v1/approvals" + first["next"]).json()
     assert ([each["id"] for each in first["approvals"] + second["approvals"]], second["next"]) == (ids[::-1], None)
+
+
+def test_approval_of_a_taken_name_covers_that_holder(team):
+    wanted = plan(storage("acmelogs"))
+    team.check(wanted, workspace="abandoned", run="1")
+    team.approve(team.run(wanted))
+    assert status(team.run(wanted, is_speculative=True)) == "passed"
+
+    def finish(run, workspace, status):
+        body = {"run_id": run, "status": status, "organization": team.name, "workspace": workspace}
+        assert team.service.post("/v1/run-results", json=body).ok
+
+    def refusal():
+        run = team.run(wanted)
+        return status(run), "not the one that was approved" in message(run)
+
+    team.check(wanted, workspace="abandoned", run="2")
+    assert refusal() == ("failed", True)  # another run's reservation
+    finish("2", "abandoned", "discarded")
+    team.check(wanted, workspace="live", run="3")
+    finish("3", "live", "applied")
+    assert (refusal(), states(team)) == (("failed", True), ["open"])
+
+
+def test_approval_of_a_held_name_outlasts_the_holders_next_plan(team):
+    held, wanted = plan(storage("acmelogs", "no-op")), plan(storage("acmelogs"))
+    team.run(held, "live")
+    team.approve(team.run(wanted))
+    team.run(held, "live")
+    assert status(team.run(wanted)) == "passed"

@@ -3,9 +3,10 @@
 import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.inventory import Inventory
 from policysvc.model.limits import Limits
 from policysvc.model.report import Finding, Level
+from policysvc.model.run import Run
+from policysvc.policy.subject import Subject
 from policysvc.service.approvals.changes import PlannedChanges
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.tree import Source
@@ -15,8 +16,9 @@ MAIN = "aws_sqs_queue.main"
 
 
 def digest(document, *addresses, secret=b"key"):
-    inventory = Inventory(Plan(document), None, load_facts())
-    return PlannedChanges(inventory, secret).digest(Finding("r", Level.SOFT_MANDATORY, addresses, "m"))
+    return PlannedChanges(Subject(Plan(document), None, Run(), load_facts()), secret).digest(
+        Finding("r", Level.SOFT_MANDATORY, addresses, "m")
+    )
 
 
 def update(delay, **kept):
@@ -64,8 +66,8 @@ def written(text, folder, **configured):
     document = plan(queue("jobs", policy="?", unknown=["policy"]))
     document["configuration"]["root_module"]["resources"][0] |= configured
     (folder / "main.tf").write_text(f'provider "aws" {{}}\nresource "aws_sqs_queue" "main" {{\n{text}\n}}\n')
-    inventory = Inventory(Plan(document), Source.from_directory(folder, Limits()), load_facts())
-    return PlannedChanges(inventory, b"key").digest(Finding("r", Level.SOFT_MANDATORY, (MAIN,), "m"))
+    subject = Subject(Plan(document), Source.from_directory(folder, Limits()), Run(), load_facts())
+    return PlannedChanges(subject, b"key").digest(Finding("r", Level.SOFT_MANDATORY, (MAIN,), "m"))
 
 
 def test_what_a_plan_has_no_value_of_must_be_written_alike(tmp_path):
@@ -96,3 +98,7 @@ def test_modules_source_and_version_count():
 
     assert calling() == calling(queue("elsewhere"))
     assert len({calling(), calling(source="c/b/aws"), calling(version_constraint="2.0.0")}) == 3
+
+
+def test_a_stored_approval_of_a_change_without_unknown_values_still_applies():
+    assert digest(plan(queue("jobs")), MAIN) == "#sealed:e98952bb36b1e35478545f76a8416c60"
