@@ -6,14 +6,13 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from policysvc.model.errors import PolicyError
-from policysvc.model.report import Report
+from policysvc.model.report import BUILTIN, Report
 from policysvc.model.run import Run
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.configuration.undecided import require_decided
 from policysvc.policy.decision import decide
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.opa.pending import overlapped
-from policysvc.policy.sets.builtin import BUILTIN
 from policysvc.policy.subject import Estate, Subject
 from policysvc.terraform.plan.model import Plan
 

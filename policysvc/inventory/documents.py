@@ -207,7 +207,8 @@ def _tags(inventory: Inventory, resource: Resource) -> Json | None:
     if found is None:
         return None
     attribute, tags = found
-    return {"attribute": attribute, "values": dict(tags.values), "complete": tags.complete}
+    doubt = None if tags.is_known else inventory.tags.why_unknown(resource)
+    return {"attribute": attribute, "values": dict(tags.values), "complete": tags.complete, "doubt": doubt}
 
 
 def _provisioners(resource: Resource) -> list[Json] | None:

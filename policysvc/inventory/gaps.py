@@ -13,6 +13,7 @@ from policysvc.inventory.references.places import ACCOUNT, REGION
 class Gap(NamedTuple):
     address: str
     reason: str
+    may_hide_fault: bool = True  # False if it hides nothing that this apply does
 
 
 def gaps(inventory: Inventory, facts: Collection[str]) -> Iterator[Gap]:
@@ -20,7 +21,7 @@ def gaps(inventory: Inventory, facts: Collection[str]) -> Iterator[Gap]:
     for fact in facts:
         yield from GAPS[fact](inventory)
     if facts:
-        yield from _in_whole_plan(inventory)
+        yield from _in_whole_plan(inventory, facts)
 
 
 def _in_regions(inventory: Inventory) -> Iterator[Gap]:
@@ -56,16 +57,20 @@ def _in_crossings(part: str, inventory: Inventory) -> Iterator[Gap]:
     yield from dict.fromkeys(Gap(doubt.resource.address, doubt.reason) for doubt in inventory.ties.doubts(part))
 
 
-def _in_whole_plan(inventory: Inventory) -> Iterator[Gap]:
+def _in_whole_plan(inventory: Inventory, facts: Collection[str]) -> Iterator[Gap]:
     plan = inventory.plan
+    # Missing code hides a reference without a trace. A region or a name that it hides has a gap of its own.
+    needs_code = not set(facts) <= {"regions", "names"}
     for entry in plan.deferred:
-        yield Gap(entry["address"], "Terraform deferred this change; the next plan will show it")
+        yield Gap(entry["address"], "Terraform deferred this change; the next plan will show it", may_hide_fault=False)
     if plan.complete is False:
-        yield Gap("plan", "the plan is partial, as with -target; resources outside it were not compared")
+        reason = "the plan is partial, as with -target; resources outside it were not compared"
+        yield Gap("plan", reason, may_hide_fault=False)
     if not plan.root_module and not all(resource.leaves_state for resource in inventory.resources):
-        yield Gap("plan", "the plan has no configuration section; the whole output of `terraform show -json` has one")
+        reason = "the plan has no configuration section; the whole output of `terraform show -json` has one"
+        yield Gap("plan", reason, needs_code)
     for problem in inventory.source.problems if inventory.source else ():
-        yield Gap(problem.file, problem.reason)
+        yield Gap(problem.file, problem.reason, needs_code)
 
 
 GAPS: dict[str, Callable[[Inventory], Iterator[Gap]]] = {

@@ -10,6 +10,7 @@ from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.address import steps
 from policysvc.terraform.plan.expressions import Traversal, follow
+from policysvc.terraform.plan.unknowns import unknown_paths
 
 
 class TagSet(NamedTuple):
@@ -39,10 +40,7 @@ class Tags:
         tagging = cloud_named(resource.cloud).tagging(resource)
         if tagging is None:
             return None
-        own = _planned(resource, tagging.own)
-        if not own.complete and "." not in tagging.own:
-            own = self._own_in_source(resource, tagging.own) or own
-        found = own
+        found = own = self._own(resource, tagging)
         if tagging.effective:
             found = _planned(resource, tagging.effective)
             if not found.complete:
@@ -59,10 +57,32 @@ class Tags:
             found = _UNKNOWN
         return tagging.own, found
 
+    def why_unknown(self, resource: Resource) -> str:
+        """Why a tag of the resource, or its value, may not be known, and what would settle it."""
+        tagging = cloud_named(resource.cloud).tagging(resource)
+        assert tagging is not None
+        if unknown_paths(_mark_at(marks_of(resource), steps(tagging.own))):
+            return f"its {tagging.own} are sensitive; nonsensitive() around them would settle it"
+        what, call = f"its {tagging.own} are", resource.module.call
+        if self._own(resource, tagging).is_known:
+            what, call = f"the default tags of {resource.provider.address} are", resource.provider.module.call
+        step = "values that are known before the apply would settle it" if call.source else call.why_no_source
+        return f"{what} not known until apply; {step}"
+
+    def _own(self, resource: Resource, tagging: Tagging) -> TagSet:
+        own = _planned(resource, tagging.own)
+        if not own.complete and "." not in tagging.own:
+            return self._own_in_source(resource, tagging.own) or own
+        return own
+
     def _own_in_source(self, resource: Resource, argument: str) -> TagSet | None:
         """Most providers plan a whole map as unknown when one of its values is."""
-        if argument not in resource.block.expressions or resource.block.source is None or resource.action != "create":
-            return None  # `ignore_changes` may keep an existing object's tags from being what the source says
+        source = resource.block.source
+        if argument not in resource.block.expressions or source is None:
+            return None
+        lifecycles = (block for block in source.blocks if block.kind == "lifecycle")
+        if resource.action != "create" and any("ignore_changes" in block.attributes for block in lifecycles):
+            return None  # an existing object's tags may then differ from what the source says
         found = self._resolver.marked_argument(resource, argument)
         return _evaluated(found.value) if found.value is not None and not found.inferred_from else None
 

@@ -4,12 +4,14 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from policysvc.model.location import Location
 from policysvc.model.patch import Change
 from policysvc.model.remedy import Remedy
+
+BUILTIN = "built-in"  # the origin of the rules that ship with policysvc
 
 
 class Level(StrEnum):
@@ -17,6 +19,13 @@ class Level(StrEnum):
     SOFT_MANDATORY = "soft-mandatory"
     HARD_MANDATORY = "hard-mandatory"
     OFF = "off"
+
+
+class OnUnknown(StrEnum):
+    """What becomes of something that a rule cannot judge."""
+
+    FAIL = "fail"  # a finding at the rule's level
+    WARN = "warn"  # an unchecked entry
 
 
 class Drawing(StrEnum):
@@ -31,9 +40,11 @@ class Rule:
     name: str
     title: str
     level: Level
-    origin: str  # "built-in", or the name of the policy set
+    origin: str  # BUILTIN, or the name of the policy set
     docs: str | None = None  # a URL, or the path of a page that ships with policysvc
     drawn_as: Drawing | None = None
+    on_unknown: OnUnknown = OnUnknown.WARN
+    has_many_checks: bool = field(default=False, compare=False)  # as conftest's `main.deny` usually has
 
 
 @dataclass(frozen=True)
@@ -118,6 +129,7 @@ class Unchecked:
     address: str  # a resource, a provider or a source file
     reason: str  # includes what would settle it
     rules: tuple[str, ...] = ()  # those that could not judge it
+    may_hide_fault: bool = field(default=True, compare=False)  # False if it hides nothing that this apply does
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 
-from policysvc.model.report import Finding, Level, Report, Unchecked, in_order, with_ids
+from policysvc.model.report import Finding, Level, OnUnknown, Report, Unchecked, in_order, with_ids
 from policysvc.model.run import Run
 from policysvc.policy.causes import with_causes
 from policysvc.policy.configuration.config import UNCHECKED_RULE, Config, RuleSetting
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.configuration.undecided import left_out
+from policysvc.policy.fail_closed import fail_closed
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.policy.waivers import waive
@@ -22,17 +23,21 @@ def decide(rulebook: Rulebook, subject: Subject, judgements: Mapping[PolicySet, 
     active = {rule.name for rule in rules}
 
     findings: list[Finding] = []
+    listed: list[Unchecked] = []
     for policies, judgement in judgements.items():
+        failing = [rule for rule in rules if rule.origin == policies.name and rule.on_unknown is OnUnknown.FAIL]
+        unknown, rest = fail_closed([*judgement.unchecked, *judgement.missing_inputs], failing, subject)
         defaults = {rule.name: rule.level for rule in policies.rules}
-        findings += [_leveled(finding, defaults, settings.get(finding.rule)) for finding in judgement.findings]
-    unchecked = _merged(entry for each in judgements.values() for entry in (*each.unchecked, *each.missing_inputs))
+        findings += [_leveled(each, defaults, settings.get(each.rule)) for each in (*judgement.findings, *unknown)]
+        listed += rest
+    unchecked = _merged(listed)
     if config.fail_on_unchecked:
         findings += map(_as_failure, unchecked)
 
     waivable = active | {UNCHECKED_RULE}
     waivers = [waiver for waiver in config.waivers if waiver.rule in waivable]
     covering = [waiver for waiver in waivers if waiver.scope.covers(run)]
-    findings, warnings = waive(with_causes(with_ids(findings), subject), covering, today)
+    findings, warnings = waive(with_causes(with_ids(findings), subject), covering, rules, run, today)
     scopes = [block.scope for block in config.rules if block.rule in active] + [waiver.scope for waiver in waivers]
     warnings += left_out(scopes, run)
     warnings += [warning for judgement in judgements.values() for warning in judgement.warnings]
@@ -73,6 +78,7 @@ def _as_failure(entry: Unchecked) -> Finding:
         f"{entry.address} could not be checked: {entry.reason}.",
         fix=f'fail_on_unchecked is set. Settle it, or waive the rule "{UNCHECKED_RULE}" for this address.',
         key=" ".join(entry.rules),
+        unknown=True,
     )
 
 

@@ -9,7 +9,7 @@ from policysvc.inventory.model import Provider
 from policysvc.inventory.secrets import Secrets
 from policysvc.model.errors import PolicyError
 from policysvc.model.remedy import Need, Remedy
-from policysvc.model.report import Finding, Level, Rule, Unchecked
+from policysvc.model.report import BUILTIN, Finding, Level, Rule, Unchecked
 from policysvc.policy.subject import Judgement, Subject
 
 MAX_EXPLAINED_ADDRESSES = 20
@@ -30,7 +30,7 @@ def read_findings(values: Sequence[Any], rule: Rule, subject: Subject, secrets: 
     """`values` holds the rule's `findings`, or nothing if that is undefined."""
     if not values or not isinstance(values[0], list):
         raise PolicyError(f"{rule.name}: `findings` must be a set. Write `findings contains finding.fail(...) if`.")
-    if rule.origin != "built-in":
+    if rule.origin != BUILTIN:
         secrets = subject.secrets  # it may quote `before`, a variable or an output
     judgement = Judgement()
     for item in values[0]:

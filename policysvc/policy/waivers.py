@@ -6,15 +6,20 @@ from dataclasses import replace
 from datetime import date
 from pathlib import PurePath
 
-from policysvc.model.report import Finding, Level, WaiverNote
+from policysvc.model.report import Finding, Level, Rule, WaiverNote
+from policysvc.model.run import Run
 from policysvc.policy.configuration.config import Waiver, matches
+from policysvc.terraform.source.literals import as_hcl
 
 UNUSED = "covers no finding in this plan"
 
 
-def waive(findings: Sequence[Finding], waivers: Sequence[Waiver], today: date) -> tuple[list[Finding], list[str]]:
+def waive(
+    findings: Sequence[Finding], waivers: Sequence[Waiver], rules: Sequence[Rule], run: Run, today: date
+) -> tuple[list[Finding], list[str]]:
     """A finding is waived only if every address in it is named, so a waiver never lets a newcomer join a clash."""
     index = _Index(waivers)
+    with_many_checks = {rule.name for rule in rules if rule.has_many_checks}
     used: set[Waiver] = set()
     obstacles: dict[Waiver, str] = {}
     results = []
@@ -22,8 +27,13 @@ def waive(findings: Sequence[Finding], waivers: Sequence[Waiver], today: date) -
         # A finding without addresses needs a waiver for "*".
         addresses = finding.addresses or ("",)
         named = index.naming(finding.rule, addresses)
+        named = {each: found for each, found in named.items() if matches(each.message or "*", finding.message)}
         obstacles |= {waiver: f"expired on {waiver.expires}" for waiver in named if waiver.expires < today}
         naming = [waiver for waiver in named if waiver.expires >= today]
+        needs_message = finding.rule in with_many_checks and finding.level is not Level.HARD_MANDATORY
+        vague = [waiver for waiver in naming if needs_message and not (waiver.message or "").strip("*")]
+        obstacles |= dict.fromkeys(vague, "is ignored: that rule stands for many checks, so the waiver needs a message")
+        naming = [waiver for waiver in naming if waiver not in vague]
         left = sorted(set(addresses).difference(*(named[waiver] for waiver in naming)))
         if finding.level is Level.HARD_MANDATORY:
             obstacles |= dict.fromkeys(naming, "is ignored: the rule is hard-mandatory")
@@ -33,6 +43,8 @@ def waive(findings: Sequence[Finding], waivers: Sequence[Waiver], today: date) -
             used.update(naming)
             notes = (WaiverNote(waiver.reason, waiver.owner, waiver.expires.isoformat()) for waiver in naming)
             finding = replace(finding, waivers=tuple(notes))
+        if vague and not finding.waived:
+            finding = replace(finding, fix=_how_to_narrow(vague[0], finding, run))
         results.append(finding)
 
     idle = [
@@ -42,6 +54,30 @@ def waive(findings: Sequence[Finding], waivers: Sequence[Waiver], today: date) -
     ]
     # Where only a few notes fit, those that explain a finding must be among them.
     return results, [*(_note(waiver, obstacles[waiver]) for waiver in waivers if waiver in obstacles), *idle]
+
+
+def _how_to_narrow(waiver: Waiver, finding: Finding, run: Run) -> str:
+    scope = {key: list(patterns) for key, patterns in vars(waiver.scope).items() if patterns and key != "place"}
+    # The other names in its scope may be other teams'.
+    own = {"organizations": run.organization, "workspaces": run.workspace, "projects": run.project}
+    scope |= {key: [name] for key, name in own.items() if name and key in scope}
+    if run.workspace and scope.pop("exclude_workspaces", None):
+        scope["workspaces"] = [run.workspace]
+    arguments: dict[str, str | list[str]] = {
+        "rule": waiver.rule,
+        "address": list(finding.addresses) or "*",
+        "message": finding.message,
+        **scope,
+        "reason": waiver.reason,
+        "owner": waiver.owner,
+        "expires": waiver.expires.isoformat(),
+    }
+    width = max(map(len, arguments))
+    lines = "".join(f"  {key:<{width}} = {as_hcl(value)}\n" for key, value in arguments.items())
+    return (
+        f"The waiver at {PurePath(waiver.place).name} does not say which check of {waiver.rule} it excuses. "
+        f"If it was meant for this finding, put this in policysvc.hcl:\n\nwaiver {{\n{lines}}}"
+    )
 
 
 def _note(waiver: Waiver, what: str) -> str:

@@ -23,7 +23,8 @@ def to_json(inventory: Inventory) -> Json:
         "resources": [_resource(inventory, resource) for resource in inventory.resources],
         "providers": [_provider(inventory, provider) for provider in inventory.providers],
         "unchecked": [
-            {"address": address, "reason": inventory.secrets.mask(reason)} for address, reason in gaps(inventory, GAPS)
+            {"address": address, "reason": inventory.secrets.mask(reason)}
+            for address, reason, _ in gaps(inventory, GAPS)
         ],
     }
 

@@ -4,7 +4,17 @@ from typing import Any
 
 from policysvc.model.location import Location
 from policysvc.model.patch import Change
-from policysvc.model.report import ApprovalNote, Finding, Level, Report, Rule, Unchecked, WaiverNote, with_ids
+from policysvc.model.report import (
+    ApprovalNote,
+    Finding,
+    Level,
+    OnUnknown,
+    Report,
+    Rule,
+    Unchecked,
+    WaiverNote,
+    with_ids,
+)
 from policysvc.render.summary import summary_line
 
 
@@ -47,11 +57,21 @@ def from_json(document: dict[str, Any]) -> Report:
 
 
 def _rule_to_json(rule: Rule) -> dict[str, Any]:
-    return {"name": rule.name, "title": rule.title, "level": rule.level.value, "origin": rule.origin, "docs": rule.docs}
+    return {
+        "name": rule.name,
+        "title": rule.title,
+        "level": rule.level.value,
+        "origin": rule.origin,
+        "docs": rule.docs,
+        "on_unknown": rule.on_unknown.value,
+    }
 
 
 def _rule_from_json(item: dict[str, Any]) -> Rule:
-    return Rule(item["name"], item["title"], Level(item["level"]), item["origin"], item.get("docs"))
+    on_unknown = OnUnknown(item.get("on_unknown", OnUnknown.WARN))
+    return Rule(
+        item["name"], item["title"], Level(item["level"]), item["origin"], item.get("docs"), on_unknown=on_unknown
+    )
 
 
 def _change_from_json(item: dict[str, Any]) -> Change:

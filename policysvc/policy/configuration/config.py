@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from policysvc.model.report import Level
+from policysvc.model.report import Level, OnUnknown
 from policysvc.model.run import Run
 
 # The rule under which `fail_on_unchecked` reports.
@@ -98,6 +98,7 @@ class RuleSetting:
     level: Level | None = None
     only_new: bool | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    on_unknown: OnUnknown | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ class SetSetting:
     scope: Scope = Scope()
     libraries: tuple[Path, ...] = ()
     namespaces: tuple[str, ...] = ()
+    on_unknown: OnUnknown | None = None
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,7 @@ class Waiver:
     expires: date
     place: str
     scope: Scope = Scope()
+    message: str | None = None  # a pattern
 
 
 @dataclass(frozen=True)
@@ -148,6 +151,7 @@ class Config:
                 level=block.level or earlier.level,
                 only_new=earlier.only_new if block.only_new is None else block.only_new,
                 parameters={**earlier.parameters, **block.parameters},
+                on_unknown=block.on_unknown or earlier.on_unknown,
             )
         return merged
 

@@ -12,7 +12,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from policysvc.model.errors import ConfigError
-from policysvc.model.report import Level
+from policysvc.model.report import BUILTIN, Level, OnUnknown
 from policysvc.model.spelling import did_you_mean
 from policysvc.policy.configuration.config import (
     AccountMapping,
@@ -23,7 +23,6 @@ from policysvc.policy.configuration.config import (
     Waiver,
     split_tag,
 )
-from policysvc.policy.sets.builtin import BUILTIN
 from policysvc.terraform.source.settings_file import constant_value, read_blocks
 from policysvc.terraform.source.tree import Block
 
@@ -138,7 +137,12 @@ def _policy_set(folder: Callable[[str, Block, str], Path], block: Block, values:
         _scope(block, values),
         tuple(folder(text, block, "libraries") for text in values.get("libraries", ())),
         tuple(values.get("namespaces", ())),
+        _on_unknown(values),
     )
+
+
+def _on_unknown(values: dict[str, Any]) -> OnUnknown | None:
+    return OnUnknown(values["on_unknown"]) if "on_unknown" in values else None
 
 
 def _rule(block: Block, values: dict[str, Any]) -> RuleSetting:
@@ -150,6 +154,7 @@ def _rule(block: Block, values: dict[str, Any]) -> RuleSetting:
         level,
         values.get("only_new"),
         values.get("parameters", {}),
+        _on_unknown(values),
     )
 
 
@@ -168,4 +173,5 @@ def _waiver(block: Block, values: dict[str, Any]) -> Waiver:
         expires,
         str(block.location),
         _scope(block, values),
+        values.get("message"),
     )

@@ -9,12 +9,12 @@ from typing import Self
 
 from policysvc.inventory.clouds.facts import CloudFacts, load_facts
 from policysvc.model.errors import ConfigError
-from policysvc.model.report import Level, Rule
+from policysvc.model.report import BUILTIN, Level, Rule
 from policysvc.model.run import Run
 from policysvc.model.spelling import did_you_mean
 from policysvc.policy.configuration.config import UNCHECKED_RULE, Config, RuleSetting, Scope, SetSetting
 from policysvc.policy.opa.bundle import Bundle
-from policysvc.policy.sets.builtin import BUILTIN, builtin_set
+from policysvc.policy.sets.builtin import builtin_set
 from policysvc.policy.sets.loading import SetSource, load_policy_set
 from policysvc.policy.sets.policy_set import PolicySet
 
@@ -73,14 +73,19 @@ class Rulebook:
         return [policies for policies in self.sets if policies.name not in elsewhere]
 
     def rules_for(self, run: Run) -> list[Rule]:
-        """At their configured levels, those that are off included."""
-        levels = {name: setting.level for name, setting in self.config.rule_settings(run).items()}
+        """The rules as they are configured for the run, those that are off included."""
+        settings = self.config.rule_settings(run)
         return [
-            replace(rule, level=levels.get(rule.name) or rule.level)
+            self._configured(rule, settings.get(rule.name) or RuleSetting(rule.name))
             for rule in without_replaced(self.sets_for(run))
             # Where a user's rule does not apply, its settings must not turn on ours of the same name.
             if not (rule.origin == BUILTIN and rule.level is Level.OFF and rule.name in self._users_names)
         ]
+
+    def _configured(self, rule: Rule, setting: RuleSetting) -> Rule:
+        of_set = next((each.on_unknown for each in self.config.policy_sets if each.name == rule.origin), None)
+        on_unknown = setting.on_unknown or of_set or rule.on_unknown
+        return replace(rule, level=setting.level or rule.level, on_unknown=on_unknown)
 
     def active_rules(self, run: Run) -> dict[PolicySet, set[str]]:
         by_name = {policies.name: policies for policies in self.sets}

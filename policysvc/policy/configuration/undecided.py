@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from policysvc.model.report import Level
+from policysvc.model.report import Level, OnUnknown, Rule
 from policysvc.model.run import FactsMissing, Run
 from policysvc.policy.configuration.config import RuleSetting, Scope
 from policysvc.policy.configuration.rulebook import Rulebook
@@ -44,12 +44,13 @@ def _needed(rulebook: Rulebook, run: Run) -> Iterator[Scope]:
         settings = config.rule_settings(run)
         for rule in rulebook.rules_for(run):
             blocks = [block for block in config.rules if block.rule == rule.name]
-            yield from _stricter(blocks, rule.level, settings.get(rule.name, RuleSetting(rule.name)), run)
+            yield from _stricter(blocks, rule, settings.get(rule.name, RuleSetting(rule.name)), run)
     yield from config.doubtful_accounts(run).values()
 
 
-def _stricter(blocks: Sequence[RuleSetting], level: Level, merged: RuleSetting, run: Run) -> Iterator[Scope]:
+def _stricter(blocks: Sequence[RuleSetting], rule: Rule, merged: RuleSetting, run: Run) -> Iterator[Scope]:
     """The undecided blocks of one rule that could make it stricter than `merged`, or make it judge otherwise."""
+    level = rule.level
     overridden: set[tuple[str, ...]] = set()
     for block in reversed(blocks):
         harmless: dict[tuple[str, ...], Any] = {}  # by each key that the block sets
@@ -57,6 +58,9 @@ def _stricter(blocks: Sequence[RuleSetting], level: Level, merged: RuleSetting, 
             harmless["level",] = _STRICTNESS.index(block.level) <= _STRICTNESS.index(level)
         if block.only_new is not None:
             harmless["only_new",] = level is Level.OFF or block.only_new or not merged.only_new
+        if block.on_unknown:
+            is_no_stricter = block.on_unknown in (OnUnknown.WARN, rule.on_unknown)
+            harmless["on_unknown",] = level is Level.OFF or is_no_stricter
         for name, value in block.parameters.items():
             harmless["parameters", name] = level is Level.OFF or merged.parameters.get(name, ...) == value
         if block.scope.covers(run):

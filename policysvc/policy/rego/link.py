@@ -22,7 +22,7 @@ _INFIX = {"assign": ":=", "eq": "=", "and": "&", "or": "|", "internal.member_2":
 _BRACKETS = {"array": "[]", "set": "{}", "object": "{}"}
 
 # The functions that v1 dropped, as definitions that follow their name.
-_DROPPED = {
+DROPPED_FUNCTIONS = {
     "any": "(items) := count([1 | some item in sort(items); item == true]) > 0",
     "all": "(items) := count([1 | some item in sort(items); item != true]) == 0",
     "re_match": "(pattern, text) := regex.match(pattern, text)",
@@ -56,7 +56,9 @@ class Linked:
         ]
         # A sidecar may be running with --v0-compatible.
         imports = "import rego.v1" + (" import future.keywords.not" if "not" in self._helpers else "")
-        dropped = [_stand_in(name) + _DROPPED[name] for name in sorted(self._helpers & _DROPPED.keys())]
+        dropped = [
+            stand_in(name) + DROPPED_FUNCTIONS[name] for name in sorted(self._helpers & DROPPED_FUNCTIONS.keys())
+        ]
         # Each mark becomes a line break, so that a row of the module tells the place in the user's file.
         _, *pieces = re.split("\0(\\d+)\0", "".join(parts))
         self._rows = [self._places[int(index)] for index in pieces[::2]]
@@ -111,9 +113,9 @@ class Linked:
             case syntax.Ref(head, path, _):
                 return self._term(head) + self._path(path)
             case syntax.Builtin(name):
-                if name in _DROPPED:
+                if name in DROPPED_FUNCTIONS:
                     self._helpers.add(name)
-                    return _stand_in(name)
+                    return stand_in(name)
                 return name
             case syntax.Call():
                 return f"({self._call(term)})" if _operator(term) else self._call(term)
@@ -155,5 +157,5 @@ def _operator(call: syntax.Call) -> str | None:
     )
 
 
-def _stand_in(name: str) -> str:
+def stand_in(name: str) -> str:
     return "policysvc_" + name.replace(".", "_")

@@ -63,6 +63,14 @@ class Reads:
     def paths(self) -> set[Path]:
         return self.touched | self.whole | self.compared
 
+    def reaches(self, path: Sequence[str | int]) -> bool:
+        """Whether the value at this path of the input can change the query's result."""
+
+        def leads_there(read: Path) -> bool:
+            return all(isinstance(key, Step) or key == step for key, step in zip(read, path, strict=False))
+
+        return any(map(leads_there, self.whole)) or any(len(p) >= len(path) and leads_there(p) for p in self.touched)
+
 
 class Rules:
     """A set's rules, indexed by name."""

@@ -60,6 +60,11 @@ def check(text: str, forbidden: Collection[str]) -> list[Problem]:
     return _problems(_run(["check", "--format=json", "--capabilities=capabilities.json", MODULE_FILE], files))
 
 
+@cache
+def builtin_arities() -> dict[str, int]:
+    return {builtin["name"]: len(builtin["decl"].get("args", ())) for builtin in _capabilities()["builtins"]}
+
+
 @lru_cache(maxsize=1024)  # a reload parses only the files that changed
 def _parse(text: str) -> Parsed | Problem:
     # v0 would read `x := 1 if {...}` as two rules, so it goes first only where no `if` can be meant.

@@ -4,13 +4,12 @@ from dataclasses import replace
 from functools import cache
 
 from policysvc.bundled import bundled_path
+from policysvc.model.report import BUILTIN
 from policysvc.policy.opa.binary import is_at_hand
 from policysvc.policy.opa.bundle import Bundle
 from policysvc.policy.opa.client import sidecar_url
 from policysvc.policy.sets.loading import SetSource, load_policy_set
 from policysvc.policy.sets.policy_set import PolicySet
-
-BUILTIN = "built-in"
 
 
 @cache

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from policysvc.model.errors import NoRules, PolicyError
+from policysvc.model.report import BUILTIN
 from policysvc.model.spelling import did_you_mean
 from policysvc.policy.rego.resolve import resolve
 from policysvc.policy.rego.syntax import Module, Name
@@ -115,7 +116,7 @@ def _modules(parsed: Mapping[str, Parsed]) -> list[Module]:
 
 def _compiler(source: SetSource, library: Library) -> Compiler:
     has_our_findings = bool(library.texts) and "lib.finding" not in library.replaced
-    return Compiler(source.allowed_builtins, has_our_findings, has_opa_program=not source.parser_url)
+    return Compiler(source.allowed_builtins, has_our_findings, not source.parser_url, source.name != BUILTIN)
 
 
 def _refuse_inner_manifest(folder: Path, files: Sequence[str]) -> None:

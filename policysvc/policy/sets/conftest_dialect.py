@@ -12,12 +12,13 @@ from policysvc.policy.rego import syntax
 from policysvc.policy.rego.prune import Pruner
 from policysvc.policy.rego.reads import Reads
 from policysvc.policy.sets.blame import with_culprits
-from policysvc.policy.sets.dialect import CHANGE_IDENTITY, blind_spots
+from policysvc.policy.sets.dialect import CHANGE_IDENTITY, blind_spots, with_check_counts
 from policysvc.policy.sets.headlines import readable_messages
 from policysvc.policy.sets.messages import Reporter
 from policysvc.policy.sets.program import Compiler, Values
 from policysvc.policy.sets.run_input import missing_fields, run_document
 from policysvc.policy.subject import Judgement, Subject
+from policysvc.policy.unknowns.in_plan import unjudged
 from policysvc.terraform.plan.model import Json
 
 _RULE_NAME = re.compile(r"(deny|violation|warn)((?:_[a-zA-Z0-9]+)*)")
@@ -67,6 +68,7 @@ class ConftestDialect:
                 self._exceptions[name] = ".".join((*rule.package, "exception"))
                 queries[self._exceptions[name]] = syntax.data_ref((*rule.package, "exception"), rule.place)
         self.program = compiler.compile(everything, queries)
+        self.rules = with_check_counts(self.rules, self.program, everything)
         self.metadata: dict[str, object] = {}
         self._pruner = Pruner(self.program.reads.values(), {("resource_changes",): CHANGE_IDENTITY})
         self._pruner_for_run = Pruner((_of_run(reads) for reads in self.program.reads.values()), {})
@@ -78,7 +80,7 @@ class ConftestDialect:
     def begin(self, opa: Opa, subject: Subject, rules: Sequence[Rule]) -> Pending[Judgement]:
         plan, names = subject.plan.document, [rule.name for rule in rules]
         queries = [*names, *{self._exceptions[name] for name in names if name in self._exceptions}]
-        document = plan if subject.full_input else self._pruner.prune(plan)
+        document = self._sent(subject, plan)
         # A query that does not name `input.run` is not given it, so that `walk(input)` meets only the plan.
         answers = [
             (extra, self.program.begin_leniently(opa, extra | document, group))
@@ -93,7 +95,9 @@ class ConftestDialect:
                 found, failed = answer()
                 values |= found
                 failures |= with_culprits(failed, self.program, opa, extra | document, extra | plan, subject)
-            return self._judgement(subject, rules, values, failures)
+            whole = self._judgement(subject, rules, values, failures)
+            whole.unchecked += (entry for name in names for entry in self._unjudged(opa, subject, name))
+            return whole
 
         return judgement
 
@@ -113,6 +117,13 @@ class ConftestDialect:
             else:
                 judgement.findings += [reporter.finding(rule, each) for each in readable_messages(results, rule.name)]
         return judgement
+
+    def _unjudged(self, opa: Opa, subject: Subject, name: str) -> Iterator[Unchecked]:
+        run = self._run(subject) if name in self._run_readers else {}
+        return unjudged(opa, self.program, name, subject, (), lambda plan: run | self._sent(subject, plan))
+
+    def _sent(self, subject: Subject, plan: Json) -> Json:
+        return plan if subject.full_input else self._pruner.prune(plan)
 
     def _run(self, subject: Subject) -> Json:
         """Only the fields that the set names."""

@@ -1,11 +1,14 @@
 """What the three kinds of policies have in common."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from policysvc.model.report import Rule, Unchecked
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.opa.pending import Pending
+from policysvc.policy.rego import syntax
 from policysvc.policy.rego.reads import Step
 from policysvc.policy.sets.program import Program
 from policysvc.policy.subject import Judgement, Subject
@@ -31,6 +34,18 @@ class Dialect(Protocol):
         """The whole document. `begin` sends only what the policies can read of it."""
 
     def begin(self, opa: Opa, subject: Subject, rules: Sequence[Rule]) -> Pending[Judgement]: ...
+
+
+def with_check_counts(rules: Iterable[Rule], program: Program, definitions: Iterable[syntax.Rule]) -> list[Rule]:
+    """Mark each rule whose results come from several definitions: its own, or a helper's."""
+    counts = Counter(
+        rule.name
+        for rule in definitions
+        for branch in rule.branches
+        if not rule.is_default and not (isinstance(branch.value, syntax.Scalar) and type(branch.value.value) is bool)
+    )
+    repeated = {name for name, count in counts.items() if count > 1}
+    return [replace(rule, has_many_checks=bool(repeated & program.reads[rule.name].rules)) for rule in rules]
 
 
 def blind_spots(

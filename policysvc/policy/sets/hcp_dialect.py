@@ -9,13 +9,14 @@ from policysvc.policy.opa.pending import Pending
 from policysvc.policy.rego import syntax
 from policysvc.policy.rego.prune import Pruner
 from policysvc.policy.sets.blame import with_culprits
-from policysvc.policy.sets.dialect import CHANGE_IDENTITY, blind_spots
+from policysvc.policy.sets.dialect import CHANGE_IDENTITY, blind_spots, with_check_counts
 from policysvc.policy.sets.hcp_manifest import Policy
 from policysvc.policy.sets.headlines import readable_messages
 from policysvc.policy.sets.messages import Reporter
 from policysvc.policy.sets.program import Compiler
 from policysvc.policy.sets.run_input import missing_fields, run_document
 from policysvc.policy.subject import Judgement, Subject
+from policysvc.policy.unknowns.in_plan import unjudged
 from policysvc.terraform.plan.model import Json
 
 _QUERIES = "policysvc_manifest"
@@ -40,10 +41,9 @@ class HcpDialect:
         queries = {each.name: syntax.Ref(terms[f"q{index}"], (), each.place) for index, each in enumerate(policies)}
         for name, query in queries.items():
             self._require_defined(name, query.head, rules)
-        self.rules = [
-            Rule(policy.name, policy.description or policy.query, policy.level, origin) for policy in policies
-        ]
         self.program = compiler.compile(rules, queries)
+        listed = (Rule(policy.name, policy.description or policy.query, policy.level, origin) for policy in policies)
+        self.rules = with_check_counts(listed, self.program, rules)
         self.metadata: dict[str, object] = {}
         self._pruner = Pruner(self.program.reads.values(), {("plan", "resource_changes"): CHANGE_IDENTITY})
 
@@ -52,7 +52,11 @@ class HcpDialect:
 
     def begin(self, opa: Opa, subject: Subject, rules: Sequence[Rule]) -> Pending[Judgement]:
         whole = self.input(subject)
-        document = whole if subject.full_input else self._pruner.prune(whole)
+
+        def sent(plan: Json) -> Json:
+            return whole | {"plan": plan} if subject.full_input else self._pruner.prune(whole | {"plan": plan})
+
+        document = sent(subject.plan.document)
         answer = self.program.begin_leniently(opa, document, [rule.name for rule in rules])
 
         def judgement() -> Judgement:
@@ -63,6 +67,7 @@ class HcpDialect:
             for rule in rules:
                 results = self._results(rule.name, values)
                 found.findings += [reporter.finding(rule, each) for each in readable_messages(results, rule.name)]
+                found.unchecked += unjudged(opa, self.program, rule.name, subject, ("plan",), sent)
                 found.missing_inputs += missing_fields(rule.name, self.program.reads[rule.name].paths, subject.run)
             return found
 

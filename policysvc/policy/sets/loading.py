@@ -74,6 +74,7 @@ def _ingredients(source: SetSource) -> Iterator[bytes]:
 def _own_digest() -> bytes:
     patterns = (
         "policy/**/*.py",
+        "policy/**/*.rego",
         "policy/*.json",
         "policy/sets/*.txt",
         "model/*.py",

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from policysvc.model.errors import PolicyError
-from policysvc.model.report import Drawing, Level, Rule
+from policysvc.model.report import BUILTIN, Drawing, Level, OnUnknown, Rule
 from policysvc.model.spelling import closest, did_you_mean
 from policysvc.policy.narrowing import Narrowing
 from policysvc.policy.rego.syntax import Module
 
-_KEYS = ("level", "narrow_to", "relies_on", "drawn_as")
+_KEYS = ("level", "on_unknown", "narrow_to", "relies_on", "drawn_as")
 
 
 class Metadata(NamedTuple):
@@ -42,7 +42,11 @@ def read_metadata(module: Module, origin: str) -> Metadata:
     _require_known(relies_on, GAPS, f"{where}.relies_on")
     drawn_as = custom.get("drawn_as")
     _require_known([str(drawn_as)] if drawn_as else (), list(Drawing), f"{where}.drawn_as")
-    rule = Rule(name, annotations.get("title") or name, Level(level), origin, docs, drawn_as and Drawing(drawn_as))
+    # A random suffix is good practice, so our own rules about names and aliases only list what they cannot judge.
+    on_unknown = str(custom.get("on_unknown", OnUnknown.WARN if origin == BUILTIN else OnUnknown.FAIL))
+    _require_known([on_unknown], list(OnUnknown), f"{where}.on_unknown")
+    title = annotations.get("title") or name
+    rule = Rule(name, title, Level(level), origin, docs, drawn_as and Drawing(drawn_as), OnUnknown(on_unknown))
     return Metadata(rule, narrowing, relies_on)
 
 

@@ -1,7 +1,8 @@
 """Native rules, ours and users' alike: `findings` in a package under `rules`, over the inventory."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from policysvc.model.report import Rule, Unchecked
 from policysvc.policy.opa.api import BuiltinError
@@ -11,18 +12,18 @@ from policysvc.policy.rego import syntax
 from policysvc.policy.rego.prune import Pruner
 from policysvc.policy.rego.reads import Reads, Step
 from policysvc.policy.sets.blame import operands, with_culprit
-from policysvc.policy.sets.blind_spots import missing_configuration, nested_unknowns
 from policysvc.policy.sets.field_check import check_fields
 from policysvc.policy.sets.metadata import misspelt_keys, read_metadata
 from policysvc.policy.sets.program import Compiler, Values
 from policysvc.policy.sets.run_input import missing_native_fields
 from policysvc.policy.subject import Judgement, Subject
-from policysvc.terraform.plan.model import Json
+from policysvc.terraform.plan.model import Json, Plan
 
 if TYPE_CHECKING:
     from policysvc.inventory.model import Resource
 
 _RESOURCE_IDENTITY = ("account", "action", "address")
+_FROM_CONFIGURATION = {"module_calls", "provider_constraints"}
 _LISTS = ("resources", "data_sources")
 
 
@@ -57,29 +58,14 @@ class NativeDialect:
         return any(path[:1] in ((), (listed_in,), (Step.ANY,)) for path in self.program.reads[rule].paths)
 
     def begin(self, opa: Opa, subject: Subject, rules: Sequence[Rule]) -> Pending[Judgement]:
-        seen: dict[str, Sequence[Resource]] = {}
+        groups = self._by_resources_seen(subject, rules)
+        answers = overlapped(self._request(opa, subject, resources, names) for resources, names in groups)
+        return lambda: self._judgement(subject, rules, answers)
 
-        def requests() -> Iterator[Pending[Values]]:
-            for resources, names in self._by_resources_seen(subject, rules):
-                seen.update(dict.fromkeys(names, resources))
-                yield self._request(opa, subject, resources, names)
-
-        answers = overlapped(requests())
-        return lambda: self._judgement(subject, rules, seen, answers)
-
-    def _judgement(
-        self,
-        subject: Subject,
-        rules: Sequence[Rule],
-        seen: "Mapping[str, Sequence[Resource]]",
-        answers: Pending[list[Values]],
-    ) -> Judgement:
+    def _judgement(self, subject: Subject, rules: Sequence[Rule], answers: Pending[list[Values]]) -> Judgement:
         from policysvc.policy.findings import read_findings
 
         judgement = Judgement(warnings=list(self.warnings))
-        for name, resources in seen.items():
-            notes = nested_unknowns(name, self.program.reads[name], resources)
-            judgement.warnings += (subject.secrets.mask(note) for note in notes)
         results = {name: value for values in answers() for name, value in values.items()}
         for rule in rules:
             if results[rule.name] != [[]]:  # the secrets are costly to find, and here there is nothing to mask
@@ -89,7 +75,7 @@ class NativeDialect:
         judgement.unchecked += self._gaps(subject, rules)
         for rule in rules:
             judgement.missing_inputs += missing_native_fields(rule.name, self.program.reads[rule.name], subject.run)
-            for gap in missing_configuration(rule.name, self.program.reads[rule.name], subject.plan):
+            for gap in _missing_configuration(rule.name, self.program.reads[rule.name], subject.plan):
                 if not any(rule.name in entry.rules and entry.address == "plan" for entry in judgement.unchecked):
                     judgement.unchecked.append(gap)
         return judgement
@@ -97,23 +83,44 @@ class NativeDialect:
     def _request(
         self, opa: Opa, subject: Subject, resources: "Sequence[Resource]", names: Sequence[str]
     ) -> Pending[Values]:
-        from policysvc.policy.input import policy_input
-
         document = self._document(subject, resources, tuple(names))
         answer = self.program.begin(opa, document, names)
 
         def values() -> Values:
             try:
-                return answer()
-            except BuiltinError as error:
-                whole = policy_input(subject, resources=resources)
-                sentences = [with_culprit(str(error), self.program, opa, names, document, whole, subject)]
-                for name in names:
-                    given = Reads(touched=operands(self.program, [name], str(error)))
-                    sentences += [f"{entry.reason}." for entry in missing_native_fields(name, given, subject.run)]
-                raise BuiltinError(" ".join(sentences), error.detail) from None
+                plain = answer()
+            except BuiltinError:
+                return {name: self._alone(opa, subject, resources, name, document) for name in names}
+            return {name: self._corrected(opa, subject, resources, name, plain[name]) or [] for name in names}
 
         return values
+
+    def _alone(self, opa: Opa, subject: Subject, resources: "Sequence[Resource]", name: str, sent: Json) -> list[Any]:
+        """One rule's value, after a function failed in a shared request. It may have failed on an unknown's null."""
+        from policysvc.policy.input import policy_input
+
+        try:
+            return self._corrected(opa, subject, resources, name, self.program.evaluate(opa, sent, [name])[name]) or []
+        except BuiltinError as error:
+            if values := self._corrected(opa, subject, resources, name, None):
+                return values
+            whole = policy_input(subject, resources=resources)
+            given = Reads(touched=operands(self.program, [name], str(error)))
+            sentences = [with_culprit(str(error), self.program, opa, [name], sent, whole, subject)]
+            sentences += [f"{entry.reason}." for entry in missing_native_fields(name, given, subject.run)]
+            raise BuiltinError(" ".join(sentences), error.detail) from None
+
+    def _corrected(
+        self, opa: Opa, subject: Subject, resources: "Sequence[Resource]", name: str, plain: list[Any] | None
+    ) -> list[Any] | None:
+        """The rule's value, once the unknown values that it reads are taken into account."""
+        if not self.program.twin or not (plain is None or (plain and isinstance(plain[0], list))):
+            return plain
+        from policysvc.policy.unknowns.native import with_unknowns
+
+        document = partial(self._document, subject, resources, (name,))
+        items = with_unknowns(opa, self.program, name, subject, resources, document, plain[0] if plain else None)
+        return None if items is None else [items]
 
     def _by_resources_seen(
         self, subject: Subject, rules: Sequence[Rule]
@@ -154,8 +161,19 @@ class NativeDialect:
         for rule in rules:
             relying.setdefault(self.metadata[rule.name].relies_on, []).append(rule.name)
         for facts, names in relying.items():
-            for address, reason in gaps(subject.inventory, facts):
-                yield Unchecked(address, subject.inventory.secrets.mask(reason), tuple(names))
+            for address, reason, may_hide_fault in gaps(subject.inventory, facts):
+                yield Unchecked(address, subject.inventory.secrets.mask(reason), tuple(names), may_hide_fault)
+
+
+def _missing_configuration(rule: str, reads: Reads, plan: Plan) -> Iterator[Unchecked]:
+    if not plan.document.get("configuration") and (
+        keys := _FROM_CONFIGURATION & {path[0] for path in reads.paths if path}
+    ):
+        reason = (
+            f"{rule} reads input.{min(map(str, keys))}, but the plan has no configuration section; "
+            "the whole output of `terraform show -json` has one"
+        )
+        yield Unchecked("plan", reason, (rule,))
 
 
 def _fields_read(pruner: Pruner) -> set[str] | None:

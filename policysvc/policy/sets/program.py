@@ -31,10 +31,18 @@ _GENERATED_PLACE = re.compile(rf"(?:\S*/)?{re.escape(MODULE_FILE)}:(\d+)")
 _GENERATED_ROOT = re.compile(rf"(?:data\.{ROOT}\.\w+\.)?{SET_ROOT}|{ROOT}/\w+/{SET_ROOT}")
 
 
+class Twin(NamedTuple):
+    """The three-valued form of a program. See policy/unknowns."""
+
+    body: str  # without the package line
+    queries: frozenset[str]  # those that could be translated
+
+
 class Compiler(NamedTuple):
     allowed_builtins: Collection[str] = ()
     has_our_findings: bool = False  # data.lib.finding is the library's own
     has_opa_program: bool = True
+    writes_twin: bool = True  # the built-in rules see to unknown values themselves
 
     def compile(self, rules: Sequence[Rule], queries: Mapping[str, Ref]) -> "Program":
         linked = Linked(rules, queries)
@@ -43,20 +51,30 @@ class Compiler(NamedTuple):
         if lines := list(dict.fromkeys(_explain(problem, linked, forbidden) for problem in problems)):
             raise PolicyError(" ".join(lines[:MAX_PROBLEMS]))
         index = Rules(rules, _PROJECTIONS if self.has_our_findings else {})
-        return Program(linked, set(index.by_name), {name: index.reads(query) for name, query in queries.items()})
+        reads = {name: index.reads(query) for name, query in queries.items()}
+        twin = None
+        if self.writes_twin:
+            from policysvc.policy.unknowns.twin import write_twin
+
+            twin = Twin(*write_twin(rules, queries, reads, self.has_our_findings))
+        return Program(linked, set(index.by_name), reads, twin)
 
 
 class Program:
-    def __init__(self, linked: Linked, defined: Collection[Name], reads: Mapping[str, Reads]) -> None:
+    def __init__(
+        self, linked: Linked, defined: Collection[Name], reads: Mapping[str, Reads], twin: Twin | None
+    ) -> None:
         self._linked = linked
+        self.twin = twin
         self.defined = defined
         self.reads = reads
         self.provide({})
 
     def provide(self, data: Json) -> None:
         """Set the `data` document, which cannot be chosen before `reads` is known."""
-        digest = hashlib.sha256(json.dumps([self._linked.body, data]).encode()).hexdigest()[:16]
-        self.bundle = Bundle.of(f"set_{digest}", self._linked.body, {SET_ROOT: data} if data else {})
+        self.bundle = _bundle("set", self._linked.body, data)
+        # OPA is given it only when a plan has an unknown value that a query can read.
+        self.twin_bundle = self.twin and _bundle("twin", self.twin.body, data)
         absent = {
             key
             for key in {key for reads in self.reads.values() for key in reads.data}
@@ -115,6 +133,11 @@ class Program:
             except BuiltinError as error:
                 failure = error
         return self.evaluate(opa, document, queries, strict=False), failures
+
+
+def _bundle(kind: str, body: str, data: Json) -> Bundle:
+    digest = hashlib.sha256(json.dumps([body, data]).encode()).hexdigest()[:16]
+    return Bundle.of(f"{kind}_{digest}", body, {SET_ROOT: data} if data else {})
 
 
 def _in_users_terms(message: str, linked: Linked) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from policysvc.render.terminal import plain
+from policysvc.terraform.source.literals import as_hcl
 from policysvc.tools.diagnose.diagnosis import Diagnosis
 from policysvc.tools.diagnose.log import STRANGERS_NAME, Failure
 from policysvc.tools.diagnose.resets import Reset
@@ -20,7 +21,7 @@ _MASKED = re.compile(r"\*\*\*|<.*>|\.\.\.|REDACTED", re.IGNORECASE)
 def import_block(failure: Failure) -> str | None:
     if failure.address is None or failure.import_id is None:
         return None
-    literal = json.dumps(failure.import_id, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
+    literal = as_hcl(failure.import_id)
     return f"import {{\n  to = {failure.address}\n  id = {literal}\n}}"
 
 

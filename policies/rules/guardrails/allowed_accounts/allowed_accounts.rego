@@ -2,6 +2,7 @@
 # title: Resources land only in allowed accounts, subscriptions and projects
 # custom:
 #   level: "off"
+#   on_unknown: fail
 #   narrow_to:
 #     types: ["aws_*", "azurerm_*", "google_*"]
 package rules.allowed_accounts

@@ -2,6 +2,7 @@
 # title: Modules come only from allowed sources
 # custom:
 #   level: "off"
+#   on_unknown: fail
 package rules.allowed_modules
 
 import data.lib.finding

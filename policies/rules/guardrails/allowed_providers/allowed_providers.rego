@@ -2,6 +2,7 @@
 # title: Providers come only from allowed sources
 # custom:
 #   level: "off"
+#   on_unknown: fail
 package rules.allowed_providers
 
 import data.lib.advice

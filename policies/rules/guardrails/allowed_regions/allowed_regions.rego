@@ -2,6 +2,7 @@
 # title: Resources land only in allowed regions
 # custom:
 #   level: "off"
+#   on_unknown: fail
 #   relies_on: [regions]
 #   drawn_as: route
 package rules.allowed_regions

@@ -2,6 +2,7 @@
 # title: Names follow the convention for their type
 # custom:
 #   level: "off"
+#   on_unknown: fail
 package rules.naming_convention
 
 import data.lib.finding

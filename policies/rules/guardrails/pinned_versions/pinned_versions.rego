@@ -2,6 +2,7 @@
 # title: Providers and remote modules have a bounded version
 # custom:
 #   level: "off"
+#   on_unknown: fail
 package rules.pinned_versions
 
 import data.lib.advice

@@ -2,6 +2,7 @@
 # title: Protected resources are neither destroyed nor replaced
 # custom:
 #   level: "off"
+#   on_unknown: fail
 package rules.prevent_destroy
 
 import data.lib.finding

@@ -2,6 +2,7 @@
 # title: Prohibited resources, data sources and provisioners are not used
 # custom:
 #   level: "off"
+#   on_unknown: fail
 package rules.prohibited_types
 
 import data.lib.finding

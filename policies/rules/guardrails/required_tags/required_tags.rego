@@ -2,9 +2,9 @@
 # title: Resources carry the required tags
 # custom:
 #   level: "off"
+#   on_unknown: fail
 package rules.required_tags
 
-import data.lib.advice
 import data.lib.finding
 import data.lib.guardrail
 import data.lib.inventory
@@ -24,7 +24,10 @@ findings contains finding.fail_with(resource, message, details) if {
 	details := _details(faults, resource.tags.attribute)
 }
 
-findings contains finding.unknown(resource, _doubt(tags)) if some [resource, tags] in _taggable
+findings contains finding.unknown(resource, reason) if {
+	some [resource, tags] in _taggable
+	reason := sprintf("it needs a tag for %s, and %s", [_unknown_keys(tags), resource.tags.doubt])
+}
 
 _given := inventory.parameter("required_tags", "tags", null)
 
@@ -77,10 +80,9 @@ _details(faults, attribute) := {
 	"fix": sprintf("In its %s, set %s.", [attribute, concat("; ", [_wanted(key) | some key, _ in faults])]),
 }
 
-_doubt(tags) := sprintf("its tag for %s is sensitive or not known; %s", [text.listed(keys), remedy]) if {
+_unknown_keys(tags) := text.listed(keys) if {
 	keys := [key | some key, _ in _required; _is_unknown(tags, key)]
 	count(keys) > 0
-	remedy := advice.settled_by("plain values that are known before the apply")
 }
 
 _is_unknown(tags, key) if {

@@ -62,5 +62,5 @@ test_unusable_parameter_fails if {
 }
 
 _plan(tags, values, fields) := given.configured(given.plan([queue], []), "required_tags", {"tags": tags}) if {
-	queue := given.queue("jobs", object.union({"tags": {"attribute": "tags", "values": values, "complete": true}}, fields))
+	queue := given.queue("jobs", object.union({"tags": {"attribute": "tags", "values": values, "complete": true, "doubt": "?"}}, fields))
 }

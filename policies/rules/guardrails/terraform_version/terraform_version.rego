@@ -2,6 +2,7 @@
 # title: The plan was made by an allowed version of Terraform
 # custom:
 #   level: "off"
+#   on_unknown: fail
 package rules.terraform_version
 
 import data.lib.finding

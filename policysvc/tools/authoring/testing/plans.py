@@ -5,11 +5,10 @@ from pathlib import Path
 
 from policysvc.model.errors import BadInput, ConfigError, PolicyError
 from policysvc.model.limits import Limits
-from policysvc.model.report import Level, Rule
+from policysvc.model.report import BUILTIN, Level, Rule
 from policysvc.model.run import Run, with_written_facts
 from policysvc.policy.configuration.rulebook import Rulebook, without_replaced
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.sets.builtin import BUILTIN
 from policysvc.policy.sets.files import distinct, walk
 from policysvc.policy.subject import Subject
 from policysvc.terraform.plan.model import Json

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from policysvc.model.errors import BadInput, NoRules
+from policysvc.model.report import BUILTIN
 from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.sets.builtin import BUILTIN
 from policysvc.policy.sets.compiling import compile_helpers
 from policysvc.policy.sets.files import walk
 from policysvc.policy.sets.loading import SetSource

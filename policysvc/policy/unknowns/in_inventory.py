@@ -1,0 +1,133 @@
+"""Marks the unknown values in a native rule's input, and keeps the parts of them that the source shows."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.documents import RESOURCE_FIELDS
+from policysvc.inventory.model import Fact, Resource
+from policysvc.inventory.providers.accounts import account_of
+from policysvc.inventory.values.from_plan import marks_of
+from policysvc.inventory.values.known_parts import Hole, PartialText
+from policysvc.policy.rego.reads import Reads
+from policysvc.policy.subject import Subject
+from policysvc.policy.unknowns.markers import MORE, Markers, Path, Place, holes_in, kind_of
+from policysvc.policy.unknowns.reasons import why_unknown
+from policysvc.terraform.plan.expressions import follow
+from policysvc.terraform.plan.model import Json
+
+_NAME_REASON = "its name is not known until apply; a name from known values would settle it"
+
+
+class MarkedInput:
+    def __init__(self, subject: Subject, reads: Reads, resources: Sequence[Resource]) -> None:
+        self.markers = Markers()
+        self._subject = subject
+        self._reaches = cache(reads.reaches)
+        self._lists = {
+            "resources": [each for each in resources if each.managed],
+            "data_sources": [each for each in resources if not each.managed],
+        }
+        self._values = {each: self._marked_values(name, each) for name, found in self._lists.items() for each in found}
+        self._fields = {
+            each: dict(self._marked_fields(name, each)) for name, found in self._lists.items() for each in found
+        }
+
+    def over(self, document: Json) -> Json:
+        """`document` is the rule's ordinary input, for the same resources."""
+        return document | {
+            name: [self._marked(resource, entry) for resource, entry in zip(found, document[name], strict=True)]
+            for name, found in self._lists.items()
+            if document.get(name)
+        }
+
+    def _marked(self, resource: Resource, entry: Json) -> Json:
+        entry = entry | self._fields[resource]
+        if values := self._values[resource]:
+            entry["values"] = entry.get("values", {}) | {name: marked for name, (_, marked) in values.items()}
+            if "unknown_paths" in entry:
+                entry["unknown_paths"] = [left for path in entry["unknown_paths"] for left in _left(path, values)]
+        return entry
+
+    def _marked_values(self, listed_in: str, resource: Resource) -> dict[str, tuple[Any, Any]]:
+        """By attribute, its known parts and the same with markers."""
+        marks = resource.change.get("after_unknown")
+        names = [name for name, mark in marks.items() if mark] if isinstance(marks, dict) else []
+        names = [name for name in names if self._reaches((listed_in, 0, "values", name))]
+        trees = self._subject.inventory.known_parts.of(resource, names) if names else {}
+        found = {}
+        for name, tree in trees.items():
+            sensitive = True if marks_of(resource) is True else follow(marks_of(resource), (name,))
+            tree = _without_secrets(tree, sensitive)
+            found[name] = tree, self._with_markers(tree, resource, (listed_in, 0, "values"), (name,))
+        return found
+
+    def _with_markers(self, tree: Any, resource: Resource, start: Path, path: Path) -> Any:
+        def marker(hole: Hole, is_text: bool) -> str:
+            reason = why_unknown(path, hole, self._subject, source_may_help=not hole.is_reference)
+            place = Place(resource.address, resource.type, (*start, *path), reason)
+            return self.markers.add(place, kind_of(hole, is_text=is_text))
+
+        match tree:
+            case Hole():
+                return marker(tree, is_text=False)
+            case PartialText(parts):
+                return "".join(marker(part, is_text=True) if isinstance(part, Hole) else part for part in parts)
+            case list():
+                return [self._with_markers(item, resource, start, (*path, at)) for at, item in enumerate(tree)]
+            case dict():
+                return {key: self._with_markers(item, resource, start, (*path, key)) for key, item in tree.items()}
+        return tree
+
+    def _marked_fields(self, listed_in: str, resource: Resource) -> Iterator[tuple[str, Any]]:
+        """The fields that are null where policysvc could not work them out."""
+        inventory = self._subject.inventory
+
+        def marker(reason: str, *path: str, kind: str = "n") -> str:
+            return self.markers.add(Place(resource.address, resource.type, (listed_in, 0, *path), reason), kind)
+
+        def is_read(field: str) -> bool:
+            return self._reaches((listed_in, 0, field)) and not resource.leaves_state
+
+        has_account = bool(cloud_named(resource.cloud).account_arguments)
+        facts = {
+            "region": resource.regional and resource.region,
+            "provider_region": resource.provider.has_regions and resource.provider.region,
+            "account": has_account and is_read("account") and account_of(resource, inventory.facts),
+            "provider_account": has_account and resource.provider.account,
+        }
+        for field, fact in facts.items():
+            if isinstance(fact, Fact) and fact.value is None and is_read(field):
+                yield field, marker(_why(field, fact), field)
+        if is_read("name") and RESOURCE_FIELDS["name_unknown"](inventory, resource):
+            yield "name", marker(_NAME_REASON, "name")
+        tags = RESOURCE_FIELDS["tags"](inventory, resource) if is_read("tags") else None
+        if tags and tags["doubt"]:
+            values = {
+                key: marker(tags["doubt"], "tags", "values", key, kind="t") if value is None else value
+                for key, value in tags["values"].items()
+            }
+            more = {} if tags["complete"] else {MORE: marker(tags["doubt"], "tags", "values", kind="m")}
+            yield "tags", tags | {"values": values | more}
+
+
+def _why(field: str, fact: Fact) -> str:
+    return f"its {field.replace('_', ' ')} is not known: {'; '.join(fact.evidence) or 'the plan does not show it'}"
+
+
+def _without_secrets(tree: Any, sensitive: Any) -> Any:
+    """The known parts of a sensitive value are in no plan, so a message that quoted them could not be masked."""
+    if sensitive is True and not isinstance(tree, Hole) and holes_in(tree):
+        return Hole("it is sensitive and not known until apply")
+    if isinstance(tree, dict) and isinstance(sensitive, dict):
+        return {key: _without_secrets(item, sensitive.get(key)) for key, item in tree.items()}
+    if isinstance(tree, list) and isinstance(sensitive, list):
+        return [_without_secrets(item, follow(sensitive, (at,))) for at, item in enumerate(tree)]
+    return tree
+
+
+def _left(path: list[str | int], values: dict[str, tuple[Any, Any]]) -> Collection[list[str | int]]:
+    """What is still unknown of a path that the plan has as unknown."""
+    tree = follow(values[str(path[0])][0], tuple(path[1:])) if path[0] in values else None
+    return [path] if tree is None else [[*path, *below] for below in dict(holes_in(tree))]

@@ -1,0 +1,91 @@
+"""Lists the resources that a conftest or HCP policy could not judge. Its verdict stays that of its own tool."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+from policysvc.inventory.model import Resource
+from policysvc.model.report import Unchecked
+from policysvc.policy.opa.client import Opa
+from policysvc.policy.rego.reads import Reads
+from policysvc.policy.sets.program import Program
+from policysvc.policy.subject import Subject
+from policysvc.policy.unknowns.evaluation import ask_twin, within_reach
+from policysvc.policy.unknowns.markers import Markers, Path, Place, holes_in
+from policysvc.policy.unknowns.reasons import why_unknown
+from policysvc.terraform.plan.expressions import follow
+from policysvc.terraform.plan.model import Json
+
+
+def unjudged(
+    opa: Opa, program: Program, query: str, subject: Subject, plan_at: Path, as_input: Callable[[Json], Json]
+) -> Iterator[Unchecked]:
+    """`plan_at` is where the plan lies in the policy's input, which `as_input` makes from a plan."""
+    marked = _MarkedPlan(subject, program.reads[query], plan_at)
+    plan = marked.document()
+    if not within_reach(program.reads[query], marked.markers):
+        return
+    answer = ask_twin(opa, program, query, as_input(plan), marked.markers, strict=False)
+    doubts = answer.doubts + marked.markers.within(answer.value)
+    for address, reason in dict.fromkeys((place.address, place.reason) for place in doubts):
+        yield Unchecked(address, subject.secrets.mask(reason), (query,))
+
+
+class _MarkedPlan:
+    """Each value that the configuration sets and the plan does not know is a marker, with none of its known parts."""
+
+    def __init__(self, subject: Subject, reads: Reads, plan_at: Path) -> None:
+        self.markers = Markers()
+        self._subject = subject
+        self._reaches = cache(reads.reaches)
+        self._plan_at = plan_at
+        self._marks = {each["address"]: each["change"].get("after_unknown") for each in subject.plan.changes}
+
+    def document(self) -> Json:
+        plan = dict(self._subject.plan.document)
+        if self._reaches(path := (*self._plan_at, "resource_changes", 0, "change", "after")):
+            plan["resource_changes"] = [
+                each | {"change": each["change"] | {"after": self._values(each, each["change"].get("after"), path)}}
+                for each in self._subject.plan.changes
+            ]
+        if self._reaches(path := (*self._plan_at, "planned_values", "root_module")) and follow(plan, path[-2:]):
+            root = self._module(plan["planned_values"]["root_module"], path)
+            plan["planned_values"] = plan["planned_values"] | {"root_module": root}
+        return plan
+
+    def _module(self, module: Json, path: Path) -> Json:
+        module = dict(module)
+        if resources := module.get("resources"):
+            at = (*path, "resources", 0, "values")
+            module["resources"] = [each | {"values": self._values(each, each.get("values"), at)} for each in resources]
+        if children := module.get("child_modules"):
+            module["child_modules"] = [self._module(each, (*path, "child_modules", 0)) for each in children]
+        return module
+
+    def _values(self, entry: Json, values: Any, start: Path) -> Any:
+        marks = self._marks.get(entry["address"])
+        if not isinstance(marks, dict) or not isinstance(values, dict):
+            return values
+        if not (names := [name for name, mark in marks.items() if mark and self._reaches((*start, name))]):
+            return values
+        inventory = self._subject.inventory
+        if not isinstance(resource := inventory.by_address.get(entry["address"]), Resource):
+            return values
+        trees = inventory.known_parts.of(resource, names)
+        return values | {
+            name: self._marked(tree, marks[name], resource, start, (name,)) for name, tree in trees.items()
+        }
+
+    def _marked(self, tree: Any, mark: Any, resource: Resource, start: Path, path: Path) -> Any:
+        if mark is True and (holes := holes_in(tree)):
+            reason = why_unknown(path, holes[0][1], self._subject, source_may_help=False)
+            # A plan leaves an unknown attribute out, but keeps the place of an unknown item of a list.
+            kind = "u" if isinstance(path[-1], int) else "m"
+            return self.markers.add(Place(resource.address, resource.type, (*start, *path), reason), kind)
+        if isinstance(tree, dict | list):
+            members = tree.items() if isinstance(tree, dict) else enumerate(tree)
+            marked = {
+                key: self._marked(item, follow(mark, (key,)), resource, start, (*path, key)) for key, item in members
+            }
+            return marked if isinstance(tree, dict) else list(marked.values())
+        return tree

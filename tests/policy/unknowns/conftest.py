@@ -1,0 +1,3 @@
+from tests.policy.sets.conftest import opa
+
+__all__ = ["opa"]
