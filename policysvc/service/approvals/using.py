@@ -5,10 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.model.report import ApprovalNote, Report, in_order
+from policysvc.model.report import BUILTIN, ApprovalNote, Report, in_order
 from policysvc.model.run import Run
 from policysvc.pipeline import Checked
-from policysvc.policy.sets.builtin import BUILTIN
 from policysvc.render.summary import first_few
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import SERVICE
