@@ -14,6 +14,7 @@ from policysvc.policy.decision import decide
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.opa.pending import overlapped
 from policysvc.policy.subject import Estate, Subject
+from policysvc.redaction.report import redacted
 from policysvc.terraform.plan.model import Plan
 
 if TYPE_CHECKING:
@@ -52,7 +53,10 @@ class Checker:
         results = overlapped(policies.begin(self._opa, subject, active[policies]) for policies in in_turn)
         by_set = dict(zip(in_turn, results(), strict=True))
         judgements = {policies: by_set[policies] for policies in active}
-        return Checked(decide(rulebook, subject, judgements, self._clock().date()), subject)
+        report = decide(rulebook, subject, judgements, self._clock().date())
+        if report.findings or report.unchecked or report.warnings:  # the secrets are costly to find
+            report = redacted(report, subject.secrets.in_own_words, subject.inventory.public_source)
+        return Checked(report, subject)
 
     def require_ready(self) -> None:
         """Raise unless OPA answers with our policies loaded."""

@@ -14,8 +14,8 @@ from policysvc.inventory.providers.accounts import account_of
 from policysvc.inventory.providers.settings import literal_secrets
 from policysvc.inventory.references.agreements import Agreement, Side
 from policysvc.inventory.references.ties import Tie
-from policysvc.inventory.secrets import MASK
 from policysvc.inventory.values.from_plan import marks_of
+from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.expressions import follow, traversals
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.plan.unknowns import unknown_paths
@@ -131,7 +131,9 @@ def _name_breaches(inventory: Inventory, resource: Resource) -> list[Json]:
     documents = []
     for breach in inventory.name_limits.breaches(resource):
         name, marks = resource.values[breach.attribute], marks_of(resource)
-        is_secret = marks is True or follow(marks, (breach.attribute,)) is True or inventory.secrets.mask(name) != name
+        is_secret = (
+            marks is True or follow(marks, (breach.attribute,)) is True or inventory.secrets.declared.found_in(name)
+        )
         documents.append(breach._asdict() | ({"name": None, "found": None} if is_secret else {"name": name}))
     return documents
 

@@ -1,7 +1,7 @@
 """Everything that is known about a plan's resources and providers. The costly parts are worked out on demand."""
 
 from collections.abc import Hashable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from policysvc.inventory.clouds.facts import CloudFacts
@@ -24,17 +24,16 @@ from policysvc.inventory.providers.settings import effective_settings
 from policysvc.inventory.references.following import References
 from policysvc.inventory.references.ties import Ties
 from policysvc.inventory.resources import list_resources
-from policysvc.inventory.secrets import Secrets
 from policysvc.inventory.sensitive.credentials import credential_texts
-from policysvc.inventory.sensitive.forms import WHOLE_WORD_BELOW, texts_in, with_encodings, with_parts
-from policysvc.inventory.sensitive.in_facts import sensitive_facts
-from policysvc.inventory.sensitive.in_plan import configured_secrets, marked_secrets
+from policysvc.inventory.sensitive.gathering import computed_forms, find_secrets
+from policysvc.inventory.sensitive.public import public_places, public_texts
 from policysvc.inventory.tags import Tags
 from policysvc.inventory.values.known_parts import KnownParts
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.inventory.values.workspace import supposed_workspace
 from policysvc.model.location import Location
 from policysvc.model.run import Run
+from policysvc.redaction.secrets import PlanSecrets
 from policysvc.terraform.plan.address import within
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.values import Unknown
@@ -42,6 +41,7 @@ from policysvc.terraform.source.values import Unknown
 if TYPE_CHECKING:
     from policysvc.inventory.dependencies import Dependencies
     from policysvc.inventory.edits.renames import Renames
+    from policysvc.redaction.lines import PublicSource
     from policysvc.terraform.source.tree import Source
 
 
@@ -60,6 +60,8 @@ class Inventory:
         self.facts = facts
         root_source = source.root if source else Unknown(f"{run.source_words} would settle it")
         root = Module(ModuleCall.root_of(plan, root_source))
+        self._root = root.call
+        self._computed_count = 0
         workspace = supposed_workspace(plan, source, run) if source else None
         self.resolver = Resolver(plan, credential_texts(plan, root, facts), workspace)
         providers = Providers(plan, root, self.resolver)
@@ -130,22 +132,22 @@ class Inventory:
         return Ties(self._with_data, self.references, self.facts)
 
     @cached_property
-    def secrets(self) -> Secrets:
-        """What evidence, and a policy's input other than values of resources and outputs, could give away."""
-        return Secrets(with_encodings(self._secret_facts))
+    def secrets(self) -> PlanSecrets:
+        return find_secrets(self, self._root)
+
+    def updated_secrets(self) -> PlanSecrets:
+        """Source is evaluated on demand, so it may have given more since the secrets were found."""
+        secrets, computed = self.secrets, self.resolver.computed_secrets
+        if len(computed) > self._computed_count:
+            secrets.add(computed_forms(computed[self._computed_count :]))
+            self._computed_count = len(computed)
+        return secrets
 
     @cached_property
-    def all_secrets(self) -> Secrets:
-        """These and every other sensitive value, with the parts that a rule could take out of them."""
-        facts = self._secret_facts  # first, since finding them computes values
-        computed = [text for text in texts_in(self.resolver.computed_secrets) if len(text) >= WHOLE_WORD_BELOW]
-        return Secrets(with_encodings(with_parts([*facts, *computed, *texts_in(list(marked_secrets(self.plan)))])))
+    def public_source(self) -> "PublicSource":
 
-    @cached_property
-    def _secret_facts(self) -> set[str]:
-        derived = sensitive_facts(self, self.resolver, self._with_data)
-        credentials = [*self.resolver.credentials, *self.declarations.credentials()]
-        return set(texts_in([*configured_secrets(self.plan, self.facts), *credentials, *derived]))
+        texts, places = partial(public_texts, self), partial(public_places, self)
+        return PublicSource(self.source, lambda: self.secrets.in_own_words, self.facts.secret_names(), texts, places)
 
     @cached_property
     def is_all_new(self) -> bool:

@@ -1,11 +1,10 @@
 """Gives findings their cause and, where one edit mends them, that edit as their fix and their patch."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from policysvc.model.patch import Change, unified_diff
+from policysvc.model.patch import unified_diff
 from policysvc.model.remedy import Need
 from policysvc.model.report import Finding, short_hash
 from policysvc.policy.subject import Subject
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
     from policysvc.inventory.edits.search import Solution
 
 MAX_EDITS_IN_FIX = 6
-# Write-only arguments and provisioners hold secrets of which a plan marks nothing.
-_LITERAL_SECRET = re.compile(r'(?i)(password|passwd|secret|token|credential|_key|_wo)"?\s*[=:]\s*("(?!\$\{)|<<)')
 
 
 def with_causes(findings: Sequence[Finding], subject: Subject) -> list[Finding]:
@@ -50,30 +47,22 @@ def _block_of(address: str, subject: Subject) -> str:
 
 
 def _as_finding(solution: "Solution", subject: Subject) -> dict[str, object]:
-    edits, mask = solution.edits, subject.inventory.secrets.mask
+    edits, mask = solution.edits, subject.secrets.in_own_words.mask
     told = edits[:MAX_EDITS_IN_FIX]
     sentences = [edit.sentence for edit in told]
     sentences += [f"Do the same in {len(edits) - len(told):,} more places."] * (len(edits) > len(told))
     snippets = [edit.snippet if len(edits) == 1 else f"# {edit.site}\n{edit.snippet}" for edit in told if edit.snippet]
-    if solution.loose_end or not _is_public(snippets, subject):
+    # A masked line could not be pasted, so text that may hold a secret is left out whole.
+    if solution.loose_end or not all(subject.inventory.public_source.has_text(edit.snippet) for edit in told):
         snippets = []
     fix = "\n\n".join([" ".join(filter(None, [*sentences, solution.loose_end])), *snippets])
     changes = tuple(edit.change for edit in edits if edit.change)
-    if solution.loose_end or len(changes) < len(edits) or not _is_public(map(_text_of, changes), subject):
+    if solution.loose_end or len(changes) < len(edits):
         changes = ()
     return {
         "cause": short_hash(sorted(mask(edit.site) for edit in edits)),
-        "fix": mask(fix),
+        "fix": fix,
         "fix_location": edits[0].location,
         "changes": changes,
         "patch": unified_diff(changes) or None,
     }
-
-
-def _text_of(change: Change) -> str:
-    return "".join((change.before, *change.removed, *change.added, change.after))
-
-
-def _is_public(texts: Iterable[str], subject: Subject) -> bool:
-    """A masked line could not be applied, so text with a secret is left out whole."""
-    return not any(_LITERAL_SECRET.search(text) or subject.secrets.mask(text) != text for text in texts)

@@ -6,11 +6,11 @@ from typing import Any
 from policysvc.inventory.evidence import FACTS, evidence
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Provider
-from policysvc.inventory.secrets import Secrets
 from policysvc.model.errors import PolicyError
 from policysvc.model.remedy import Need, Remedy
 from policysvc.model.report import BUILTIN, Finding, Level, Rule, Unchecked
 from policysvc.policy.subject import Judgement, Subject
+from policysvc.redaction.secrets import Secrets
 
 MAX_EXPLAINED_ADDRESSES = 20
 _OPTIONAL: dict[str, type] = {

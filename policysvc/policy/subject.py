@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.secrets import Secrets
 from policysvc.model.report import Finding, Unchecked
 from policysvc.model.run import Run
+from policysvc.redaction.secrets import PlanSecrets
 from policysvc.terraform.plan.model import Plan
 
 if TYPE_CHECKING:
@@ -58,9 +58,9 @@ class Subject:
         return Inventory(self.plan, self.source, self.facts, self.accounts, self.run)
 
     @property
-    def secrets(self) -> Secrets:
+    def secrets(self) -> PlanSecrets:
         """Every sensitive value, for masking text that users' policies wrote."""
-        return self.inventory.all_secrets
+        return self.inventory.updated_secrets()
 
 
 @dataclass

@@ -23,7 +23,7 @@ def to_json(inventory: Inventory) -> Json:
         "resources": [_resource(inventory, resource) for resource in inventory.resources],
         "providers": [_provider(inventory, provider) for provider in inventory.providers],
         "unchecked": [
-            {"address": address, "reason": inventory.secrets.mask(reason)}
+            {"address": address, "reason": inventory.secrets.in_own_words.mask(reason)}
             for address, reason, _ in gaps(inventory, GAPS)
         ],
     }
@@ -50,7 +50,7 @@ def to_text(inventory: Inventory) -> str:
 def _group(
     inventory: Inventory, place: str, provider: str, reasons: tuple[str, ...], resources: list[Resource]
 ) -> Iterator[str]:
-    mask = inventory.secrets.mask
+    mask = inventory.secrets.in_own_words.mask
     colour = "magenta" if place == "unknown region" else "cyan"
     yield f"{style(one_line(mask(place)), fg=colour, bold=True)}  {one_line(provider)}"
     yield from field("because", map(mask, reasons))
@@ -74,7 +74,7 @@ def _provider(inventory: Inventory, provider: Provider) -> Json:
 
 
 def _shown(inventory: Inventory, thing: Resource | Provider, document: dict[str, Any], facts: tuple[str, ...]) -> Json:
-    mask = inventory.secrets.mask
+    mask = inventory.secrets.in_own_words.mask
     for each in (document, *document.get("references", ())):
         for key in ("region", "zone", "account"):
             if each.get(key) and mask(each[key]) != each[key]:

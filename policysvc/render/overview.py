@@ -9,8 +9,8 @@ from typing import NamedTuple
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Fact, Provider, Resource
 from policysvc.inventory.providers.accounts import account_of
-from policysvc.inventory.secrets import MASK
 from policysvc.model.report import Drawing, Finding, Report
+from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.model import Json
 
 MAX_NODES = 24  # providers, and regions
@@ -76,7 +76,7 @@ class _Survey:
         self._report = report
         self._inventory = inventory
         self._drawn_as = {rule.name: rule.drawn_as for rule in report.rules}
-        self._masked = cache(inventory.secrets.mask)
+        self._masked = cache(inventory.secrets.in_own_words.mask)
         self._findings: dict[str, list[Finding]] = defaultdict(list)
         for finding in report.findings:
             for address in finding.addresses:

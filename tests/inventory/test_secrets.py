@@ -7,8 +7,8 @@ import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.secrets import Secrets
 from policysvc.model.limits import Limits
+from policysvc.redaction.secrets import Secrets
 from policysvc.terraform.plan.read import read_plan
 
 ODD = "key>>>???~~~x"  # its base64 has "+", "/" and padding

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policysvc.inventory.clouds.tables import Row, read_tables
+from policysvc.redaction.names import SecretNames
 
 _REMEMBERED_TYPES = 8192
+_secret_names = lru_cache(SecretNames)
 
 
 class NameScope(NamedTuple):
@@ -233,8 +235,11 @@ class CloudFacts:
             for target in _items(row["targets"]) or ("*",)
         )
 
-    def secret_arguments(self, cloud: str) -> list[str]:
-        return [row["argument"] for row in self._tables["secret_arguments"] if row["cloud"] in (cloud, "*")]
+    def secret_names(self, cloud: str = "*") -> SecretNames:
+        """Those of a provider's block or, by default, those that are secret wherever they stand."""
+        return _secret_names(
+            tuple(row["argument"] for row in self._tables["secret_arguments"] if row["cloud"] in (cloud, "*"))
+        )
 
     def _attributes_in_role(self, role: str) -> dict[str, str]:
         return {row["type"]: row["attribute"] for row in self._tables["attribute_roles"] if row["role"] == role}

@@ -20,7 +20,7 @@ _PARTS = ("region", "zone", "account")
 class Goals:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        writer = Writer(layout.inventory.source)
+        writer = Writer(layout.inventory.source, layout.inventory.public_source.has_change)
         self._providers = ProviderEdits(layout, writer)
         self._arguments = ArgumentEdits(layout, writer)
         self._idle_in = cache(_idle_blocks)

@@ -73,7 +73,10 @@ class ProviderEdits:
         if change is None or not self._routes.propose(proposed):
             return None
         snippet = "".join(change.added).strip()
-        return Edit(address, f"Declare {address}.", snippet, Boldness.ADDS, Effect(), block.location, change)
+        sentence = f"Declare {address}."
+        if not self._layout.inventory.public_source.has_text(snippet):
+            sentence = f"Declare {address} as a copy of {like.address}, with the region {region}."
+        return Edit(address, sentence, snippet, Boldness.ADDS, Effect(), block.location, change)
 
     def _block_edit(self, block: ResourceBlock, name: str) -> Edit | None:
         instances = self._layout.written_alike(block)

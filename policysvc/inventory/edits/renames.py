@@ -51,10 +51,11 @@ class Renames:
         if len(instances) == 1:
             return new[0] and f"{attribute} = {_quoted(new[0])}"
         old = [self._inventory.names.name(each) for each in instances]
-        if not (written := _written(first, attribute, old)):
+        is_public = self._inventory.public_source.has_text
+        if not (written := _written(first, attribute, old)) or not is_public(written):
             return None
         selectors = []
-        for selector in self._selectors(instances):
+        for selector in (each for each in self._selectors(instances) if is_public(each.expression)):
             if value := _suffixed(written, selector, old, new):
                 return f"{attribute} = {value}{selector.declaration}"
             selectors.append(selector)

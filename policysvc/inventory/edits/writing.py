@@ -1,7 +1,7 @@
 """Turns an edit of one argument into lines of the user's file, in that file's own style."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 
 from policysvc.model.location import Location
@@ -18,12 +18,16 @@ _LINE = re.compile(r".*\n|.+")
 class Writer:
     """Every method gives None where the text is not the user's own HCL, or is laid out in a way that it cannot edit."""
 
-    def __init__(self, source: Source | None) -> None:
+    def __init__(self, source: Source | None, is_public: Callable[[Change], bool]) -> None:
+        self._is_public = is_public
         self._source = source
         self._lines = cache(self._read)
 
     def set(self, block: Block, name: str, value: str, below: tuple[str, ...] = ()) -> Change | None:
-        """A new argument goes first in the block, or after the last of `below`."""
+        """A new argument goes first in the block, or after the last of `below`.
+
+        A patch quotes the lines on either side, so it goes further down if those may not be shown.
+        """
         if name in block.attributes:
             return self.replace(block.attributes[name], value)
         lines = self._lines(block.location.file)
@@ -40,10 +44,18 @@ class Writer:
             return None
         anchors = [block.attributes[key] for key in below if key in block.attributes]
         line = max((_last_line(each) for each in anchors if each.location.file == block.location.file), default=0)
-        at = Location(block.location.file, (line or block.location.line) + 1)
-        # A blank line keeps `terraform fmt` from aligning it with its neighbours.
-        is_followed = lines[at.line - 1].strip() not in ("", "}")
-        return self._change(at, 0, [*[ending] * bool(line), *added, *[ending] * is_followed])
+
+        def after(line: int) -> Change | None:
+            at = Location(block.location.file, (line or block.location.line) + 1)
+            # A blank line keeps `terraform fmt` from aligning it with its neighbours.
+            is_followed = "".join(lines[at.line - 1 : at.line]).strip() not in ("", "}")
+            return self._change(at, 0, [*[ending] * bool(line), *added, *[ending] * is_followed])
+
+        ends = (_last_line(each) for each in block.attributes.values() if each.location.file == block.location.file)
+        # A comment that opens after a value may go on below it.
+        later = sorted(end for end in ends if end > line and "/*" not in lines[end - 1])
+        changes = filter(None, map(after, [line, *later]))
+        return next(filter(self._is_public, changes), None)
 
     def replace(self, attribute: Attribute, value: str) -> Change | None:
         lines = self._lines(attribute.location.file)[attribute.location.line - 1 : _last_line(attribute)]

@@ -14,8 +14,8 @@ from policysvc.inventory.model import Resource
 from policysvc.inventory.names.keys import Keys, KeyUse, live_state, origin_of
 from policysvc.inventory.names.model import UniqueKey
 from policysvc.inventory.references.following import References
-from policysvc.inventory.secrets import marked_values
 from policysvc.inventory.values.resolver import Resolver
+from policysvc.redaction.marks import marked_values
 from policysvc.terraform.plan.expressions import follow, values_at
 from policysvc.terraform.plan.model import Json
 

@@ -6,8 +6,8 @@ from typing import Any
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.names.keys import KeyUse, origin_of
 from policysvc.inventory.names.model import Content
-from policysvc.inventory.secrets import marked_values
 from policysvc.inventory.values.resolver import Resolver
+from policysvc.redaction.marks import marked_values
 from policysvc.terraform.plan.expressions import values_at
 
 _NOT_CONTENT = frozenset({"timeouts", "region", "project"})

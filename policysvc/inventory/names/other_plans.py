@@ -6,7 +6,7 @@ from typing import Any
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.names.model import Claim, Part, UniqueKey
 from policysvc.inventory.names.other_workspaces import Holder, holders_section, known_names, unnamed_section
-from policysvc.inventory.secrets import MASK
+from policysvc.redaction.secrets import MASK
 
 
 class OtherPlans:
@@ -39,5 +39,5 @@ class OtherPlans:
 def _masked(holder: Holder, theirs: Inventory, our_region: Part) -> Holder:
     """Findings name the other region, and the report masks only the secrets of the plan that is judged."""
     region = holder.scope.region
-    is_shown = region == our_region or theirs.secrets.mask(region.text) == region.text
+    is_shown = region == our_region or not theirs.secrets.declared.found_in(region.text)
     return holder if is_shown else holder._replace(scope=holder.scope._replace(region=Part(MASK)))

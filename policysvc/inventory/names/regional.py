@@ -39,7 +39,7 @@ class RegionalNames:
 
     def _choose(self, namespace: str) -> dict[Resource, str]:
         inventory, names = self._inventory, self._by_namespace[namespace]
-        is_public = cache(lambda text: inventory.secrets.mask(text) == text)
+        is_public = cache(lambda text: not inventory.secrets.declared.found_in(text))
         in_plan = {name.lower() for name in names.values()}
         given: set[tuple[str, str | None]] = set()
         chosen = {}

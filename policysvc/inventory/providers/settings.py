@@ -1,19 +1,19 @@
 """Compares provider configurations' settings, without showing them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.identifiers import is_whole_value
 from policysvc.inventory.model import Provider, Resolved
-from policysvc.inventory.secrets import is_secret_argument
 from policysvc.inventory.values.from_plan import Site
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.terraform.plan.expressions import arguments, constant
+from policysvc.terraform.source.syntax import Call, Expression, Literal, ObjectOf, TupleOf, parsed
 from policysvc.terraform.source.values import LazyObject, Unknown, ValueSet
 
 if TYPE_CHECKING:
-    from policysvc.terraform.source.tree import Block
+    from policysvc.terraform.source.tree import Attribute, Block
 
 _NOT_SETTINGS = ("alias", "version", "for_each", "iterator")
 
@@ -52,7 +52,7 @@ def _frozen(value: Any) -> Hashable | None:
 def effective_settings(provider: Provider, resolver: Resolver) -> Settings:
     keys: dict[str, list[Hashable | None]] = {}
     if block := provider_block(provider):
-        for path in _paths(block):
+        for path in dict(written_arguments(block)):
             values = resolver.from_source.values(provider.module, block, None, path).value
             keys[path] = [_frozen(value) for value in values if value is not None]
     else:
@@ -66,24 +66,42 @@ def effective_settings(provider: Provider, resolver: Resolver) -> Settings:
     return Settings(settings, all(None not in values for values in keys.values()))
 
 
-def _paths(block: "Block") -> set[str]:
-    paths = {name for name in block.attributes if name not in _NOT_SETTINGS}
+def written_arguments(block: "Block") -> Iterator[tuple[str, "Attribute"]]:
+    """Those of a provider block and of its nested and dynamic blocks, each under its dotted path."""
+    yield from ((name, attribute) for name, attribute in block.attributes.items() if name not in _NOT_SETTINGS)
     for nested in block.blocks:
         prefix = {"content": "", "dynamic": "".join(nested.labels) + "."}.get(nested.kind, nested.kind + ".")
-        paths |= {prefix + path for path in _paths(nested)}
-    return paths
+        yield from ((prefix + path, attribute) for path, attribute in written_arguments(nested))
 
 
 def literal_secrets(provider: Provider, facts: CloudFacts) -> list[str]:
-    """The names of the secret arguments that are written out in the block."""
+    """The paths of the secret arguments that are written out in the block."""
+    names, block = facts.secret_names(provider.cloud), provider_block(provider)
+    written = [(path, constant(expression)) for path, expression in arguments(provider.expressions)]
+    # A plan drops a dynamic block, and the literals of an object that also holds a reference.
+    written += ((path, _literals(each.expression)) for path, each in (written_arguments(block) if block else ()))
     return sorted(
         {
             path
-            for path, expression in arguments(provider.expressions)
-            if isinstance(value := constant(expression), str)
+            for argument in written
+            for path, value in names.members(*argument)
+            if isinstance(value, str)
             and value
-            and is_secret_argument(path, provider.cloud, facts)
             # `credentials` is either a key or the path of one.
-            and (path != "credentials" or value.lstrip().startswith("{"))
+            and (not path.endswith("credentials") or value.lstrip().startswith("{"))
         }
     )
+
+
+def _literals(expression: Expression) -> Any:
+    """An expression's value, with None for each part that is not written out."""
+    match parsed(expression):
+        case Literal(value):
+            return value
+        case TupleOf(items):
+            return list(map(_literals, items))
+        case ObjectOf(entries):
+            return {str(_literals(key)): _literals(item) for key, item in entries}
+        case Call("sensitive" | "merge" | "tomap", given):
+            return _literals(given[0]) if len(given) == 1 else list(map(_literals, given))
+    return None

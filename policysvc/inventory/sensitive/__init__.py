@@ -1,1 +1,1 @@
-"""Which texts are secret, and the forms that they take."""
+"""The secrets that only the inventory can find, and the texts that it knows to be public."""

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.modules import Module
-from policysvc.inventory.sensitive.forms import WHOLE_WORD_BELOW, texts_in
-from policysvc.inventory.sensitive.in_plan import Inputs, credential_arguments
+from policysvc.inventory.providers.settings import written_arguments
 from policysvc.inventory.values.from_plan import IsSecret, PlanReader
 from policysvc.inventory.values.resolver import find_provider_block
-from policysvc.terraform.plan.expressions import traversals
+from policysvc.redaction.forms import WHOLE_WORD_BELOW, texts_in
+from policysvc.redaction.in_plan import Inputs, credential_arguments
+from policysvc.terraform.plan.expressions import arguments, is_constant, provider_cloud, traversals
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.marks import sensitive_parts, unmarked
 
@@ -22,14 +23,26 @@ def credential_texts(plan: Plan, root: Module, facts: CloudFacts) -> set[str]:
     """Those that a variable declares sensitive are left out, since they carry a mark already."""
     inputs = Inputs(plan, only_if_alone=True)
     found: set[str] = set()
-    for config, path, expression in credential_arguments(plan, facts):
+    for config, _, expression in credential_arguments(plan, facts.secret_names):
         if traversals(expression):
             module = root.find(config.get("module_address") or "")
             found.update(texts_in(list(inputs.of_expression(module.call.path, expression))))
-            if block := find_provider_block(module, config["name"], config.get("alias")):
-                found.update(_in_source(partial(_evaluated, plan, module, block, path)))
+    for module, block, path in credentials_in_source(plan, root, facts):
+        found.update(_in_source(partial(_evaluated, plan, module, block, path)))
     declared = set(texts_in(list(Inputs(plan).of_sensitive_variables()))) if found else set()
     return {text for text in found - declared if len(text) >= WHOLE_WORD_BELOW}
+
+
+def credentials_in_source(plan: Plan, root: Module, facts: CloudFacts) -> Iterator[tuple[Module, "Block", str]]:
+    """The secret paths of provider blocks whose values a plan drops: in expressions, objects and dynamic blocks."""
+    for config in plan.provider_configs.values() if root.call.source else ():
+        module, names = root.find(config.get("module_address") or ""), facts.secret_names(provider_cloud(config))
+        if not (block := find_provider_block(module, config["name"], config.get("alias"))):
+            continue
+        constants = {path for path, expression in arguments(config.get("expressions")) if is_constant(expression)}
+        for path in {path for path, _ in written_arguments(block)} - constants:
+            value = None if names.has(path) else unmarked(_evaluated(plan, module, block, path, lambda _: False))
+            yield from ((module, block, at) for at in dict(names.members(path, value)))
 
 
 def _evaluated(plan: Plan, module: Module, block: "Block", path: str, is_secret: IsSecret) -> Any:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from policysvc.inventory.clouds.identifiers import normal_region, parse_identifier, parse_reference, region_of_zone
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.secrets import has_mark, marked_values
-from policysvc.inventory.sensitive.forms import texts_in
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
-from policysvc.terraform.plan.expressions import traversals
+from policysvc.redaction.forms import texts_in
+from policysvc.redaction.marks import has_mark, marked_values
+from policysvc.terraform.plan.expressions import follow, traversals
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.source.values import Unknown
 
@@ -33,6 +33,19 @@ def sensitive_facts(inventory: "Inventory", resolver: Resolver, resources: list[
         for values, marks in _sides(resource):
             if marks is True or (type(marks) is dict and has_mark(marks)):
                 yield from _of_attributes(inventory, resource, values, marks)
+    # A targeted plan leaves some of these out of its changes.
+    for each in inventory.plan.prior_resources:
+        if each["address"] not in inventory.by_address:
+            yield from _names(inventory, each["type"], each.get("values"), each.get("sensitive_values"))
+
+
+def _names(inventory: "Inventory", kind: str, values: Json | None, marks: Any) -> Iterator[str]:
+    row = inventory.facts.name_scopes.get(kind)
+    wanted = {
+        name: marks is True or follow(marks, (name,)) for name in ((row.name_attribute, "id") if row else ("name",))
+    }
+    for text in texts_in(marked_values(values, wanted)):
+        yield from (text, text.lower().removesuffix("."))
 
 
 def _of_provider(provider: Provider, path: str, value: Any) -> Iterator[Any]:
@@ -63,9 +76,8 @@ def _of_attributes(inventory: "Inventory", resource: Resource, values: Json, mar
     cloud = cloud_named(resource.cloud)
     if cloud.account_attribute:
         yield from map(cloud.account_in_attribute, sensitive(cloud.account_attribute))
+    yield from _names(inventory, resource.type, values, marks)
     if row := inventory.facts.name_scopes.get(resource.type):
-        for text in sensitive(row.name_attribute, "id"):
-            yield from (text, text.lower().removesuffix("."))
         for text in sensitive(*row.scope_attributes):
             yield from (text, text.lower())
             if identifier := parse_identifier(text):

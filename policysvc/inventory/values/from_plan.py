@@ -1,13 +1,15 @@
 """Follows expressions through a plan alone, which keeps constants and references and drops the rest."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from policysvc.inventory.model import Attribute, Computed, Resolved, Resource
 from policysvc.inventory.modules import BlockId, Module
-from policysvc.inventory.secrets import MASK, marked_values
+from policysvc.redaction.marks import marked_values
+from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.address import Key, within
 from policysvc.terraform.plan.expressions import Traversal, constant, follow, is_constant, traversals
 from policysvc.terraform.plan.model import Plan
@@ -17,7 +19,8 @@ from policysvc.terraform.source.values import Sensitive, Unknown
 IsSecret = Callable[[str], bool]  # for a variable's text that is secret though nothing declares it
 
 MAX_STEPS = 200
-MAX_SHOWN_CHARACTERS = 200
+# A word such as a region, a stage or an account, or an ARN. Other text may hold a secret beside the wanted value.
+_SHOWN = re.compile(r"[\w.-]{0,40}|[A-Za-z]+(?: [A-Za-z]+){1,2}(?: \d)?|arn:[\w:/.@-]{1,200}")
 _SELECTORS = (("each", "key"), ("count", "index"))
 _NOT_RESOURCES = frozenset({"var", "local", "module", "each", "count", "path", "terraform", "self", "ephemeral"})
 
@@ -117,8 +120,7 @@ def shown(name: str, value: Any) -> tuple[str, ...]:
     """A step of evidence. Collections are not shown, since a secret may sit beside the wanted value."""
     if isinstance(value, Sensitive):
         return (f"{name} = {MASK}",) if isinstance(value.value, str) else ()
-    # The same goes for a document, such as the text of a key file.
-    is_plain = isinstance(value, str) and len(value) <= MAX_SHOWN_CHARACTERS and "\n" not in value
+    is_plain = isinstance(value, str) and _SHOWN.fullmatch(value)
     return (f"{name} = {json.dumps(value, ensure_ascii=False)}",) if is_plain else ()
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from policysvc.policy.opa.api import BuiltinError
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.rego.reads import Path, Step
-from policysvc.policy.sets.masked import masked_input
 from policysvc.policy.sets.program import Program
 from policysvc.policy.subject import Subject
+from policysvc.redaction.documents import masked
 from policysvc.terraform.plan.model import Json
 
 MAX_VALUES = 4
@@ -55,7 +55,7 @@ def with_culprit(
             addresses.append(culprit["address"])
             sent, whole = alone, _with(whole, where, [culprit])
     read = {path[0] for path in paths if path}
-    shown = masked_input({key: value for key, value in whole.items() if key in read}, subject)
+    shown = masked({key: value for key, value in whole.items() if key in read}, subject.plan, subject.secrets)
     values = list(dict.fromkeys(text for path in sorted(paths, key=str) for text in _values(shown, path, "input")))
     if not addresses and not values:
         return failure

@@ -70,7 +70,7 @@ class NativeDialect:
         for rule in rules:
             if results[rule.name] != [[]]:  # the secrets are costly to find, and here there is nothing to mask
                 fields = self._fields[rule.name]
-                secrets = subject.secrets if fields is None or "values" in fields else subject.inventory.secrets
+                secrets = subject.secrets if fields is None or "values" in fields else subject.secrets.in_own_words
                 judgement.add(read_findings(results[rule.name], rule, subject, secrets))
         judgement.unchecked += self._gaps(subject, rules)
         for rule in rules:
@@ -162,7 +162,7 @@ class NativeDialect:
             relying.setdefault(self.metadata[rule.name].relies_on, []).append(rule.name)
         for facts, names in relying.items():
             for address, reason, may_hide_fault in gaps(subject.inventory, facts):
-                yield Unchecked(address, subject.inventory.secrets.mask(reason), tuple(names), may_hide_fault)
+                yield Unchecked(address, subject.inventory.secrets.in_own_words.mask(reason), tuple(names), may_hide_fault)
 
 
 def _missing_configuration(rule: str, reads: Reads, plan: Plan) -> Iterator[Unchecked]:

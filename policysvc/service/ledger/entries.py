@@ -7,7 +7,7 @@ from typing import NamedTuple
 from policysvc.inventory.names.encoding import decode_part, is_placeholder
 from policysvc.inventory.names.model import Scope
 from policysvc.inventory.names.other_workspaces import State
-from policysvc.service.ledger.redaction import HASH_PREFIX
+from policysvc.service.ledger.hashing import HASH_PREFIX
 
 _SETTLED = (State.HELD, State.DELETED)
 FROM_STATE = "from state"  # in place of a run's id, for a name that a sync or an import showed first

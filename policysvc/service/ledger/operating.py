@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from policysvc.inventory.names.encoding import is_placeholder
 from policysvc.inventory.names.other_workspaces import State
-from policysvc.inventory.secrets import MASK
 from policysvc.model.errors import BadInput
+from policysvc.redaction.secrets import MASK
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Identity, Right
 from policysvc.service.access.reach import Reach
@@ -17,7 +17,7 @@ from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import names, releases, runs, workspaces
 from policysvc.service.database.values import is_like, storable, utc_text
 from policysvc.service.ledger.entries import FROM_STATE
-from policysvc.service.ledger.redaction import HASH_PREFIX, KeyedHash, folded
+from policysvc.service.ledger.hashing import HASH_PREFIX, KeyedHash, folded
 from policysvc.service.ledger.workspace import IS_DESCRIBED, locked
 from policysvc.terraform.plan.model import Json
 

@@ -1,7 +1,7 @@
 """What the ledger takes from a plan."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Resource
@@ -9,10 +9,10 @@ from policysvc.inventory.names.contents import pieces_of
 from policysvc.inventory.names.encoding import encode_key, encode_part
 from policysvc.inventory.names.model import Claim, Part, PartKind, Scope
 from policysvc.inventory.names.other_workspaces import Named, State, known_names
-from policysvc.inventory.secrets import MASK
+from policysvc.redaction.secrets import MASK, Secrets
 from policysvc.service.database.values import storable
 from policysvc.service.ledger.entries import Entry
-from policysvc.service.ledger.redaction import HASH_PREFIX, KeyedHash, Sensitivity, digest, folded
+from policysvc.service.ledger.hashing import HASH_PREFIX, KeyedHash, digest, folded
 
 _SECONDS_A_DAY = 86_400
 _PIECE_LENGTH = 12
@@ -22,11 +22,19 @@ class Reading:
     """One plan's names and creates, in the form in which the ledger stores them."""
 
     def __init__(
-        self, inventory: Inventory, organization: str, keyed_hash: KeyedHash, former_names: Sequence[str] = ()
+        self,
+        inventory: Inventory,
+        organization: str,
+        keyed_hash: KeyedHash,
+        former_names: Sequence[str] = (),
+        secrets: Secrets | None = None,
     ) -> None:
+        """`secrets` are those of the whole, if the inventory is only one part of a state."""
         self.inventory = inventory
         self.names = known_names(inventory)
-        self.is_sensitive = Sensitivity(inventory)
+        found_in = (secrets or inventory.secrets.declared).found_in
+        # Terraform does not mark an id that holds a sensitive name, so each text is searched for such names.
+        self.is_sensitive = cache(lambda text: found_in(text) or found_in(text.lower()))
         self._hash = keyed_hash
         # A name may be sensitive in one workspace and not in another, so both slots are looked up.
         self._slots = {

@@ -12,10 +12,10 @@ from policysvc.model.report import Report
 from policysvc.model.run import Run
 from policysvc.pipeline import Checked, Checker
 from policysvc.service.ledger.events import RunKey, Stage
+from policysvc.service.ledger.hashing import KeyedHash
 from policysvc.service.ledger.orphans import ApplyFailures
 from policysvc.service.ledger.reading import Reading
 from policysvc.service.ledger.recording import JudgedPlan, RaceLost, record_plan
-from policysvc.service.ledger.redaction import KeyedHash
 from policysvc.service.ledger.view import LedgerView
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.state import unplanned_part

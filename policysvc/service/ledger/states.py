@@ -12,16 +12,17 @@ from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.names.other_workspaces import State
 from policysvc.inventory.providers.accounts import account_in_change
 from policysvc.model.errors import CannotJudge
+from policysvc.redaction.secrets import Secrets
 from policysvc.render.summary import first_few
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Identity
 from policysvc.service.database.ledger_tables import runs
 from policysvc.service.ledger.entries import FROM_STATE, synced
 from policysvc.service.ledger.events import WorkspaceKey
+from policysvc.service.ledger.hashing import KeyedHash, digest
 from policysvc.service.ledger.operating import shown
 from policysvc.service.ledger.organizations import former_names_of
 from policysvc.service.ledger.reading import Reading
-from policysvc.service.ledger.redaction import KeyedHash, digest
 from policysvc.service.ledger.workspace import Workspace, locked
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.state import StateFile
@@ -69,7 +70,10 @@ def record_state(
     organization = snapshot.key.organization
     with engine.connect() as connection:
         former_names = former_names_of(connection, organization)
-    readings = [Reading(part, organization, KeyedHash(secret), former_names) for part in parts]
+    keyed_hash = KeyedHash(secret)
+    # A name that is sensitive under one provider configuration may stand unmarked under another.
+    secrets = Secrets(text for part in parts for text in part.secrets.declared.texts)
+    readings = [Reading(part, organization, keyed_hash, former_names, secrets) for part in parts]
     in_state = [entry for reading in readings for entry in reading.held(FROM_STATE)]
     with locked(engine, organization) as connection:
         workspace = Workspace(connection, snapshot.key)
@@ -83,7 +87,10 @@ def record_state(
         workspace.settle_creates({address for reading in readings for address in reading.in_state})
         after = _held(workspace)
         # By name, since an address may have moved and a slot changes with the organization's name.
-        freed = sorted(shown(name) or type for type, name in set(before.values()) - set(after.values()))
+        kept = set(after.values())
+        # A name that has only become sensitive is still held, under its hash.
+        gone = ((type, name) for type, name in set(before.values()) - kept if (type, keyed_hash(name)) not in kept)
+        freed = sorted(shown(name) or type for type, name in gone)
         if freed and not snapshot.is_trusted and (doubt := _doubt(state, workspace.row)):
             raise DoubtfulState(
                 f"{doubt}, and would free {', '.join(first_few(freed, 5))}. Nothing changed. "

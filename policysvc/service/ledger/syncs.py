@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.render.summary import first_few
+from policysvc.render.summary import counted
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import SERVICE, Identity
 from policysvc.service.access.reach import Reach
@@ -17,7 +17,6 @@ from policysvc.terraform.plan.model import Json
 _KEEP_SECONDS = 30 * 86_400
 _RETRY_MINUTES = 15
 _MAX_ATTEMPTS = 5
-_NAMED_IN_A_NOTE = 5
 _IS_OPEN = syncs.c.ended_at.is_(None)
 
 
@@ -146,14 +145,15 @@ def gap_notes(connection: sa.Connection, organization: str) -> list[str]:
         notes.append(f"The first sync of {organization} has not ended, so some workspaces' names were not compared.")
     elif last.error:
         notes.append(f"The last sync of {organization} failed, so some workspaces' names may not have been compared.")
-    unread = sa.select(workspaces.c.name).where(
+    unread = sa.select(sa.func.count()).where(
         workspaces.c.organization == organization,
         workspaces.c.sync_problem.is_not(None),
         workspaces.c.removed_at.is_(None),
     )
-    if names := connection.scalars(unread.order_by(workspaces.c.name)).all():
+    # Anyone who sees a run reads this, so it counts the workspaces and does not name them.
+    if count := connection.scalar(unread):
         notes.append(
-            f"The sync of {organization} could not read every workspace, so names that these hold may not have been "
-            f"compared: {', '.join(first_few(names, _NAMED_IN_A_NOTE))}. `policysvc tfe sync` says why."
+            f"The sync of {organization} could not read {counted(count, 'workspace')}, so some names may not have been "
+            "compared. `policysvc tfe sync` says which, and why."
         )
     return notes

@@ -11,11 +11,11 @@ from policysvc.inventory.names.other_workspaces import unnamed_section
 from policysvc.model.run import Run
 from policysvc.service.database.values import storable
 from policysvc.service.ledger.events import RunKey, WorkspaceKey
+from policysvc.service.ledger.hashing import KeyedHash
 from policysvc.service.ledger.lookup import find_holders, has_neighbours
 from policysvc.service.ledger.organizations import former_names_of, name_notes, rename_notes
 from policysvc.service.ledger.orphans import ApplyFailures, unfinished_applies, unfinished_section
 from policysvc.service.ledger.reading import Reading
-from policysvc.service.ledger.redaction import KeyedHash
 from policysvc.service.ledger.syncs import gap_notes
 from policysvc.terraform.plan.model import Json
 

@@ -5,7 +5,7 @@ import json
 import os
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from cryptography.exceptions import InvalidTag
@@ -16,8 +16,8 @@ from policysvc.model.limits import MIB
 from policysvc.model.report import Report
 from policysvc.model.run import Run
 from policysvc.pipeline import Checked
+from policysvc.redaction.copies import RedactedCopy
 from policysvc.service.replay.kept_source import KeptSource, NotingSource
-from policysvc.service.replay.redaction import Redaction
 from policysvc.terraform.plan.model import Json
 
 MAX_RUN_MIB = 64  # before compression
@@ -41,13 +41,15 @@ class KeptRun:
         # Both come first, since working them out may read more of the source and find more secrets.
         answer, inventory = subject.estate_matches, subject.inventory
         source = subject.source.kept(subject.plan) if isinstance(subject.source, NotingSource) else None
-        redaction = Redaction(inventory)
+        # A secret name keeps its length and kinds of character, which the cloud limits.
+        names = set(filter(None, map(inventory.names.name, inventory.resources)))
+        redaction = RedactedCopy(subject.plan, subject.secrets, subject.facts.secret_names(), names)
         free_text = {
             name: redaction.in_value(getattr(subject.run, name)) for name in ("message", "details", "environment")
         }
         return cls(
             redaction.plan,
-            source and redaction.in_source(source),
+            source and replace(source, texts=redaction.in_source(source.texts)),
             Run(**vars(subject.run) | free_text),
             redaction.in_value(answer),
             checked.report.revision,

@@ -29,8 +29,8 @@ from policysvc.service.approvals.asking import how_to_ask
 from policysvc.service.approvals.using import RunApprovals
 from policysvc.service.database.engine import open_database
 from policysvc.service.ledger.apply_logs import ApplyLogs
+from policysvc.service.ledger.hashing import KeyedHash
 from policysvc.service.ledger.orphans import ApplyFailures
-from policysvc.service.ledger.redaction import KeyedHash
 from policysvc.service.ledger.reserving import Guard, check_and_record
 from policysvc.service.ledger.states import Learned, inventories, record_state
 from policysvc.service.ledger.view import LedgerView

@@ -11,9 +11,9 @@ from policysvc.inventory.names.encoding import decode_part
 from policysvc.inventory.names.model import PartKind
 from policysvc.inventory.names.other_workspaces import State
 from policysvc.service.database.ledger_tables import names, workspaces
+from policysvc.service.ledger.hashing import HASH_PREFIX
 from policysvc.service.ledger.operating import shown
 from policysvc.service.ledger.organizations import rename_notes
-from policysvc.service.ledger.redaction import HASH_PREFIX
 from policysvc.terraform.plan.model import Json
 
 MAX_LISTED = 1000

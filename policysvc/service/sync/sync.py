@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from policysvc.model.errors import CannotJudge, TooLarge
 from policysvc.model.run import Run
 from policysvc.service.ledger.events import timestamp
-from policysvc.service.ledger.redaction import digest
+from policysvc.service.ledger.hashing import digest
 from policysvc.service.ledger.states import Learned, Snapshot
 from policysvc.service.ledger.syncs import Progress
 from policysvc.service.runs.memory_budget import MemoryBudget

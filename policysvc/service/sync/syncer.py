@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from policysvc.model.errors import CannotJudge
 from policysvc.service.database.engine import UNAVAILABLE, describe
 from policysvc.service.database.values import storable
-from policysvc.service.ledger.redaction import KeyedHash
+from policysvc.service.ledger.hashing import KeyedHash
 from policysvc.service.ledger.syncs import Lease, Syncs
 from policysvc.service.runs.memory_budget import MemoryBudget
 from policysvc.service.settings import Settings

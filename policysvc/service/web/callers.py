@@ -9,7 +9,7 @@ from flask import request, session
 from policysvc.service.access.identity import API_TOKEN, LOCAL, Identity, Kind
 from policysvc.service.access.people import Person
 from policysvc.service.access.tokens import PREFIX, secret_digest
-from policysvc.service.ledger.redaction import KeyedHash
+from policysvc.service.ledger.hashing import KeyedHash
 from policysvc.service.settings import is_loopback
 from policysvc.service.web.services import services
 from policysvc.terraform.plan.model import Json

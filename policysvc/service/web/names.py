@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, flash, request
 
-from policysvc.inventory.secrets import MASK
 from policysvc.model.errors import BadInput
+from policysvc.redaction.secrets import MASK
 from policysvc.render.summary import counted
 from policysvc.service.access.identity import Right
 from policysvc.service.ledger.entries import FROM_STATE

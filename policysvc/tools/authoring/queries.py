@@ -18,10 +18,10 @@ from policysvc.policy.sets.builtin import builtin_set
 from policysvc.policy.sets.dialect import Dialect
 from policysvc.policy.sets.hcp_manifest import MANIFESTS, read_manifest
 from policysvc.policy.sets.library import read_library
-from policysvc.policy.sets.masked import masked_input
 from policysvc.policy.sets.native_dialect import NativeDialect
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Subject
+from policysvc.redaction.documents import masked
 from policysvc.terraform.plan.model import Json
 from policysvc.tools.authoring.staging import Staged, staged
 from policysvc.tools.authoring.testing.units import data_for
@@ -39,7 +39,7 @@ class Answer:
 def shown_input(rulebook: Rulebook, subject: Subject, rule: str | None) -> Json:
     """What that rule sees, or else what native rules do."""
     if rule is None:
-        return masked_input(policy_input(subject), subject)
+        return masked(policy_input(subject), subject.plan, subject.secrets)
     sets = {each.name: policies for policies in rulebook.sets for each in policies.rules}
     if rule not in sets:
         raise BadInput(f"No rule named {rule!r} is loaded. {did_you_mean(rule, sets)}")
@@ -96,10 +96,10 @@ def _query_of(policies: PolicySet, rule: str) -> str:
 
 def _input_of(dialect: Dialect, rule: str, subject: Subject) -> Json:
     if not isinstance(dialect, NativeDialect):
-        return masked_input(dialect.input(subject), subject)
+        return masked(dialect.input(subject), subject.plan, subject.secrets)
     narrowing = dialect.metadata[rule].narrowing
     seen = [*narrowing.resources(subject), *narrowing.data_sources(subject)]
-    return masked_input(policy_input(subject, resources=seen), subject)
+    return masked(policy_input(subject, resources=seen), subject.plan, subject.secrets)
 
 
 def _set_for(names: Sequence[Name], rulebook: Rulebook) -> PolicySet:

@@ -14,7 +14,7 @@ _MAX_PARENTS = 8
 def planned_import_id(inventory: Inventory, resource: Resource, account: str | None = None) -> str | None:
     """None where a part is unknown or sensitive. `account` counts only if the plan does not give one."""
     found = _identifier(inventory, resource, account, _MAX_PARENTS)
-    if found is None or inventory.secrets.mask(found) != found:
+    if found is None or inventory.secrets.declared.found_in(found):
         return None
     # From version 6, the AWS provider looks in its own region unless the id says otherwise.
     overrides_region = resource.cloud == "aws" and is_set(resource.block.expressions.get("region"))

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from policysvc.cli import main
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.inventory import Inventory
+from policysvc.service.ledger.hashing import KeyedHash
 from policysvc.service.ledger.reading import Reading
-from policysvc.service.ledger.redaction import KeyedHash
 from policysvc.terraform.plan.model import Plan
 from tests.service.ledger.runs import SECRET
 from tests.support.cases import CASES, NAMES, plan_document

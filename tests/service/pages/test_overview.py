@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from policysvc.inventory.secrets import MASK
+from policysvc.redaction.secrets import MASK
 from policysvc.render.overview import MAX_NAME_REGIONS, MAX_NAMES, MAX_NODES
 from policysvc.service.web.pages import report_page
 from tests.service.pages.samples import RUN, judged, judged_case, queues_everywhere

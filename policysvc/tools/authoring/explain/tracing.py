@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.secrets import MASK, Secrets
 from policysvc.policy.input import policy_input
 from policysvc.policy.sets.hcp_manifest import MANIFESTS, read_manifest
 from policysvc.policy.sets.native_dialect import NativeDialect
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Subject
+from policysvc.redaction.documents import masked
 from policysvc.terraform.plan.model import Json, Plan
 from policysvc.tools.authoring.explain.outcome import Outcome, Result, not_applicable, passed
 from policysvc.tools.authoring.fixtures.shrink import narrowed
@@ -138,10 +138,10 @@ class Tracer:
 
     def _without_secrets(self, rule: str, document: Json, stops: list[Stop]) -> list[Stop]:
         """Masking cannot catch what is worked out from a secret, such as its length. Tracing without it can."""
-        masked = _masked(document, self._subject.secrets)
-        if masked == document:
+        safe = masked(document, self._subject.plan, self._subject.secrets)
+        if safe == document:
             return stops
-        trace = self._trace(rule, masked)
+        trace = self._trace(rule, safe)
         return trace[1] if trace else []
 
     def _lines(self, stop: Stop, with_values: bool) -> list[str]:
@@ -152,13 +152,3 @@ class Tracer:
 
     def _place(self, stop: Stop) -> str:
         return f"{self._stage.own_file(stop.file)}:{stop.line}"
-
-
-def _masked(value: Any, secrets: Secrets) -> Any:
-    if isinstance(value, dict):
-        return {secrets.mask(key): _masked(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, secrets) for item in value]
-    if isinstance(value, str):
-        return secrets.mask(value)
-    return MASK if str(value) in secrets.texts else value

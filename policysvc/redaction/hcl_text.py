@@ -1,7 +1,9 @@
 """Finds the free text in a Terraform file: its comments and literals, and the expressions that hold secrets."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from policysvc.terraform.source.spans import COMMENT, NAME, braces_end, expression_end, heredoc_span, string_end
@@ -19,13 +21,13 @@ _MARK = re.compile(
 _INTERPOLATION = re.compile(r"\$\$\{|%%\{|(?P<start>[$%]\{)")
 _IS_MARKED = re.compile(r"\b(?:sensitive|ephemeral)\s*=\s*\"?true")
 # A plan shows none of these, so no mark says which of their arguments is a credential.
-_PRIVATE_BLOCKS = ("backend", "cloud", "encryption", "connection", "validation")
+_PRIVATE_BLOCKS = ("backend", "cloud", "encryption", "connection", "provisioner", "validation")
 
 Span = tuple[int, int]
 
 
 class Piece(NamedTuple):
-    kind: str  # comment, quoted or heredoc
+    kind: str  # comment, quoted, heredoc or number
     start: int
     end: int
 
@@ -41,6 +43,26 @@ class HclText:
         self._keys: dict[str, list[int]] = {}
         self._locals: list[Span] = []
         self._scan(0, len(text))
+
+    def pieces_in(self, span: Span) -> list[Piece]:
+        """Those that overlap it."""
+        first = bisect_right(self.pieces, span[0], key=lambda piece: piece.end)
+        return self.pieces[first : bisect_left(self.pieces, span[1], key=lambda piece: piece.start)]
+
+    def is_in_secret(self, offset: int) -> bool:
+        """Ask only once `secret_spans` is complete."""
+        around = bisect_right(self._merged_spans, (offset, len(self.text)))
+        return around > 0 and offset < self._merged_spans[around - 1][1]
+
+    @cached_property
+    def _merged_spans(self) -> list[Span]:
+        merged: list[Span] = []
+        for start, end in sorted(self.secret_spans):
+            if merged and start <= merged[-1][1]:
+                merged[-1] = merged[-1][0], max(end, merged[-1][1])
+            else:
+                merged.append((start, end))
+        return merged
 
     def local_spans(self, name: str) -> Iterator[Span]:
         for start in self._keys.get(name, ()):

@@ -20,6 +20,9 @@ class TextSearch:
                 if end <= len(text) and text[start:end] in self._texts:
                     yield start, end
 
+    def found_in(self, text: str) -> set[str]:
+        return {text[start:end] for start, end in self.spans(text)}
+
     @cached_property
     def _automaton(self) -> Any:
         import ahocorasick

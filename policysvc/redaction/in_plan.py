@@ -1,12 +1,15 @@
 """The secrets that a plan shows by itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.secrets import is_secret_argument, marked_values
+from policysvc.redaction.forms import URL_PASSWORD, WHOLE_WORD_BELOW, texts_in
+from policysvc.redaction.marks import marked_values, unmarked_texts
+from policysvc.redaction.names import SecretNames
 from policysvc.terraform.plan.expressions import Traversal, arguments, constant, follow, provider_cloud, traversals
 from policysvc.terraform.plan.model import Json, Plan
+
+NamesOfCloud = Callable[[str], SecretNames]
 
 
 class Inputs:
@@ -45,19 +48,27 @@ class Inputs:
             yield follow(self._root_values.get(name), rest)
 
 
-def credential_arguments(plan: Plan, facts: CloudFacts) -> Iterator[tuple[Json, str, Any]]:
+def credential_arguments(plan: Plan, names_of: NamesOfCloud) -> Iterator[tuple[Json, str, Any]]:
     """The provider configuration, the argument's path and its expression."""
     for config in plan.provider_configs.values():
-        for path, expression in arguments(config.get("expressions")):
-            if is_secret_argument(path, provider_cloud(config), facts):
-                yield config, path, expression
+        for path, expression in secret_arguments(config.get("expressions"), names_of(provider_cloud(config))):
+            yield config, path, expression
 
 
-def configured_secrets(plan: Plan, facts: CloudFacts) -> Iterator[Any]:
+def secret_arguments(body: Any, names: SecretNames) -> Iterator[tuple[str, Any]]:
+    """A block's secret arguments, and the secret members of its constant objects, each with its expression."""
+    for path, expression in arguments(body):
+        if names.has(path):
+            yield path, expression
+        else:
+            yield from ((at, {"constant_value": value}) for at, value in names.members(path, constant(expression)))
+
+
+def configured_secrets(plan: Plan, names_of: NamesOfCloud) -> Iterator[Any]:
     """Sensitive variables and provider credentials."""
     inputs = Inputs(plan)
     yield from inputs.of_sensitive_variables()
-    for config, _, expression in credential_arguments(plan, facts):
+    for config, _, expression in credential_arguments(plan, names_of):
         yield constant(expression)
         yield from inputs.of_expression(config.get("module_address") or "", expression)
 
@@ -74,3 +85,37 @@ def marked_secrets(plan: Plan) -> Iterator[Any]:
         for output in (module.config.get("outputs") or {}).values():
             if follow(output, ("sensitive",)):
                 yield constant(output.get("expression"))
+
+
+def named_secrets(plan: Plan, names: SecretNames) -> set[str]:
+    """What is only called a password, a token or the like, and the passwords in URLs."""
+    named: list[Any] = []
+    in_urls: set[str] = set()
+    pending: list[Any] = [plan.document]
+    for node in pending:
+        if type(node) is dict:
+            pending += filter(None, node.values())
+            for value in map(node.get, filter(names.has, node)):
+                # A variable, or an argument in the configuration, wraps its value.
+                named += (constant(value), value.get("value"), value.get("default")) if type(value) is dict else [value]
+        elif type(node) is list:
+            pending += node
+        elif type(node) is str and "://" in node:
+            in_urls.update(URL_PASSWORD.findall(node))
+    named += _write_only_inputs(plan, names)
+    return in_urls | {text for text in named if type(text) is str and len(text) >= WHOLE_WORD_BELOW}
+
+
+def _write_only_inputs(plan: Plan, names: SecretNames) -> set[str]:
+    """The variables behind secret arguments, of which a plan may hold no value. One that it prints is no secret."""
+    inputs = Inputs(plan, only_if_alone=True)
+    found = {
+        text
+        for module in plan.configured_modules
+        for block in module.config.get("resources") or ()
+        for _, expression in secret_arguments(block.get("expressions"), names)
+        for text in texts_in(list(inputs.of_expression(module.path, expression)))
+    }
+    for entry in plan.changes if found else ():
+        found.difference_update(unmarked_texts(entry["change"].get("after"), entry["change"].get("after_sensitive")))
+    return found

@@ -1,0 +1,133 @@
+"""The one way to take secrets out of a plan, or out of a policy's input in any dialect."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from policysvc.redaction.secrets import MASK, Secrets
+from policysvc.terraform.plan.expressions import follow
+from policysvc.terraform.plan.model import Json, Plan
+
+# Where users' values start, each with the key that marks their sensitive parts.
+_MARKS = {
+    "before": "before_sensitive",
+    "after": "after_sensitive",
+    "values": "sensitive_values",
+    **dict.fromkeys(("value", "default", "constant_value"), "sensitive"),
+    **dict.fromkeys(("identity", "before_identity", "after_identity"), "sensitive"),
+}
+_ADDRESSES = {"address", "module_address", "previous_address", "module", "provider", "references", "depends_on"}
+# Words of the formats and labels of blocks. A password may be "postgres" beside aws_db_instance.postgres.
+_GRAMMAR = {"format_version", "terraform_version", "mode", "type", "label", "alias", "cloud"}
+_GRAMMAR |= {"action", "actions", "action_reason", "provider_name", "full_name", "provider_config_key"}
+
+
+class Replacement(Protocol):
+    """What takes the place of a secret: a mask, or a stand-in."""
+
+    # A marked value becomes one mask. Otherwise it keeps its structure, and its texts are replaced.
+    hides_structure: bool
+
+    def in_scalar(self, value: Any) -> Any: ...
+
+    def in_key(self, key: str) -> str: ...
+
+    def in_address(self, address: str) -> str: ...
+
+
+class _Masks:
+    hides_structure = True
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+
+    def in_scalar(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._secrets.mask(value)
+        return MASK if type(value) in (int, float) and str(value) in self._secrets.texts else value
+
+    def in_key(self, key: str) -> str:
+        return self._secrets.mask(key)
+
+    def in_address(self, address: str) -> str:
+        return address
+
+
+def masked(document: Json, plan: Plan, secrets: Secrets) -> Json:
+    """For whatever shows a policy's input, or works something out from it for display."""
+    return replaced(document, plan, _Masks(secrets))
+
+
+def replaced(document: Json, plan: Plan, replacement: Replacement) -> Json:
+    """`document` is `plan`, or is made from it. Marks catch what a search for text cannot, such as a boolean."""
+    changes = {entry["address"]: entry["change"] for entry in plan.changes}
+    declared = plan.root_module.get("variables") or {}
+
+    def walk(node: Any, key: str, parent: str) -> Any:
+        if isinstance(node, list):
+            return [walk(item, key, parent) for item in node]
+        if not isinstance(node, dict):
+            if key in _ADDRESSES and isinstance(node, str):
+                return replacement.in_address(node)
+            is_kept = key in _GRAMMAR or not (isinstance(node, str) or replacement.hides_structure)
+            return node if is_kept else replacement.in_scalar(node)
+        marks = marks_in(node, key, parent) if replacement.hides_structure else {}
+        is_resource = not node.keys().isdisjoint(("type", "action", "actions"))
+        result = {
+            name: _value(item, marks.get(name), replacement, has_attributes=is_resource)
+            if _starts_value(name, item)
+            else walk(item, name, key)
+            for name, item in node.items()
+        }
+        if "name" in node and ("mode" in node or parent == "provider_config"):  # a block's label
+            result["name"] = node["name"]
+        return result
+
+    def marks_in(node: Json, key: str, parent: str) -> Json:
+        if node.get("sensitive") is True or (parent == "variables" and follow(declared, (key, "sensitive"))):
+            return dict.fromkeys(_MARKS, True)
+        marks = {name: node.get(mark) for name, mark in _MARKS.items()}
+        if "action" in node and (change := changes.get(str(node.get("address")))):
+            side = "before_sensitive" if node["action"] in ("delete", "forget") else "after_sensitive"
+            marks |= {"values": change.get(side), "before": change.get("before_sensitive")}
+        return marks
+
+    return dict(walk(document, "", ""))
+
+
+def map_values(document: Json, change: Callable[[Any], Any]) -> Json:
+    """A copy of the plan, with `change` applied to each scalar that a user or a cloud supplied."""
+
+    def walk(node: Any, in_value: bool) -> Any:
+        if isinstance(node, list):
+            return [walk(item, in_value) for item in node]
+        if isinstance(node, dict):
+            return {key: walk(item, in_value or _starts_value(key, item)) for key, item in node.items()}
+        return change(node) if in_value else node
+
+    return dict(walk(document, False))
+
+
+def _starts_value(name: str, item: Any) -> bool:
+    """A state's `values` holds modules."""
+    return name in _MARKS and not (name == "values" and isinstance(item, dict) and "root_module" in item)
+
+
+def _value(value: Any, marks: Any, replacement: Replacement, *, has_attributes: bool = False) -> Any:
+    """A sensitive collection is masked whole, since its keys and size are secret too."""
+    if value is None:
+        return None
+    if marks is True:
+        return MASK
+    if isinstance(value, dict):
+        inner = marks if isinstance(marks, dict) else {}
+        # An attribute's name stays, even if some password is that very word.
+        return {
+            key if has_attributes or key in inner else replacement.in_key(key): _value(
+                item, inner.get(key), replacement
+            )
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        by_index = dict(enumerate(marks)) if isinstance(marks, list) else {}
+        return [_value(item, by_index.get(index), replacement) for index, item in enumerate(value)]
+    return replacement.in_scalar(value)

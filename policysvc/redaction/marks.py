@@ -1,0 +1,47 @@
+"""Reads a plan's trees of sensitivity marks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+
+def has_mark(marks: Any) -> bool:
+    """Most trees of marks only mirror a value's lists and maps, and cover nothing."""
+    pending = [marks]
+    for mark in pending:
+        if mark is True:
+            return True
+        if mark and type(mark) in (dict, list):
+            pending += mark.values() if type(mark) is dict else mark
+    return False
+
+
+def marked_values(value: Any, marks: Any) -> list[Any]:
+    """The parts of a value that its sensitivity marks cover."""
+    found: list[Any] = []
+    if not has_mark(marks):
+        return found
+    pending = [(value, marks)]
+    for value, marks in pending:
+        if marks is True:
+            found.append(value)
+        elif type(marks) is dict and type(value) is dict:
+            pending += [(value.get(key), mark) for key, mark in marks.items() if mark]
+        elif type(marks) is list and type(value) is list:
+            pending += zip(value, marks, strict=False)
+    return found
+
+
+def unmarked_texts(value: Any, marks: Any) -> Iterator[str]:
+    """The keys, strings and numbers of a value that no mark covers."""
+    pending = [(value, marks)]
+    for value, marks in pending:
+        if marks is True or value is None or type(value) is bool:
+            continue
+        if type(value) is dict:
+            yield from value
+            pending += [(item, marks.get(key) if type(marks) is dict else None) for key, item in value.items()]
+        elif type(value) is list:
+            by_index = dict(enumerate(marks)) if type(marks) is list else {}
+            pending += [(item, by_index.get(index)) for index, item in enumerate(value)]
+        else:
+            yield str(value)
