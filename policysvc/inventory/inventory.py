@@ -145,6 +145,7 @@ class Inventory:
 
     @cached_property
     def public_source(self) -> "PublicSource":
+        from policysvc.redaction.lines import PublicSource
 
         texts, places = partial(public_texts, self), partial(public_places, self)
         return PublicSource(self.source, lambda: self.secrets.in_own_words, self.facts.secret_names(), texts, places)

@@ -5,7 +5,7 @@ from typing import Any
 
 from policysvc.redaction.forms import URL_PASSWORD, WHOLE_WORD_BELOW, texts_in
 from policysvc.redaction.marks import marked_values, unmarked_texts
-from policysvc.redaction.names import SecretNames
+from policysvc.redaction.names import SecretNames, may_hold_secret
 from policysvc.terraform.plan.expressions import Traversal, arguments, constant, follow, provider_cloud, traversals
 from policysvc.terraform.plan.model import Json, Plan
 
@@ -87,8 +87,9 @@ def marked_secrets(plan: Plan) -> Iterator[Any]:
                 yield constant(output.get("expression"))
 
 
-def named_secrets(plan: Plan, names: SecretNames) -> set[str]:
+def named_secrets(plan: Plan, names_of: NamesOfCloud) -> set[str]:
     """What is only called a password, a token or the like, and the passwords in URLs."""
+    names = names_of("*")
     named: list[Any] = []
     in_urls: set[str] = set()
     pending: list[Any] = [plan.document]
@@ -102,20 +103,25 @@ def named_secrets(plan: Plan, names: SecretNames) -> set[str]:
             pending += node
         elif type(node) is str and "://" in node:
             in_urls.update(URL_PASSWORD.findall(node))
-    named += _write_only_inputs(plan, names)
+    named += _behind_secret_arguments(plan, names_of)
     return in_urls | {text for text in named if type(text) is str and len(text) >= WHOLE_WORD_BELOW}
 
 
-def _write_only_inputs(plan: Plan, names: SecretNames) -> set[str]:
-    """The variables behind secret arguments, of which a plan may hold no value. One that it prints is no secret."""
-    inputs = Inputs(plan, only_if_alone=True)
-    found = {
-        text
-        for module in plan.configured_modules
-        for block in module.config.get("resources") or ()
-        for _, expression in secret_arguments(block.get("expressions"), names)
-        for text in texts_in(list(inputs.of_expression(module.path, expression)))
-    }
+def _behind_secret_arguments(plan: Plan, names_of: NamesOfCloud) -> set[str]:
+    """What goes into arguments of which a plan may hold no value. Text that it prints elsewhere is no secret."""
+    inputs, values = Inputs(plan, only_if_alone=True), []
+    for module in plan.configured_modules:
+        for block in module.config.get("resources") or ():
+            for _, expression in secret_arguments(block.get("expressions"), names_of("*")):
+                values += [constant(expression), *inputs.of_expression(module.path, expression)]
+    # A plan does not say which member of an object a variable goes to.
+    inputs = Inputs(plan)
+    for config in plan.provider_configs.values():
+        cloud = provider_cloud(config)
+        for path, expression in arguments(config.get("expressions")):
+            if traversals(expression) and may_hold_secret(cloud, path, names_of(cloud)):
+                values += inputs.of_expression(config.get("module_address") or "", expression)
+    found = set(texts_in(values))
     for entry in plan.changes if found else ():
         found.difference_update(unmarked_texts(entry["change"].get("after"), entry["change"].get("after_sensitive")))
     return found

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policysvc.inventory.clouds.tables import Row, read_tables
-from policysvc.redaction.names import SecretNames
+from policysvc.redaction.names import SecretNames, secret_names_of
 
 _REMEMBERED_TYPES = 8192
-_secret_names = lru_cache(SecretNames)
 
 
 class NameScope(NamedTuple):
@@ -237,9 +236,8 @@ class CloudFacts:
 
     def secret_names(self, cloud: str = "*") -> SecretNames:
         """Those of a provider's block or, by default, those that are secret wherever they stand."""
-        return _secret_names(
-            tuple(row["argument"] for row in self._tables["secret_arguments"] if row["cloud"] in (cloud, "*"))
-        )
+        rows = self._tables["secret_arguments"]
+        return secret_names_of(cloud, tuple(row["argument"] for row in rows if row["cloud"] in (cloud, "*")))
 
     def _attributes_in_role(self, role: str) -> dict[str, str]:
         return {row["type"]: row["attribute"] for row in self._tables["attribute_roles"] if row["role"] == role}

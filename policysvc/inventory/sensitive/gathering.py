@@ -25,7 +25,7 @@ def find_secrets(inventory: "Inventory", root: ModuleCall) -> PlanSecrets:
     def others() -> set[str]:
         marked = texts_in([*marked_secrets(plan), *_ephemeral_values(inventory, root)])
         # An ARN under such a name only says where the secret is kept.
-        named = (text for text in named_secrets(plan, inventory.facts.secret_names()) if not parse_identifier(text))
+        named = (text for text in named_secrets(plan, inventory.facts.secret_names) if not parse_identifier(text))
         return with_encodings([*with_parts([*declared, *marked]), *named]) | computed_forms(resolver.computed_secrets)
 
     return PlanSecrets(with_encodings(declared), others, partial(public_facts, inventory))

@@ -46,7 +46,7 @@ def encoded(text, encode=base64.b64encode):
     ],
 )
 def test_a_secret_is_masked_in_the_forms_that_policies_give_it(secret, form):
-    secrets = inventory_of("aws_ssm_parameter", {"name": "shown", "value": secret}, ["value"]).all_secrets
+    secrets = inventory_of("aws_ssm_parameter", {"name": "shown", "value": secret}, ["value"]).secrets
     assert secrets.mask(f"shown has {form}.") == "shown has (sensitive)."
 
 
@@ -90,6 +90,5 @@ def test_secrets_that_overlap_or_begin_alike_are_masked_whole():
 )
 def test_a_fact_is_masked_only_if_its_own_attribute_is_sensitive(kind, values, attribute, given_away):
     sensitive = inventory_of(kind, values, [attribute])
-    assert sensitive.secrets.mask(given_away) == "(sensitive)"
-    assert sensitive.secrets.texts <= sensitive.all_secrets.texts
-    assert inventory_of(kind, values | {"value": given_away}, ["value"]).secrets.mask(given_away) == given_away
+    assert sensitive.secrets.declared.mask(given_away) == "(sensitive)"
+    assert inventory_of(kind, values | {"value": given_away}, ["value"]).secrets.declared.mask(given_away) == given_away

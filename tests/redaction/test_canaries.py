@@ -111,7 +111,7 @@ def test_every_route_hides_what_it_should_and_nothing_else(opa, with_source):
     inventory = checked.subject.inventory
     shown = outputs(opa, checked, [thing.address for thing in (*inventory.resources, *inventory.providers)])
     # A rule that does not read `values` may quote all the rest of its input.
-    shown += inventory.secrets.mask(
+    shown += inventory.secrets.in_own_words.mask(
         json.dumps(
             policy_input(
                 checked.subject,
