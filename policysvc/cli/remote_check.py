@@ -2,7 +2,11 @@
 
 import gzip
 import os
+from collections.abc import Callable
+from functools import partial
+from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,7 +16,10 @@ from policysvc.model.limits import MIB, Limits, plan_too_large
 from policysvc.model.report import Report
 from policysvc.model.run import Run
 from policysvc.render.report_json import from_json
-from policysvc.terraform.plan.read import GZIP_MAGIC
+from policysvc.terraform.plan.read import GZIP_MAGIC, read_plan
+
+if TYPE_CHECKING:
+    from policysvc.terraform.source.tree import Source
 
 _SECONDS = 360  # longer than the service waits for its judge
 
@@ -24,7 +31,9 @@ def judge(url: str, plan_file: Path, source_folder: Path | None, run: Run, run_u
     if source_folder:
         from policysvc.terraform.source.packing import pack
 
-        files["source"], parameters["working_directory"] = pack(source_folder, limits, os.environ.get("TF_WORKSPACE"))
+        choose_files = partial(_files_to_judge, files["plan"], run, limits)
+        packed = pack(source_folder, limits, choose_files, os.environ.get("TF_WORKSPACE"))
+        files["source"], parameters["working_directory"] = packed
     response = remote.send(url, "POST", "/v1/check", params=parameters, files=files, timeout=_SECONDS)
     try:
         answer = response.json()
@@ -34,6 +43,13 @@ def judge(url: str, plan_file: Path, source_folder: Path | None, run: Run, run_u
     if report.status != status or not report.rules or (run.id and not report.url):
         raise CannotJudge(f"This policysvc cannot read the report of {url}. Install the version that the service runs.")
     return report
+
+
+def _files_to_judge(plan: bytes, run: Run, limits: Limits, open_source: "Callable[[], Source]") -> set[str]:
+    from policysvc.inventory.clouds.facts import load_facts
+    from policysvc.inventory.data_files import files_to_judge
+
+    return files_to_judge(read_plan(BytesIO(plan), limits), load_facts(), run, open_source)
 
 
 def _parameters(run: Run) -> dict[str, object]:

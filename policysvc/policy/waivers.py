@@ -81,8 +81,8 @@ def _how_to_narrow(waiver: Waiver, finding: Finding, run: Run) -> str:
 
 
 def _note(waiver: Waiver, what: str) -> str:
-    """It names the file without its folder, since a report is read by people who do not run the service."""
-    return f"The waiver of {waiver.rule} at {PurePath(waiver.place).name} (owner {waiver.owner}) {what}."
+    """It names neither the file's folder nor the waiver's owner, since other teams read the report."""
+    return f"The waiver of {waiver.rule} at {PurePath(waiver.place).name} {what}."
 
 
 class _Index:

@@ -69,6 +69,8 @@ class PublicSource:
         return True
 
     def _is_public_literal(self, literal: str) -> bool:
+        if self._joints.fullmatch(literal.lower().replace(" ", "")):  # as Azure writes "East US"
+            return True
         parts = filter(_WORD.search, self._joints.split(literal.strip()))
         return literal in self._texts or all(part in self._texts or part in self._joined for part in parts)
 

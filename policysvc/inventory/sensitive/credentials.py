@@ -12,7 +12,7 @@ from policysvc.inventory.values.resolver import find_provider_block
 from policysvc.redaction.forms import WHOLE_WORD_BELOW, texts_in
 from policysvc.redaction.in_plan import Inputs, credential_arguments
 from policysvc.terraform.plan.expressions import arguments, is_constant, provider_cloud, traversals
-from policysvc.terraform.plan.model import Plan
+from policysvc.terraform.plan.model import Json, Plan
 from policysvc.terraform.source.marks import sensitive_parts, unmarked
 
 if TYPE_CHECKING:
@@ -33,12 +33,18 @@ def credential_texts(plan: Plan, root: Module, facts: CloudFacts) -> set[str]:
     return {text for text in found - declared if len(text) >= WHOLE_WORD_BELOW}
 
 
+def provider_blocks(plan: Plan, root: Module) -> Iterator[tuple[Json, Module, "Block"]]:
+    """The plan's provider configurations whose source is there."""
+    for config in plan.provider_configs.values() if root.call.source else ():
+        module = root.find(config.get("module_address") or "")
+        if block := find_provider_block(module, config["name"], config.get("alias")):
+            yield config, module, block
+
+
 def credentials_in_source(plan: Plan, root: Module, facts: CloudFacts) -> Iterator[tuple[Module, "Block", str]]:
     """The secret paths of provider blocks whose values a plan drops: in expressions, objects and dynamic blocks."""
-    for config in plan.provider_configs.values() if root.call.source else ():
-        module, names = root.find(config.get("module_address") or ""), facts.secret_names(provider_cloud(config))
-        if not (block := find_provider_block(module, config["name"], config.get("alias"))):
-            continue
+    for config, module, block in provider_blocks(plan, root):
+        names = facts.secret_names(provider_cloud(config))
         constants = {path for path, expression in arguments(config.get("expressions")) if is_constant(expression)}
         for path in {path for path, _ in written_arguments(block)} - constants:
             value = None if names.has(path) else unmarked(_evaluated(plan, module, block, path, lambda _: False))

@@ -22,6 +22,7 @@ def public_places(inventory: "Inventory") -> Iterator[str]:
     """Every region that the clouds have, and the plan's other places and accounts."""
     for cloud in {provider.cloud for provider in inventory.providers}:
         yield from inventory.facts.regions.get(cloud, ())
+    yield from inventory.accounts_left_behind.values()
     for thing in inventory.by_address.values():
         if isinstance(thing, Provider):
             yield from filter(None, (thing.region.value, thing.zone.value, thing.account.value))

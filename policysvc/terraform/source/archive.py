@@ -1,6 +1,7 @@
 """Reads a tar.gz of source into memory. Nothing is written to disk, so no path or link can reach it."""
 
 import gzip
+import json
 import posixpath
 import tarfile
 import zlib
@@ -11,9 +12,12 @@ from typing import IO, cast
 from policysvc.model.errors import BadInput
 from policysvc.model.limits import MIB, Limits
 from policysvc.terraform.source.files import MAX_DATA_FILE_MIB, MODULE_MANIFEST, is_terraform_file, require_within
+from policysvc.terraform.source.values import Unsupported
 
 MAX_LINK_HOPS = 40
 MAX_PATH_LENGTH = 4096
+# The header of an archive that holds only what evaluation asked for. It lists those paths, present or not.
+ASKED_PATHS = "POLICYSVC.asked"
 
 
 class _Unzipped:
@@ -38,9 +42,10 @@ class ArchiveFiles:
         self._folders: dict[str, set[str]] = {}
         self._sizes: dict[str, int] = {}
         self._paths: set[str] = set()
+        self._asked: set[str | None] | None = None
         try:
             self._load(_Unzipped(stream, limits), limits)
-        except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError):
+        except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, TypeError, RecursionError):
             raise BadInput(
                 "The source is not a whole tar.gz archive. Make one with `tar -czf source.tar.gz -C DIR .`"
             ) from None
@@ -52,6 +57,8 @@ class ArchiveFiles:
                 size += max(member.size, 0)
                 require_within(limits, size=size, files=count)
                 self._add(archive, member)
+            if asked := archive.pax_headers.get(ASKED_PATHS):
+                self._asked = set(map(inside_archive, json.loads(asked)))
         # The checksum comes last, and only it shows that the archive is whole.
         while unzipped.read(MIB):
             pass
@@ -110,6 +117,7 @@ class ArchiveFiles:
         return list(self._folders.get(folder, ()))
 
     def entries(self, folder: str) -> list[str] | None:
+        self._require_packed(folder)
         start = folder.rstrip("/")
         # "0" is the character after "/".
         inside = self._in_order[bisect_left(self._in_order, f"{start}/") : bisect_left(self._in_order, f"{start}0")]
@@ -124,7 +132,13 @@ class ArchiveFiles:
         return sum(map(len, self._contents.values())) + sum(map(len, self._paths))
 
     def size(self, path: str) -> int | None:
+        self._require_packed(path)
         return self._sizes.get(path)
+
+    def _require_packed(self, path: str) -> None:
+        """What was left out must not look absent, or `fileexists` and `try(file(...))` would get a wrong value."""
+        if self._asked is not None and path not in self._asked and path not in self._sizes:
+            raise Unsupported("it reads a file that was not sent; a check without --url would settle it")
 
     def read(self, path: str) -> bytes | None:
         return self._contents.get(self.real_path(path) or "")

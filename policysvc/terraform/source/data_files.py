@@ -26,6 +26,10 @@ class DataFiles:
         self._top = top.rstrip("/") + "/"
         self._texts: dict[str, str] = {}
 
+    @property
+    def paths_read(self) -> set[str]:
+        return set(self._texts)
+
     def text(self, path: str) -> str:
         real = self._real(path)
         if real not in self._texts:

@@ -4,15 +4,17 @@ import json
 import os
 import re
 import tarfile
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
-from policysvc.model.limits import MIB, Limits
+from policysvc.model.limits import Limits
+from policysvc.terraform.source.archive import ASKED_PATHS
 from policysvc.terraform.source.files import (
-    MAX_DATA_FILE_MIB,
+    INSTALLED_MODULES,
     MODULE_MANIFEST,
     SELECTED_WORKSPACE,
     DiskFiles,
@@ -27,9 +29,10 @@ _WITHHELD_CONTENT = re.compile(rb'\0|PRIVATE KEY-----|\A\W*"(?:format_)?version"
 
 # What is withheld must not look absent, or `fileexists` and `try(file(...))` would get a wrong value.
 _UNREADABLE = b"\0"
-_OUTSIDE = None
-# A file's content, a link's target, or a link that leads out of the archive.
+# A file's content, a link's target, or None for a link that leads out of the archive.
 _Member = bytes | Path | None
+# Given a way to open the source, it evaluates what is needed, and returns the data files to send.
+ChooseFiles = Callable[[Callable[[], Source]], Iterable[str]]
 
 
 class Packed(NamedTuple):
@@ -37,20 +40,28 @@ class Packed(NamedTuple):
     working_directory: str
 
 
-def pack(folder: Path, limits: Limits, workspace: str | None = None) -> Packed:
+def pack(folder: Path, limits: Limits, choose_files: ChooseFiles, workspace: str | None = None) -> Packed:
     """`workspace` overrides the one that is selected in the folder, as TF_WORKSPACE does."""
     source = Source.from_directory(folder, limits, workspace)
     root = folder.resolve()
     files = _NotingFiles(limits)
     _read_modules(Source(files, root.as_posix(), root.as_posix()), files, root)
     members = files.members
-    reads_files = any(isinstance(each, bytes) and _READS_FILES.search(each) for each in members.values())
+    asked: set[Path] = set()
+    if any(isinstance(each, bytes) and _READS_FILES.search(each) for each in members.values()):
+
+        def opened() -> Source:
+            return Source(_AskedFiles(limits, root, files, asked), root.as_posix(), root.as_posix(), source.workspace)
+
+        chosen = set(map(Path, choose_files(opened)))
+        for path in filter(os.path.isfile, asked - members.keys()):
+            members[path] = _data(path, root) if path in chosen else _UNREADABLE
     if source.workspace:
-        members[(root / SELECTED_WORKSPACE).resolve()] = os.fsencode(source.workspace)
+        members[selected := (root / SELECTED_WORKSPACE).resolve()] = os.fsencode(source.workspace)
+        asked.add(selected)
     top = Path(os.path.commonpath([root, *files.passed, *(path.parent for path in members)]))
-    if reads_files:
-        _add_data_files(members, root, top, limits)
-    return Packed(_archive(members, top), root.relative_to(top).as_posix())
+    require_within(limits, size=sum(len(each) for each in members.values() if type(each) is bytes), files=len(members))
+    return Packed(_archive(members, asked, top), root.relative_to(top).as_posix())
 
 
 class _NotingFiles(DiskFiles):
@@ -64,16 +75,16 @@ class _NotingFiles(DiskFiles):
     def real_path(self, path: str) -> str | None:
         real = super().real_path(path)
         if real and self.names(real):
-            self._follow(Path(path))
+            self.follow(Path(path))
         return real
 
     def read(self, path: str) -> bytes | None:
         content = super().read(path)
         if content is not None or os.path.lexists(path):
-            self.members[self._follow(Path(path).parent) / Path(path).name] = content
+            self.members[self.follow(Path(path).parent) / Path(path).name] = content
         return content
 
-    def _follow(self, path: Path) -> Path:
+    def follow(self, path: Path) -> Path:
         here = Path(path.anchor)
         for part in path.parts[1:]:
             step, here = here / part, Path(os.path.realpath(here / part))
@@ -82,6 +93,35 @@ class _NotingFiles(DiskFiles):
             if step.is_symlink() or part == "..":
                 self.passed.add(here)
         return here
+
+
+class _AskedFiles(DiskFiles):
+    """Notes the paths within the root module's folder that expressions ask about, and the links on the way to them."""
+
+    def __init__(self, limits: Limits, root: Path, packed: _NotingFiles, asked: set[Path]) -> None:
+        super().__init__(limits)
+        self._root = root
+        self._packed = packed
+        self._asked = asked
+
+    def real_path(self, path: str) -> str | None:
+        real = super().real_path(path)
+        if real and Path(real).is_relative_to(self._root):
+            self._packed.follow(Path(path))
+        return real
+
+    def entries(self, folder: str) -> list[str] | None:
+        names = super().entries(folder)
+        # The service matches a pattern again, and must meet the same links that lead out of the source.
+        for path in (Path(folder, name) for name in names or ()):
+            if not Path(os.path.realpath(path)).is_relative_to(self._root):
+                self._packed.members.setdefault(path, None)
+        self._asked.add(Path(folder))
+        return names
+
+    def size(self, path: str) -> int | None:
+        self._asked.add(Path(path))
+        return super().size(path)
 
 
 def _read_modules(source: Source, files: _NotingFiles, root: Path) -> None:
@@ -99,43 +139,21 @@ def _read_modules(source: Source, files: _NotingFiles, root: Path) -> None:
                 source.folder(path)
 
 
-def _add_data_files(members: dict[Path, _Member], root: Path, top: Path, limits: Limits) -> None:
-    """As in a local check, expressions may read only files within the root module's folder."""
-    folders = {folder for path in members for folder in path.parents if folder.is_relative_to(top)}
-    pending, size = list(folders), 0
-    while pending:
-        folder = pending.pop()
-        for name in DiskFiles(limits).entries(str(folder)) or ():
-            path = folder / name
-            if path in members or path in folders:
-                continue
-            real = Path(os.path.realpath(path))
-            is_withheld = folder.name == ".terraform" or any(fnmatchcase(name, each) for each in _WITHHELD_NAMES)
-            if not path.is_relative_to(root) or not real.is_relative_to(root):
-                members[path] = _OUTSIDE
-            elif real != path:
-                members[path] = real
-            elif not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises in a folder that may not be entered)
-                members[path] = content = _UNREADABLE if is_withheld else _data(path)
-                size += len(content)
-            elif is_withheld:
-                members[path] = _OUTSIDE
-            else:
-                pending.append(path)
-            require_within(limits, size=size, files=len(members))
+def _data(path: Path, root: Path) -> bytes:
+    """State, plans, keys and hidden files stay here even if an expression reads them."""
+    parts = path.relative_to(root).parts
+    if path.is_relative_to(root / INSTALLED_MODULES):
+        parts = path.relative_to(root / INSTALLED_MODULES).parts
+    if any(fnmatchcase(part, name) for part in parts for name in _WITHHELD_NAMES):
+        return _UNREADABLE
+    content = path.read_bytes()
+    return _UNREADABLE if _WITHHELD_CONTENT.search(content) else content
 
 
-def _data(path: Path) -> bytes:
-    with suppress(OSError):
-        if path.is_file() and path.stat().st_size <= MAX_DATA_FILE_MIB * MIB:
-            content = path.read_bytes()
-            return _UNREADABLE if _WITHHELD_CONTENT.search(content) else content
-    return _UNREADABLE
-
-
-def _archive(members: dict[Path, _Member], top: Path) -> bytes:
+def _archive(members: dict[Path, _Member], asked: set[Path], top: Path) -> bytes:
     buffer = BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as archive:
+    header_of_all = {ASKED_PATHS: json.dumps(sorted(path.relative_to(top).as_posix() for path in asked))}
+    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1, pax_headers=header_of_all) as archive:
         for path, member in sorted(members.items()):
             header = tarfile.TarInfo(path.relative_to(top).as_posix())
             if isinstance(member, bytes):

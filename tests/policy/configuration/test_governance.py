@@ -130,6 +130,7 @@ def test_a_waiver_that_does_not_hold_is_reported(judge, text, warning):
     assert not report.passed
     assert warning in report.warnings[0]
     assert "policysvc.hcl:1" in report.warnings[0]
+    assert "platform" not in report.warnings[0]  # its owner, who may be another team
 
 
 @pytest.mark.parametrize(

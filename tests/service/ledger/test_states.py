@@ -11,7 +11,7 @@ from policysvc.service.ledger.states import inventories
 from policysvc.terraform.plan.state import read_state
 from scripts.cloud_stand_ins import clouds
 from scripts.plan_cases import open_workspace
-from tests.service.ledger.plans import ACCOUNT, plan, queue, shown_state, state_with, storage, stored_state
+from tests.service.ledger.plans import ACCOUNT, plan, queue, resource, shown_state, state_with, storage, stored_state
 from tests.service.ledger.runs import findings
 from tests.support.kept_plans import kept
 from tests.support.paths import ROOT
@@ -159,3 +159,39 @@ REFUSED = {
 def test_what_is_not_whole_state_is_refused(cause, data):
     with pytest.raises(BadInput, match=cause):
         read_state(data)
+
+
+def bucket_and_policy(action="no-op", **options):
+    """Terraform marks the bucket's name, and not the id that its policy holds."""
+    name = "Merger-With-Osprey"
+    return (
+        resource("aws_s3_bucket", None, action, bucket=name, **options),
+        resource("aws_s3_bucket_policy", None, action, bucket=name, id=name),
+    )
+
+
+def state_with_two_aliases(**options):
+    state = json.loads(stored_state(*bucket_and_policy(**options)))
+    state["resources"][1]["provider"] += ".replica"
+    return json.dumps(state).encode()
+
+
+def test_a_sensitive_name_is_hashed_under_every_alias(organization):
+    organization.sync("east", state_with_two_aliases(sensitive=["bucket"]))
+    assert [entry["name"] for entry in organization.entries()] == ["(sensitive)"] * 2
+    assert "osprey" not in repr(organization.entries()).lower()
+    report = organization.plan("west", plan(bucket_and_policy("create")[0]))
+    assert [rule for rule, *_ in findings(report)] == ["name_taken"]
+
+
+def test_a_name_that_was_stored_in_clear_is_hashed_by_the_next_import_and_not_freed(organization):
+    organization.sync("east", state_with_two_aliases())
+    assert "osprey" in repr(organization.entries()).lower()
+    learned = organization.sync("east", state_with_two_aliases(sensitive=["bucket"]))
+    assert (learned.freed_names, [entry["name"] for entry in organization.entries()]) == ((), ["(sensitive)"] * 2)
+
+
+def test_a_sensitive_name_is_hashed_when_a_targeted_plan_leaves_its_resource_out(organization):
+    bucket, policy = bucket_and_policy(sensitive=["bucket"])
+    organization.plan("east", plan(policy, complete=False, untouched=[bucket, policy]))
+    assert [entry["name"] for entry in organization.entries()] == ["(sensitive)"] * 2

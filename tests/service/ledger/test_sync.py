@@ -183,7 +183,7 @@ def test_empty_listing_frees_nothing(estate):
     assert estate.held() == {"logs": "only"}
 
 
-def test_unreadable_workspaces_are_named_until_they_are_read(estate):
+def test_unreadable_workspaces_are_counted_in_reports_and_named_only_by_the_sync(estate):
     hidden = estate.add("hidden", "logs", state_is_readable=False)
     damaged = estate.add("damaged", state=StateVersion(b"{"))
     large = estate.add("large", state=StateVersion(state_with("big") + b" " * 2**20))
@@ -193,7 +193,9 @@ def test_unreadable_workspaces_are_named_until_they_are_read(estate):
     assert all(words in result.stdout for words in ("Read role", "is not JSON", "POLICYSVC_MAX_PLAN_MIB"))
     assert estate.run(fine, storage("data", "no-op", label="data")) == "passed"
     [run] = estate.service.get("/v1/runs", params={"organization": estate.name}).json()["runs"]
-    assert "damaged, hidden, large" in estate.service.get(run["report_url"].removeprefix(estate.service.url)).text
+    page = estate.service.get(run["report_url"].removeprefix(estate.service.url) + "/report.json").text
+    assert "could not read 3 workspaces" in page
+    assert [(name in result.stdout, name in page) for name in ("damaged", "hidden", "large")] == [(True, False)] * 3
 
     hidden.state_is_readable = True
     damaged.state = large.state = StateVersion(state_with())

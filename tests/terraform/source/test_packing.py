@@ -3,15 +3,22 @@
 import gzip
 import json
 import tarfile
+from contextlib import suppress
+from functools import partial
 from io import BytesIO
 
 import pytest
 
+from policysvc.inventory.clouds.facts import load_facts
+from policysvc.inventory.data_files import files_to_judge
 from policysvc.model.errors import TooLarge
 from policysvc.model.limits import Limits
+from policysvc.model.run import Run
+from policysvc.terraform.plan.model import Plan
+from policysvc.terraform.source.budget import Budget
 from policysvc.terraform.source.packing import pack
 from policysvc.terraform.source.tree import Source
-from policysvc.terraform.source.values import Unsupported
+from policysvc.terraform.source.values import EvaluationError, Unsupported
 from tests.support import cases
 from tests.support.paths import CASES
 
@@ -24,8 +31,25 @@ def write(folder, files):
         (folder / name).write_text(text)
 
 
-def unpacked(folder, workspace=None):
-    archive, working_directory = pack(folder, Limits(), workspace)
+def reading(*names):
+    """Stands for an evaluation that reads these files."""
+
+    def choose(open_source):
+        files = open_source().data_files
+        for name in names:
+            with suppress(Unsupported, EvaluationError):
+                files.text(name)
+        return files.paths_read
+
+    return choose
+
+
+def judging(document):
+    return partial(files_to_judge, Plan(document), load_facts(), Run())
+
+
+def unpacked(folder, choose, workspace=None):
+    archive, working_directory = pack(folder, Limits(), choose, workspace)
     return Source.from_archive(BytesIO(archive), working_directory, Limits())
 
 
@@ -36,7 +60,8 @@ def test_every_case_gives_the_report_of_its_folder(opa):
     chosen = [case for case in cases.NAMES if has_more_than_a_root(case) or "env" in cases.labels(case)]
     assert len(chosen) > 20
     for case in chosen:
-        source = unpacked(CASES / case / "src", cases.labels(case).get("env", {}).get("TF_WORKSPACE"))
+        workspace = cases.labels(case).get("env", {}).get("TF_WORKSPACE")
+        source = unpacked(CASES / case / "src", judging(cases.plan_document(case)), workspace)
         packed, local = (
             cases.check_document(opa, cases.plan_document(case), each).report
             for each in (source, cases.source_of(case))
@@ -47,7 +72,7 @@ def test_every_case_gives_the_report_of_its_folder(opa):
 def test_only_terraform_files_go_unless_an_expression_reads_files(tmp_path):
     call = 'module "a" {\n  source = "../../modules/a"\n}\n'
     write(tmp_path, {"live/prod/main.tf": call, "live/prod/notes.txt": "", "modules/a/a.tf": "", "modules/b/b.tf": ""})
-    archive, working_directory = pack(tmp_path / "live/prod", Limits())
+    archive, working_directory = pack(tmp_path / "live/prod", Limits(), reading())
     with tarfile.open(fileobj=BytesIO(archive)) as opened:
         assert (opened.getnames(), working_directory) == (["live/prod/main.tf", "modules/a/a.tf"], "live/prod")
 
@@ -73,12 +98,65 @@ def test_secrets_are_withheld_and_unknown_but_not_absent(tmp_path):
     call = 'module "shared" {\n  source = "../shared"\n}\n'
     write(root, {"main.tf": READS + call, "settings.yaml": "a: 1", "../shared/main.tf": "", **withheld})
     (root / "link.txt").symlink_to("../outside.txt")
-    assert b"canary" not in gzip.decompress(pack(root, Limits(), "dev").archive)
-    files = unpacked(root, "dev").data_files
+    choose = reading("settings.yaml", "absent.yaml", "link.txt", *withheld)
+    assert b"canary" not in gzip.decompress(pack(root, Limits(), choose, "dev").archive)
+    files = unpacked(root, choose, "dev").data_files
     assert (files.text("settings.yaml"), files.exists("absent.yaml")) == ("a: 1", False)
     for name in (*withheld, "link.txt"):
         with pytest.raises(Unsupported):
             files.text(name)
+
+
+def test_only_the_files_that_judging_reads_go(tmp_path, opa):
+    main = """
+provider "aws" {
+  region = yamldecode(templatefile("settings.tpl", { number = 1 })).region
+  token  = file("token.txt")
+}
+locals {
+  secrets = yamldecode(file("secrets.yaml"))
+}
+resource "aws_sqs_queue" "jobs" {
+  name   = "jobs"
+  policy = local.secrets.key
+}
+"""
+    beside = dict.fromkeys(("token.txt", "prod.env", "ci/credentials.json"), "canary")
+    files = {"main.tf": main, "settings.tpl": "region: eu-west-${number}", "secrets.yaml": "key: canary"}
+    write(tmp_path, files | beside)
+    queue = {"address": "aws_sqs_queue.jobs", "mode": "managed", "type": "aws_sqs_queue", "name": "jobs"}
+    block = queue | {"provider_config_key": "aws", "expressions": {"policy": {"references": ["local.secrets"]}}}
+    document = {
+        "format_version": "1.2",
+        "planned_values": {},
+        "resource_changes": [queue | {"change": {"actions": ["create"], "after": {"name": "jobs"}}}],
+        "configuration": {
+            "provider_config": {"aws": {"name": "aws", "expressions": {"region": {}, "token": {}}}},
+            "root_module": {"resources": [block]},
+        },
+    }
+    sent = gzip.decompress(pack(tmp_path, Limits(), judging(document)).archive)
+    assert [text for text in (b"canary", b"prod.env", b"credentials.json") if text in sent] == []
+    source = unpacked(tmp_path, judging(document))
+    [resource] = cases.check_document(opa, document, source).subject.inventory.resources
+    assert resource.region.value == "eu-west-1"
+    for name in ("prod.env", "absent.env"):
+        with pytest.raises(Unsupported, match="was not sent"):
+            source.data_files.exists(name)
+
+
+def test_a_pattern_finds_the_same_files_and_sends_none_of_their_text(tmp_path):
+    write(tmp_path, {"main.tf": READS, **dict.fromkeys(("a/1.json", "a/b/2.json", "a/b/other.env"), "canary")})
+
+    def found(source):
+        return source.data_files.matching("a", "**/*.json", Budget())
+
+    def choose(open_source):
+        found(open_source())
+        return ()
+
+    assert found(unpacked(tmp_path, choose)) == {"1.json", "b/2.json"}
+    assert b"canary" not in gzip.decompress(pack(tmp_path, Limits(), choose).archive)
 
 
 def test_links_lead_where_they_did(tmp_path):
@@ -88,7 +166,10 @@ def test_links_lead_where_they_did(tmp_path):
     links = {"a": tmp_path / "lib/a", "shared.tf": "../shared.tf", "lost.tf": "nowhere", "settings.yaml": "c/x"}
     for name, target in links.items():
         (tmp_path / "root" / name).symlink_to(target)
-    for source in (Source.from_directory(tmp_path / "root", Limits()), unpacked(tmp_path / "root")):
+    for source in (
+        Source.from_directory(tmp_path / "root", Limits()),
+        unpacked(tmp_path / "root", reading("settings.yaml")),
+    ):
         assert source.root.child("a").child("b").path == "../lib/b"
         assert (source.root.local_names(), source.data_files.text("settings.yaml")) == (["settings"], "1")
         assert [problem.file for problem in source.problems] == ["lost.tf"]
@@ -96,10 +177,10 @@ def test_links_lead_where_they_did(tmp_path):
 
 def test_selected_workspace_goes_along(tmp_path):
     write(tmp_path, {"main.tf": "", ".terraform/environment": "dev"})
-    assert (unpacked(tmp_path).workspace, unpacked(tmp_path, "prod").workspace) == ("dev", "prod")
+    assert (unpacked(tmp_path, reading()).workspace, unpacked(tmp_path, reading(), "prod").workspace) == ("dev", "prod")
 
 
 def test_too_many_files_are_refused(tmp_path):
     write(tmp_path, {"main.tf": READS, **{f"{number}.txt": "" for number in range(9)}})
     with pytest.raises(TooLarge, match="more than 5 files"):
-        pack(tmp_path, Limits(max_source_files=5))
+        pack(tmp_path, Limits(max_source_files=5), reading(*(f"{number}.txt" for number in range(9))))
