@@ -163,7 +163,7 @@ def test_what_is_not_whole_state_is_refused(cause, data):
 
 def bucket_and_policy(action="no-op", **options):
     """Terraform marks the bucket's name, and not the id that its policy holds."""
-    name = "Merger-With-Osprey"
+    name = "merger-with-osprey"
     return (
         resource("aws_s3_bucket", None, action, bucket=name, **options),
         resource("aws_s3_bucket_policy", None, action, bucket=name, id=name),
