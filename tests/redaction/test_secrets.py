@@ -92,3 +92,14 @@ def test_a_fact_is_masked_only_if_its_own_attribute_is_sensitive(kind, values, a
     sensitive = inventory_of(kind, values, [attribute])
     assert sensitive.secrets.declared.mask(given_away) == "(sensitive)"
     assert inventory_of(kind, values | {"value": given_away}, ["value"]).secrets.declared.mask(given_away) == given_away
+
+
+def test_a_mask_is_not_masked_again():
+    assert Secrets(["sensitive"]).mask("(sensitive) is sensitive") == "(sensitive) is (sensitive)"
+
+
+def test_own_words_keep_a_name_of_which_a_marked_value_is_a_copy():
+    values = {"name": "production-jobs", "value": "production", "other": "Hunter2-X"}
+    secrets = inventory_of("aws_ssm_parameter", values, ["value", "other"]).secrets
+    assert secrets.in_own_words.mask("production-jobs Hunter2-X") == "production-jobs (sensitive)"
+    assert secrets.mask("production") == "(sensitive)"

@@ -162,7 +162,7 @@ class NativeDialect:
             relying.setdefault(self.metadata[rule.name].relies_on, []).append(rule.name)
         for facts, names in relying.items():
             for address, reason, may_hide_fault in gaps(subject.inventory, facts):
-                yield Unchecked(address, subject.inventory.secrets.in_own_words.mask(reason), tuple(names), may_hide_fault)
+                yield Unchecked(address, subject.secrets.in_own_words.mask(reason), tuple(names), may_hide_fault)
 
 
 def _missing_configuration(rule: str, reads: Reads, plan: Plan) -> Iterator[Unchecked]:
