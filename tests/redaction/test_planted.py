@@ -84,7 +84,7 @@ def planted(line, number, dice):
     choices = [f"{line} # ZZtrailing"]
     if header:
         choices.append(line.removesuffix("{") + "/* ZZinheader */ {")
-    elif "<<" in line or argument[2] in ("alias", "provider", "source", "version", "depends_on"):
+    elif "<<" in line or argument[2] in ("alias", "provider", "source", "version", "depends_on", "type"):
         return line
     else:
         choices += [f'{argument[1]}try({argument[3]}, "ZZfallback")', f"{argument[1]}({argument[3]} /* ZZinside */)"]
