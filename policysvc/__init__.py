@@ -4,4 +4,4 @@ The public surface is the command line, the HTTP routes, the report and the poli
 The modules of this package are internal and may change in any release.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -18,7 +18,7 @@ fail(subject, message) := {"status": "fail", "addresses": _addresses(subject), "
 fail_with(subject, message, details) := object.union(details, fail(subject, message))
 
 # METADATA
-# description: The rule could not judge the subject. It is listed under `unchecked`.
+# description: The rule could not judge the subject. Its `on_unknown` says whether that fails the run.
 unknown(subject, reason) := {"status": "unknown", "addresses": _addresses(subject), "message": reason}
 
 # A subject of any other shape is passed on, so that policysvc refuses it instead of losing the finding.

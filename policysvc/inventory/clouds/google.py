@@ -97,4 +97,5 @@ def _default_location(resource: Resource, attributes: list[str], placing: Placin
     provider = resource.provider
     is_zonal = attributes[0] == "zone" or placing.facts.is_zonal_by_default(resource.type)
     location = provider.zone if is_zonal and (provider.zone.value or attributes == ["zone"]) else provider.region
-    return location if location.evidence else Fact(None, (f"{provider.address} sets no zone that is known",))
+    reason = f"{provider.address} sets no zone that is known; a zone there, or on the resource, would settle it"
+    return location if location.evidence else Fact(None, (reason,))

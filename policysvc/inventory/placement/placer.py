@@ -57,7 +57,8 @@ class Placer:
         if isinstance(found.value, str) and not found.inferred_from:
             return Fact(normal_region(found.value), found.evidence)
         origin = found.value.origin if isinstance(found.value, Unknown) and not found.inferred_from else None
-        return Fact(None, (f"its {attribute} is not known until apply",), origin)
+        reason = f"its {attribute} is not known until apply; a value that is known before the apply would settle it"
+        return Fact(None, (reason,), origin)
 
     def note_if_left_behind(self, resource: Resource, lives_in: str | None) -> None:
         points_to = resource.provider.region.value

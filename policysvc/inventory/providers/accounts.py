@@ -70,7 +70,8 @@ def settle_accounts(
     for provider in providers:
         if provider.candidates:
             accounts = {candidate.account.comparable(candidate.address) for candidate in provider.candidates}
-            doubt = Fact(None, ("the provider configuration is not known",), f"account of {provider.key}")
+            reason = "the provider configuration is not known; source that has every module would settle it"
+            doubt = Fact(None, (reason,), f"account of {provider.key}")
             provider.account = provider.candidates[0].account if len(accounts) == 1 else doubt
 
 
@@ -81,7 +82,7 @@ def account_of(resource: Resource, facts: CloudFacts) -> Fact:
         if isinstance(value, str) and value:
             return Fact(cloud.account_in_attribute(value), (f"{attribute} is in the plan",))
         if is_set(resource.block.expressions.get(attribute)) and resource.is_unknown(attribute):
-            return Fact(None, (f"{attribute} is not known until apply",))
+            return Fact(None, (f"{attribute} is not known until apply; one from known values would settle it",))
     account = resource.provider.account
     if resource.leaves_state or account.value is None:
         return _account_in_state(resource, facts) or account
