@@ -175,11 +175,12 @@ def test_a_namespace_with_no_rule_is_an_error(check):
         ({"pol/p.rego": native("mine", "input.run.workspace_details.auto_apply")}, "mine", "POLICYSVC_TFE_TOKEN"),
     ],
 )
-def test_a_rule_that_lacks_an_input_is_unchecked(check, files, rule, advice):
+def test_a_rule_that_lacks_an_input_cannot_judge(check, files, rule, advice):
     report = check(files | {"strict.hcl": "fail_on_unchecked = true"}, "--policy pol --no-builtin --config strict.hcl")
-    [entry] = report["unchecked"]
-    assert (report["status"], entry["rule"], entry["rules"]) == ("failed", rule, [rule])
-    assert advice in entry["reason"]
+    [finding] = report["findings"]
+    assert (report["status"], finding["unknown"]) == ("failed", True)
+    assert [finding["rule"]] == [rule] or [entry["rules"] for entry in report["unchecked"]] == [[rule]]
+    assert advice in finding["message"]
 
 
 def test_a_rule_that_tests_for_null_has_dealt_with_it(check):

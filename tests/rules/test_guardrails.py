@@ -26,7 +26,11 @@ def labelled(case, kind):
 
 
 def gaps(report):
-    return {(rule, entry.address) for entry in report.unchecked for rule in entry.rules if rule in GUARDRAILS}
+    return pairs(finding for finding in report.findings if finding.unknown)
+
+
+def faults(report):
+    return [finding for finding in report.findings if not finding.unknown]
 
 
 def judge(opa, tmp_path, configuration, document=None):
@@ -43,12 +47,13 @@ def test_each_guardrail_has_a_failing_case():
 
 
 @pytest.mark.parametrize("case", CONFIGURED)
-def test_findings_and_unchecked_entries_are_as_labelled(opa, case):
+def test_faults_and_unknowns_are_as_labelled(opa, case):
     report = check_folder(opa, CASES / case, CASES / case / "policysvc.hcl").report
 
-    assert pairs(report.findings) == labelled(case, "findings")
+    assert pairs(faults(report)) == labelled(case, "findings")
     assert gaps(report) == labelled(case, "unchecked")
-    for finding in report.findings:
+    assert all(each.blocks and "would settle it" in each.message for each in report.findings if each.unknown)
+    for finding in faults(report):
         assert finding.addresses and finding.blocks and finding.evidence and finding.fix
         assert finding.location or "would be destroyed," in finding.message
 
@@ -57,7 +62,7 @@ def test_findings_and_unchecked_entries_are_as_labelled(opa, case):
 def test_the_plan_alone_invents_nothing_and_drops_nothing(opa, case):
     report = check_document(opa, plan_document(case), config=CASES / case / "policysvc.hcl").report
 
-    assert pairs(report.findings) <= labelled(case, "findings") <= pairs(report.findings) | gaps(report)
+    assert pairs(faults(report)) <= labelled(case, "findings") <= pairs(report.findings)
 
 
 @pytest.mark.parametrize("rule", sorted(set(GUARDRAILS) - {"pinned_versions"}))
@@ -77,7 +82,7 @@ def test_the_configuration_on_a_page_works(opa, tmp_path, rule):
     assert [finding.message for finding in report.findings if not finding.addresses] == []
 
 
-def test_a_plan_without_its_code_or_version_is_unchecked(opa, tmp_path):
+def test_a_plan_without_its_code_or_version_cannot_be_judged(opa, tmp_path):
     document = plan_document("clean_guardrails_aws5")
     del document["configuration"], document["terraform_version"]
     report = judge(opa, tmp_path, (CASES / "clean_guardrails_aws5/policysvc.hcl").read_text(), document)

@@ -47,9 +47,8 @@ def real_subjects(step):
 
 def test_allowed_regions(opa, tmp_path):
     policies = load(tmp_path, {"regions.rego": REGIONS})
-    assert policies.rules == [
-        Rule("regions.allowed", "Resources stay in allowed regions", Level.HARD_MANDATORY, "platform")
-    ]
+    title = "Resources stay in allowed regions"
+    assert policies.rules == [Rule("regions.allowed", title, Level.HARD_MANDATORY, "platform", on_unknown="fail")]
     regions = {"near": {"region": "eu-west-1"}, "far": {"region": "us-west-2"}, "lost": {}}
     plan = plan_of(*(change(f"aws_sqs_queue.{label}", after) for label, after in regions.items()))
     judgement = policies.judge(opa, subject_of(plan, parameters={"regions.allowed": {"regions": ["eu-west-1"]}}))

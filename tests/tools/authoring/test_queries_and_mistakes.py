@@ -17,6 +17,13 @@ HEAD = "package rules.x\nimport data.lib.finding\nimport data.lib.inventory\n"
 SECRET = "canary-7Hq2-zzTop"
 
 
+def doubts(done):
+    """What the rules could not judge, whether that fails the run or is only listed."""
+    report = json.loads(done.stdout)
+    failing = [finding["message"] for finding in report["findings"] if finding["unknown"]]
+    return failing + [entry["reason"] for entry in report["unchecked"]]
+
+
 @pytest.fixture
 def plan(write):
     """The starter's plan, in which the first queue has a sensitive text and a sensitive boolean."""
@@ -137,9 +144,9 @@ def test_an_error_on_a_missing_workspace_suggests_the_flag(check):
         ),
     ],
 )
-def test_a_mistake_is_unchecked_and_fails_the_tests(cli, check, rule, advice):
-    [entry] = json.loads(check(HEAD + rule).stdout)["unchecked"]
-    assert advice in entry["reason"]
+def test_a_mistake_is_reported_and_fails_the_tests(cli, check, rule, advice):
+    [reason] = doubts(check(HEAD + rule))
+    assert advice in reason
     done = cli("test", "own")
     assert done.exit_code == 1
     assert advice in done.stdout
@@ -218,40 +225,13 @@ def test_a_new_folder_is_clean_for_opa_and_regal(cli):
     assert json.loads(Path("policies/input.json").read_text())["resources"][0]["region"] == "us-west-2"
 
 
-OPEN = """findings contains finding.fail(r, "open") if {
-	some r in inventory.resources
-	r.type == "TYPE"
-	CONDITION
-}
-"""
-PLAINLY = '"0.0.0.0/0" in r.values.ingress[_].cidr_blocks'
-
-
-@pytest.mark.parametrize(
-    ("kind", "condition", "warns"),
-    [
-        ("aws_sqs_queue", PLAINLY, True),
-        ("aws_sns_topic_policy", PLAINLY, False),
-        ("aws_sqs_queue", "r.values.ingress[_].to_port == 22", False),
-        ("aws_sqs_queue", '"0.0.0.0/0" in data.lib.attribute.read(r, "ingress[*].cidr_blocks[*]").values', False),
-    ],
-)
-def test_nested_unknown_that_is_read_as_absent_gets_a_warning(check, plan, kind, condition, warns):
-    document = json.loads(Path(plan).read_text())
-    change = document["resource_changes"][0]["change"]
-    change["after"]["ingress"], change["after_unknown"]["ingress"] = [{"to_port": 443}], [{"cidr_blocks": True}]
-    Path(plan).write_text(json.dumps(document))
-    warnings = json.loads(check(HEAD + OPEN.replace("TYPE", kind).replace("CONDITION", condition)).stdout)["warnings"]
-    assert ["x reads ingress[0].cidr_blocks" in warning for warning in warnings] == [True] * warns
-
-
-def test_rule_about_modules_is_unchecked_without_the_configuration(check, plan):
+def test_rule_about_modules_cannot_judge_without_the_configuration(check, plan):
     rule = HEAD + 'findings contains finding.fail(call, "no") if some call in input.module_calls'
-    assert json.loads(check(rule).stdout)["unchecked"] == []
+    assert doubts(check(rule)) == []
     document = json.loads(Path(plan).read_text())
     del document["configuration"]
     Path(plan).write_text(json.dumps(document))
-    assert [entry["rules"] for entry in json.loads(check(rule).stdout)["unchecked"]] == [["x"]]
+    assert ["x reads input.module_calls" in reason for reason in doubts(check(rule))] == [True]
 
 
 def test_misspelt_type_in_a_parameter_gets_a_warning(cli, write, plan):

@@ -62,5 +62,6 @@ test_unusable_parameter_fails if {
 }
 
 _plan(tags, values, fields) := given.configured(given.plan([queue], []), "required_tags", {"tags": tags}) if {
-	queue := given.queue("jobs", object.union({"tags": {"attribute": "tags", "values": values, "complete": true, "doubt": "?"}}, fields))
+	known := {"attribute": "tags", "values": values, "complete": true, "doubt": "they are not known"}
+	queue := given.queue("jobs", object.union({"tags": known}, fields))
 }
