@@ -28,6 +28,7 @@ from policysvc.inventory.sensitive.credentials import credential_texts
 from policysvc.inventory.sensitive.gathering import computed_forms, find_secrets
 from policysvc.inventory.sensitive.public import public_places, public_texts
 from policysvc.inventory.tags import Tags
+from policysvc.inventory.values.dynamic_blocks import DynamicBlocks
 from policysvc.inventory.values.known_parts import KnownParts
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.inventory.values.workspace import supposed_workspace
@@ -81,7 +82,7 @@ class Inventory:
 
     @cached_property
     def known_parts(self) -> KnownParts:
-        return KnownParts(self.resolver)
+        return KnownParts(self.resolver, self.tags, DynamicBlocks(self.plan, self._with_data, self.resolver.from_plan))
 
     @cached_property
     def dependencies(self) -> "Dependencies":

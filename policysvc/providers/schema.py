@@ -60,6 +60,10 @@ class Attribute:
         return FLAGS["block"] in self.flags
 
     @property
+    def is_text(self) -> bool:
+        return self.shape == ELEMENTS["string"]
+
+    @property
     def can_be_dynamic(self) -> bool:
         """Terraform lets a list or set of objects be written as blocks too, as a security group's `ingress` is."""
         return self.is_block or (self.is_settable and self.shape in ("Lo", "So"))

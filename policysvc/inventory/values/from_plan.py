@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from policysvc.inventory.model import Attribute, Computed, Resolved, Resource
 from policysvc.inventory.modules import BlockId, Module
+from policysvc.providers.schema import Attribute as Declared
+from policysvc.providers.schema import schema_of
 from policysvc.redaction.marks import marked_values
 from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.address import Key, within
@@ -56,6 +58,12 @@ def site_of(resource: Resource) -> Site:
     return Site(resource.module, resource.key, resource.block.config.get("for_each_expression"))
 
 
+def schema_for(resource: Resource) -> Declared | None:
+    """What the provider's generated schema says of the resource's type."""
+    schema = schema_of(resource.cloud)
+    return schema.resource(resource.type) if resource.managed else schema.data_source(resource.type)
+
+
 def marks_of(resource: Resource) -> Any:
     """Which of the resource's values are sensitive."""
     side = "before_sensitive" if resource.leaves_state else "after_sensitive"
@@ -67,7 +75,9 @@ def attribute_of(resource: Resource, name: str) -> Any:
     origin = f"{resource.address}.{name}"
     marks = True if (every := marks_of(resource)) is True else follow(every, (name,))
     if resource.is_unknown(name) or name not in resource.values:
-        unknown = Computed(f"{origin} is not known until apply", origin, resource, is_filled=name in ("id", "arn"))
+        is_id, declared = name in ("id", "arn"), (schema := schema_for(resource)) and schema.members.get(name)
+        is_text = declared.is_text if declared else is_id
+        unknown = Computed(f"{origin} is not known until apply", origin, resource, is_filled=is_id, is_text=is_text)
         return marked(unknown, marks is True)
     value = resource.values[name]
     if marked_values(value, follow(resource.change, ("after_sensitive", name))):
@@ -180,6 +190,11 @@ class PlanReader:
         self._steps = 0
         found = self._value(site, expression, ())
         return found._replace(evidence=safe_steps(found.evidence, found.value))
+
+    def referenced(self, site: Site, expression: Any) -> list[Any]:
+        """The value of each reference in an expression, with its marks."""
+        self._steps = 0
+        return [self._traverse(site, traversal).value for traversal in traversals(expression)]
 
     def targets(self, site: Site, expression: Any) -> Targets:
         self._steps = 0

@@ -1,6 +1,6 @@
 """Evaluates source against a plan: gives the evaluator its variables, locals, modules and resources."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -20,9 +20,11 @@ from policysvc.inventory.values.workspace import contradiction
 from policysvc.terraform.plan.address import Key, within
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Plan
+from policysvc.terraform.source.budget import OverBudget
 from policysvc.terraform.source.evaluate import Budget, convert, evaluate
 from policysvc.terraform.source.marks import Marks, bare, marked, sensitive_parts, unmarked
-from policysvc.terraform.source.syntax import Disputed, parsed
+from policysvc.terraform.source.syntax import Disputed, block_name, parsed
+from policysvc.terraform.source.unknowns import awaited
 from policysvc.terraform.source.values import EvaluationError, LazyObject, Sensitive, Unknown, ValueSet
 
 if TYPE_CHECKING:
@@ -72,6 +74,16 @@ class SourceReader:
         self.computed_secrets += sensitive_parts(values)
         return Resolved(values, self._steps(values[-1] if values else None))
 
+    def whole_argument(self, module: Module, block: "Block", key: Key, name: str) -> Any:
+        """An argument with its marks, or None if it is not set. Nested blocks are a list of objects."""
+        self._trail, self._budget = [], Budget()
+        try:
+            value = self._whole(module, block, self._instance_names(module, block, key), name)
+        except OverBudget:
+            return Unknown("there are too many blocks to evaluate; fewer would settle it")
+        self.computed_secrets += sensitive_parts(value)
+        return value
+
     def expression(self, module: Module, block: "Block", key: Key, expression: Any) -> Any:
         self._trail, self._budget = [], Budget()
         return unmarked(self._evaluate(module, expression, self._instance_names(module, block, key)))
@@ -91,28 +103,38 @@ class SourceReader:
                 found = [part_at(item, (step,)) for value in found for item in _items(value)]
             return found
         found = []
-        for nested in block.blocks if len(path) > 1 else ():
-            if nested.kind == path[0]:
-                found += self._in_block(module, nested, names, path[1:])
-            elif nested.kind == "dynamic" and tuple(nested.labels) == (path[0],):
-                found += self._in_dynamic_block(module, nested, names, path)
+        for nested in self._nested(module, block, names, path[0]) if len(path) > 1 else ():
+            found += self._in_block(module, nested[0], nested[1], path[1:]) if isinstance(nested, tuple) else [nested]
         return found
 
-    def _in_dynamic_block(self, module: Module, block: "Block", names: Names, path: list[str]) -> list[Any]:
-        for_each, iterator = block.attributes.get("for_each"), block.attributes.get("iterator")
-        marks = Marks()
-        items = _by_key(marks.off(self._evaluate(module, for_each.expression, names)) if for_each else None)
-        if isinstance(items, Unknown):
-            return [marks.on(Unknown(items.reason))]
-        name = iterator.text.strip() if iterator else path[0]
-        return [
-            value
-            for key, item in items.items()
-            for content in block.blocks
-            for value in self._in_block(
-                module, content, {**names, name: marks.on({"key": key, "value": item})}, path[1:]
-            )
-        ]
+    def _whole(self, module: Module, block: "Block", names: Names, name: str) -> Any:
+        if attribute := block.attributes.get(name):
+            return self._evaluate(module, attribute.expression, names)
+        bodies = []
+        for nested in self._nested(module, block, names, name):
+            if not isinstance(nested, tuple):
+                return nested
+            self._budget.spend()
+            body, inner = nested
+            members = dict.fromkeys([*body.attributes, *map(block_name, body.blocks)])
+            bodies.append({member: self._whole(module, body, inner, member) for member in members})
+        return bodies or None
+
+    def _nested(self, module: Module, block: "Block", names: Names, name: str) -> Iterator[Any]:
+        """Each nested block of a kind, with the names that it sees. Dynamic ones of unknown number give an unknown."""
+        for nested in (each for each in block.blocks if block_name(each) == name):
+            if nested.kind != "dynamic":
+                yield nested, names
+                continue
+            for_each, iterator = nested.attributes.get("for_each"), nested.attributes.get("iterator")
+            marks = Marks()
+            items = _by_key(marks.off(self._evaluate(module, for_each.expression, names)) if for_each else None)
+            if isinstance(items, Unknown):
+                yield marks.on(Unknown(items.reason, made_from=awaited(items)))
+                continue
+            for key, item in items.items():
+                inner = {**names, iterator.text.strip() if iterator else name: marks.on({"key": key, "value": item})}
+                yield from ((content, inner) for content in nested.blocks)
 
     def _evaluate(self, module: Module, expression: Any, names: Names) -> Any:
         files = module.call.source.data_files if module.call.source else None
@@ -247,7 +269,11 @@ class SourceReader:
         self._trail.append(f"local.{name} is set at {attribute.location}")
         marks = Marks()
         value = marks.off(self._evaluate(module, attribute.expression, {}))
-        return marks.on(Unknown(value.reason, full_name) if isinstance(value, Unknown) and not value.origin else value)
+        if isinstance(value, Unknown) and not value.origin:
+            value = Unknown(
+                value.reason, full_name, is_filled=value.is_filled, is_text=value.is_text, parts=value.parts
+            )
+        return marks.on(value)
 
     def _module_call(self, module: Module, name: str) -> Any:
         call = module.call.child(name).source_call

@@ -10,6 +10,7 @@ from policysvc.inventory.values.from_plan import PlanReader, Site, site_of
 from policysvc.terraform.plan.expressions import arguments, constant, is_constant, traversals
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.marks import sensitive_parts, unmarked
+from policysvc.terraform.source.syntax import block_name
 from policysvc.terraform.source.values import Unknown
 
 if TYPE_CHECKING:
@@ -83,6 +84,13 @@ class Resolver:
         expressions = [expression for at, expression in arguments(owner.expressions) if at == path]
         return self._argument(Site(owner.module, owner.key), expressions, provider_block(owner), path)
 
+    def whole_argument(self, resource: Resource, name: str) -> Resolved | None:
+        """An argument or a kind of nested block, with its marks. None without source that agrees with the plan."""
+        block = resource.block.source
+        if block is None or not _agrees(block, name, resource.block.expressions.get(name)):
+            return None
+        return Resolved(self.from_source.whole_argument(resource.module, block, resource.key, name))
+
     def named_value(self, module: Module, root: str, name: str) -> Any:
         """A variable or a local, with its marks."""
         if module.call.source:
@@ -106,6 +114,20 @@ class Resolver:
             if found.value:
                 return found._replace(value=found.value[-1])
         return self.from_plan.value_with_marks(site, expressions[-1]) if expressions else UNSET
+
+
+def _agrees(block: "Block", name: str, expression: Any) -> bool:
+    """Whether the source sets what the plan says is set, and from the same references."""
+    if name in block.attributes:
+        return expression is not None and not _was_edited(block, name, [expression])
+    written = [nested for nested in block.blocks if nested.kind == name]
+    if isinstance(expression, list):
+        return len(written) == len(expression) and all(
+            _agrees(nested, member, inner)
+            for nested, body in zip(written, expression, strict=True)
+            for member, inner in (body.items() if isinstance(body, dict) else ())
+        )
+    return expression is None or any(block_name(nested) == name for nested in block.blocks)
 
 
 def _was_edited(block: "Block", path: str, expressions: list[Any]) -> bool:

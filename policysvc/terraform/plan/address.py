@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -42,6 +43,14 @@ def without_keys(address: str) -> str:
 def steps(traversal: str) -> tuple[str | int, ...]:
     """`var.m["a.b"][0]` is ("var", "m", "a.b", 0)."""
     return tuple(name or _key(number, quoted) for number, quoted, name in _STEP.findall(traversal))
+
+
+def spelled(traversal: Iterable[str | int]) -> str:
+    """The reverse of `steps`."""
+    text = ""
+    for step in traversal:
+        text = within(text, step) if isinstance(step, str) and re.fullmatch(_NAME, step) else with_key(text, step)
+    return text
 
 
 @lru_cache(maxsize=4096)

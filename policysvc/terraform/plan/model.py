@@ -1,5 +1,6 @@
 """A plan whose envelope has been checked."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,6 +68,15 @@ class Plan:
     def complete(self) -> bool | None:
         """False for a targeted or deferred plan. None before Terraform 1.8 and in OpenTofu, which do not say."""
         return self.document.get("complete")
+
+    @property
+    def relevant_attributes(self) -> list[Json] | None:
+        """The attributes that the changes read. None before Terraform 1.2, and if the plan was cut down."""
+        is_old = re.match(r"0\.|1\.[01]\.|None", str(self.document.get("terraform_version")))
+        found = self.document.get(
+            "relevant_attributes", None if is_old or "planned_values" not in self.document else []
+        )
+        return found if isinstance(found, list) and all(isinstance(entry, dict) for entry in found) else None
 
     @property
     def prior_resources(self) -> list[Json]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from policysvc.terraform.source.values import Sensitive, ValueSet
+from policysvc.terraform.source.values import JsonOf, Sensitive, Unknown, ValueSet
 
 STEPS = 500_000
 CHARACTERS_PER_STEP = 8
@@ -34,7 +34,10 @@ class Budget:
             elif isinstance(item, list | ValueSet):
                 self.spend(len(item))
                 pending += item
-            elif isinstance(item, Sensitive):
+            elif isinstance(item, Unknown):
+                self.spend(len(item.parts))
+                pending += item.parts
+            elif isinstance(item, Sensitive | JsonOf):
                 pending.append(item.value)
         return value
 

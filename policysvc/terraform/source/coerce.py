@@ -68,6 +68,10 @@ def sequence(value: Any) -> list[Any]:
     return list(value)
 
 
+def may_be_sequence(value: Any) -> bool:
+    return isinstance(value, list | ValueSet) or (isinstance(value, Unknown) and not value.is_text)
+
+
 def mapping(value: Any) -> dict[str, Any]:
     if isinstance(value, dict):
         return value

@@ -14,16 +14,27 @@ from weakref import WeakValueDictionary
 from policysvc.terraform.source import coerce, operators, syntax
 from policysvc.terraform.source.budget import Budget, OverBudget
 from policysvc.terraform.source.data_files import DataFiles
-from policysvc.terraform.source.functions import READS_ONE_MEMBER, call_function, without_marks
+from policysvc.terraform.source.functions import READS_ONE_MEMBER, RETURNS_TEXT, call_function, without_marks
 from policysvc.terraform.source.marks import Marks, bare, marked, sensitive_parts
 from policysvc.terraform.source.parse import parse_expression
 from policysvc.terraform.source.syntax import Expression, parsed
 from policysvc.terraform.source.templates import bare_template
 from policysvc.terraform.source.types import converted
-from policysvc.terraform.source.unknowns import derive, first_unknown, identity, is_derived, leaves, part_of
+from policysvc.terraform.source.unknowns import (
+    as_text,
+    derive,
+    first_unknown,
+    identity,
+    is_derived,
+    leaves,
+    part_of,
+    reshaped,
+)
 from policysvc.terraform.source.values import (
     EvaluationError,
+    JsonOf,
     LazyObject,
+    PartlyKnown,
     Sensitive,
     Undecided,
     Unknown,
@@ -89,6 +100,8 @@ def _derived(name: str, *operands: Any) -> Any:
 def _attempt(name: str, operation: Callable[..., Any], *operands: Any) -> Any:
     try:
         return operation(*operands)
+    except PartlyKnown as text:
+        return as_text(derive(name, *operands), text.parts)
     except Undecided:
         return _derived(name, *operands)
     except Unsupported as error:
@@ -162,7 +175,9 @@ class _Evaluator:
 
     def _join(self, values: Iterable[Any]) -> Any:
         parts = [
-            self._budget.spend_on(value) if isinstance(value, str) else _attempt("a template", coerce.text, value)
+            self._budget.spend_on(value)
+            if isinstance(value, str | Unknown)
+            else _attempt("a template", coerce.text, value)
             for value in values
         ]
         # Known neighbours are joined, so that the origin does not depend on how the text was divided.
@@ -171,7 +186,7 @@ class _Evaluator:
             pieces = list(run)
             merged += [unicodedata.normalize("NFC", "".join(pieces))] if is_text else pieces
         if first_unknown(merged):
-            return derive("template", *merged)
+            return as_text(derive("template", *merged), merged)
         return merged[0] if merged else ""
 
     def _call(self, call: syntax.Call, names: Names, marks: Marks) -> Any:
@@ -191,6 +206,8 @@ class _Evaluator:
             self._budget.spend_on(arguments)
         arguments = without_marks(call.name, arguments, marks)
         result = _attempt(call.name, partial(self._function, call.name), *arguments)
+        if isinstance(result, Unknown) and call.name in RETURNS_TEXT:
+            result = replace(result, is_text=True)
         return self._budget.spend_on(result)
 
     def _function(self, name: str, *arguments: Any) -> Any:
@@ -227,11 +244,11 @@ class _Evaluator:
                 value = self.value(choice, names)
             except EvaluationError:
                 continue
-            if isinstance(unknown := bare(value), Unknown) and is_derived(unknown) and choices[place + 1 :]:
-                # The step that derived it may yet fail, so the fallbacks are part of its origin.
+            if choices[place + 1 :] and (unknown := _may_yet_fail(choice, value)):
+                # The fallbacks are then part of its origin.
                 fallbacks = [self._tolerant(later, names) for later in choices[place + 1 :]]
-                either = replace(unknown, origin=derive("try", value, *fallbacks).origin)
-                return marked(either, isinstance(value, Sensitive))
+                either = reshaped(unknown, derive("try", value, *fallbacks).origin)
+                return marked(either, bool(sensitive_parts(value)))
             return value
         raise EvaluationError("every argument of try fails")
 
@@ -274,7 +291,8 @@ class _Evaluator:
         if isinstance(condition, Unknown):
             first, second = (self._tolerant(branch, names) for branch in branches)
             if identity(first) != identity(second):
-                return _derived("?", condition, first, second)
+                either = replace(derive("?", condition, first, second), is_text=_is_text(first) and _is_text(second))
+                return marked(either, bool(sensitive_parts([first, second])))
             return second if sensitive_parts(second) else first
         taken, other = branches if condition else branches[::-1]
         value = self._budget.spend_on(self.value(taken, names))
@@ -292,7 +310,7 @@ class _Evaluator:
         items = _apply("a splat", coerce.sequence, target) if isinstance(target, ValueSet) else target
         if isinstance(items, Unknown):
             member = self.value(each, {**names, syntax.SPLAT_ITEM.name: part_of(items, ["*"])})
-            return marked(replace(items, origin=derive("splat", member).origin), isinstance(member, Sensitive))
+            return marked(reshaped(items, derive("splat", member).origin), isinstance(member, Sensitive))
         items = items if isinstance(items, list) else [items]
         return [self.value(each, {**names, syntax.SPLAT_ITEM.name: item}) for item in items]
 
@@ -319,6 +337,35 @@ class _Evaluator:
                 return Unknown(unknown.reason)
             results.append((key, self.value(loop.value, inner)))
         return _collected(results, loop)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, Unknown) and value.is_text)
+
+
+def _may_yet_fail(expression: Expression, value: Any) -> Unknown | None:
+    """The unknown part of an expression's value that comes from a step which may fail at apply."""
+    if _is_reference(expression):
+        # Only its own last steps can fail. What they lead to was worked out elsewhere.
+        found = bare(value)
+        return found if isinstance(found, Unknown) and is_derived(found) and not found.parts else None
+    return next((leaf for leaf in leaves(value) if isinstance(leaf, Unknown) and _may_fail(leaf)), None)
+
+
+def _may_fail(value: Unknown) -> bool:
+    """Text cannot fail to be joined from strings that are not null."""
+    holes = [part.value if isinstance(part, JsonOf) else part for part in value.parts if not isinstance(part, str)]
+    return any(not hole.is_filled or _may_fail(hole) for hole in holes) if holes else is_derived(value)
+
+
+def _is_reference(expression: Expression) -> bool:
+    match parsed(expression):
+        case syntax.GetAttribute(target, _):
+            return _is_reference(target)
+        case syntax.Index(target, key):
+            return _is_reference(target) and _is_reference(key)
+        case written:
+            return isinstance(written, syntax.Name | syntax.Literal)
 
 
 def _members(collection: Any) -> list[tuple[Any, Any]]:

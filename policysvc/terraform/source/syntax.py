@@ -36,6 +36,11 @@ class Block:
     location: Location
 
 
+def block_name(block: Block) -> str:
+    """The kind of a nested block, or of the blocks that a dynamic one makes."""
+    return block.labels[0] if block.kind == "dynamic" and block.labels else block.kind
+
+
 @dataclass(frozen=True, slots=True)
 class Outline:
     """A top-level block whose body has not been read."""

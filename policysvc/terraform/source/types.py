@@ -1,6 +1,7 @@
 """Converts a value to a variable's declared type."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from policysvc.terraform.source import coerce
@@ -18,7 +19,9 @@ def converted(value: Any, kind: Expression, constant: Constant) -> Any:
     """`constant` evaluates the default of an optional attribute."""
     if isinstance(value, Sensitive):
         return marked(converted(value.value, kind, constant))
-    if value is None or isinstance(value, Unknown):
+    if isinstance(value, Unknown):
+        return _unknown_as(value, kind)
+    if value is None:
         return value
     match kind:
         case Name("any"):
@@ -48,6 +51,15 @@ def converted(value: Any, kind: Expression, constant: Constant) -> Any:
     raise Unsupported("a variable's type is not understood")
 
 
+def _unknown_as(value: Unknown, kind: Expression) -> Unknown:
+    match kind:
+        case Name("any"):
+            return value
+        case Name("string") | Literal("string"):
+            return replace(value, is_text=True)
+    return replace(value, is_text=False, parts=())
+
+
 def _members(items: list[Any], kind: Expression, constant: Constant) -> list[Any]:
     found = [converted(item, kind, constant) for item in items]
     has_several_types = len({type(leaf) for leaf in leaves(found)}) > 1
@@ -63,7 +75,7 @@ def _field(value: Any, name: str, kind: Expression, constant: Constant) -> Any:
         case Call("optional", (inner,)):
             return converted(found, inner, constant)
         case Call("optional", (inner, default)):
-            if type(found) is Unknown:
+            if type(found) is Unknown and not found.is_filled:
                 return Unknown(found.reason)  # it may be null, and then the default applies
             return converted(constant(default) if found is None else found, inner, constant)
     if not present:

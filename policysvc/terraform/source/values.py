@@ -1,7 +1,7 @@
 """The values of Terraform's language that JSON has no type for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,20 @@ class Unknown:
     origin: str | None = None
     # A resource's id or ARN is neither null nor empty, which settles the usual test around a dynamic block.
     is_filled: bool = field(default=False, kw_only=True)
+    is_text: bool = field(default=False, kw_only=True, compare=False)  # a string, unless it is null
+    # What the text is joined from, if some of it is known. These may be secret.
+    parts: "tuple[TextPart, ...]" = field(default=(), kw_only=True, compare=False, repr=False)
+    made_from: str = field(default="", kw_only=True, compare=False)  # a reference that a derived value waits for
+
+
+@dataclass(frozen=True)
+class JsonOf:
+    """An unknown value as `jsonencode` will write it."""
+
+    value: Unknown
+
+
+TextPart = str | Unknown | JsonOf
 
 
 @dataclass(frozen=True)
@@ -53,3 +67,11 @@ class Unsupported(Exception):
 
 class Undecided(Exception):
     """The result depends on a value that is unknown."""
+
+
+class PartlyKnown(Undecided):
+    """The result is text, of which some parts are known."""
+
+    def __init__(self, parts: Iterable[TextPart]) -> None:
+        super().__init__()
+        self.parts = tuple(parts)

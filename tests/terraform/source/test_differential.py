@@ -12,7 +12,7 @@ from policysvc.model.limits import Limits
 from policysvc.terraform.source.evaluate import Budget, convert, evaluate
 from policysvc.terraform.source.functions import FUNCTIONS
 from policysvc.terraform.source.tree import Source
-from policysvc.terraform.source.unknowns import first_unknown
+from policysvc.terraform.source.unknowns import first_unknown, leaves
 from policysvc.terraform.source.values import Unknown, ValueSet
 from tests.support.programs import program
 from tests.terraform.source.generated import VARIABLES, expressions
@@ -28,7 +28,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("differential")
     # One list for Terraform, and a local each for us, so that each has its own budget.
     results = "".join(f'try([{text}], "{FAILS}"),\n' for text in TEXTS)
-    each = "".join(f'e{place} = try([{text}], "{FAILS}")\n' for place, text in enumerate(TEXTS))
+    each = "".join(f'e{place} = try([{text}], "{FAILS}")\nbare{place} = [{text}]\n' for place, text in enumerate(TEXTS))
     (folder / "main.tf").write_text(f"{VARIABLES}locals {{\nall = [\n{results}]\n}}\n", encoding="utf-8")
     (folder / "ours").mkdir()
     (folder / "ours" / "main.tf").write_text(f"{VARIABLES}locals {{\n{each}}}\n", encoding="utf-8")
@@ -54,7 +54,7 @@ def root(folder):
     return Source.from_directory(folder / "ours", Limits()).root
 
 
-def our_results(root, hidden=()):
+def our_results(root, hidden=(), prefix="e"):
     variables = {}
     for name in NAMES:
         declared = root.block("variable", name).attributes
@@ -62,11 +62,22 @@ def our_results(root, hidden=()):
         variables[name] = convert(value, declared["type"].expression) if "type" in declared else value
     variables |= {name: Unknown("hidden", name) for name in hidden}
     scope = {"var": variables}.get
-    return [evaluate(root.local(f"e{place}").expression, scope, Budget()) for place in range(len(TEXTS))]
+    return [evaluate(root.local(f"{prefix}{place}").expression, scope, Budget()) for place in range(len(TEXTS))]
+
+
+def pattern(part):
+    """What a text with these known parts can be."""
+    if isinstance(part, str):
+        return re.escape(part)
+    return "".join(map(pattern, part.parts)) if isinstance(part, Unknown) and part.parts else ".*"
 
 
 def agrees(ours, theirs):
-    if isinstance(ours, Unknown) or (isinstance(ours, ValueSet) and first_unknown(ours)):
+    if isinstance(ours, Unknown):
+        if theirs is None or theirs == "":
+            return not ours.is_filled and (theirs is not None or not ours.parts)
+        return not ours.is_text or (isinstance(theirs, str) and bool(re.fullmatch(pattern(ours), theirs, re.DOTALL)))
+    if isinstance(ours, ValueSet) and first_unknown(ours):
         return True
     if isinstance(ours, list | ValueSet):
         return isinstance(theirs, list) and len(ours) == len(theirs) and all(map(agrees, ours, theirs))
@@ -99,9 +110,10 @@ def test_values_and_failures_match_terraform(root, terraform_results):
 
 @pytest.mark.parametrize("hidden", [("region", "size"), ("enabled", "zones"), ("teams", "tags", "sites")])
 def test_what_is_known_despite_unknown_variables_is_right(root, terraform_results, hidden):
-    results = zip(TEXTS, our_results(root, hidden), terraform_results, strict=True)
+    results = zip(TEXTS, our_results(root, hidden, "bare"), terraform_results, strict=True)
     rows = [row for row in results if row[2] != FAILS]
     assert [row for row in rows if not agrees(*row[1:])] == []
+    assert sum(any(getattr(leaf, "parts", ()) for leaf in leaves(ours)) for _, ours, _ in rows) > 10
 
     by_origin = {}
     for text, ours, theirs in rows:

@@ -59,7 +59,8 @@ def value_of(text, **names):
     ],
 )
 def test_a_value_that_carries_its_resource_passes_through(text, carrier):
-    assert value_of(text, x=carrier) is carrier
+    found = value_of(text, x=carrier)
+    assert (found, type(found)) == (carrier, type(carrier))
 
 
 def test_part_of_an_unknown_attribute_keeps_its_resource():

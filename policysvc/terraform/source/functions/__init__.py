@@ -32,6 +32,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 # Their cost does not grow with the collection that they are given.
 READS_ONE_MEMBER = frozenset({"lookup", "element"})
+RETURNS_TEXT = frozenset(
+    {*encodings.FUNCTIONS, *strings.FUNCTIONS, "cidrhost", "cidrnetmask", "cidrsubnet", "format", "replace"}
+    - {"endswith", "jsondecode", "split", "startswith", "strcontains"}
+)
 # These pick or move members without reading them, so a sensitive member does not make its neighbours sensitive.
 _MOVES_MEMBERS = frozenset(
     {"chunklist", "coalescelist", "concat", "element", "flatten", "keys", "length", "merge", "one", "reverse"}

@@ -10,6 +10,7 @@ from policysvc.terraform.source.coerce import (
     boolean,
     known,
     mapping,
+    may_be_sequence,
     ordered,
     sequence,
     set_of,
@@ -54,9 +55,17 @@ def _merge(*maps: Any) -> dict[str, Any]:
     return {key: value for entries in maps if entries is not None for key, value in mapping(entries).items()}
 
 
+def _is_filled(value: Any) -> bool:
+    return isinstance(value, Unknown) and value.is_text and value.is_filled
+
+
+def _compact(items: Any) -> list[Any]:
+    return [item if _is_filled(item) else text(item) for item in sequence(items) if item is not None and item != ""]
+
+
 def _coalesce(*values: Any) -> Any:
     for value in unified(list(values)):
-        if isinstance(value, Unknown):
+        if isinstance(value, Unknown) and not _is_filled(value):
             raise Undecided
         if value is not None and value != "":
             return value
@@ -75,8 +84,7 @@ def _flatten(items: Any) -> list[Any]:
     for item in sequence(items):
         marks = Marks()
         member = marks.off(item)
-        # An unknown member may itself be a list.
-        flat += map(marks.on, _flatten(member) if isinstance(member, list | ValueSet | Unknown) else [member])
+        flat += map(marks.on, _flatten(member) if may_be_sequence(member) else [member])
     return flat
 
 
@@ -195,7 +203,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "chunklist": _chunklist,
     "coalesce": _coalesce,
     "coalescelist": _coalescelist,
-    "compact": lambda items: [text(item) for item in sequence(items) if item is not None and item != ""],
+    "compact": _compact,
     "concat": lambda first, *others: [item for items in (first, *others) for item in ordered(items)],
     "contains": _contains,
     "distinct": lambda items: without_repeats(unified(known(sequence(items)))),

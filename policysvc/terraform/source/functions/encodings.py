@@ -4,13 +4,14 @@ import base64
 import hashlib
 import json
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import quote_plus
 
 from policysvc.terraform.source.coerce import known, text
 from policysvc.terraform.source.numbers import parse_number
-from policysvc.terraform.source.values import EvaluationError, ValueSet
+from policysvc.terraform.source.unknowns import derive, first_unknown, joined
+from policysvc.terraform.source.values import EvaluationError, JsonOf, TextPart, Unknown, ValueSet
 
 _ESCAPED_BY_GO = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 _UUID_NAMESPACES = {
@@ -22,13 +23,36 @@ _UUID_NAMESPACES = {
 
 
 def json_text(value: Any) -> str:
+    return "".join(map(text, json_parts(known(value))))
+
+
+def json_parts(value: Any) -> Iterator[TextPart]:
+    """A value's JSON, in pieces."""
     if isinstance(value, dict):
-        return "{" + ",".join(f"{json_text(key)}:{json_text(value[key])}" for key in sorted(value)) + "}"
-    if isinstance(value, list | ValueSet):
-        return "[" + ",".join(map(json_text, value)) + "]"
-    if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False).translate(_ESCAPED_BY_GO)
-    return "null" if value is None else text(known(value))
+        yield "{"
+        for place, key in enumerate(sorted(value)):
+            yield f'{"," if place else ""}"{escaped(key)}":'
+            yield from json_parts(value[key])
+        yield "}"
+    elif isinstance(value, ValueSet) and len(value) > 1 and first_unknown(value):
+        yield JsonOf(derive("a set", value))  # its order and its size are open
+    elif isinstance(value, list | ValueSet):
+        yield "["
+        for place, item in enumerate(value):
+            yield "," if place else ""
+            yield from json_parts(item)
+        yield "]"
+    elif isinstance(value, str):
+        yield f'"{escaped(value)}"'
+    elif isinstance(value, Unknown):
+        yield JsonOf(value)
+    else:
+        yield "null" if value is None else text(known(value))
+
+
+def escaped(string: str) -> str:
+    """As it stands between the quotes of a JSON string."""
+    return json.dumps(string, ensure_ascii=False)[1:-1].translate(_ESCAPED_BY_GO)
 
 
 def _jsondecode(value: Any) -> Any:
@@ -59,7 +83,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "base64sha256": lambda value: base64.b64encode(_digest("sha256", value)).decode(),
     "base64sha512": lambda value: base64.b64encode(_digest("sha512", value)).decode(),
     "jsondecode": _jsondecode,
-    "jsonencode": json_text,
+    "jsonencode": lambda value: joined(list(json_parts(value))),
     "md5": lambda value: _digest("md5", value).hex(),
     "sha1": lambda value: _digest("sha1", value).hex(),
     "sha256": lambda value: _digest("sha256", value).hex(),

@@ -5,37 +5,46 @@ from collections.abc import Callable
 from typing import Any
 
 from policysvc.terraform.source.budget import CHARACTERS_PER_STEP, Budget, require_room
-from policysvc.terraform.source.coerce import boolean, number, sequence, text, whole
+from policysvc.terraform.source.coerce import boolean, may_be_sequence, number, sequence, text, whole
 from policysvc.terraform.source.functions.encodings import json_text
 from policysvc.terraform.source.functions.strings import characters
-from policysvc.terraform.source.unknowns import derive
-from policysvc.terraform.source.values import EvaluationError, Undecided, Unknown, Unsupported, ValueSet
+from policysvc.terraform.source.unknowns import as_text, derive, joined
+from policysvc.terraform.source.values import EvaluationError, PartlyKnown, TextPart, Undecided, Unknown, Unsupported
 
 _VERB = re.compile(r"%(?:%|([-+# 0]*+)(\d*+)(?:\.(\d*+))?(?:\[(\d+)\])?([a-zA-Z])|)")
 _MAX_SURE_PLACES = 9
 
 
 def _format(template: Any, *values: Any) -> str:
-    place = highest = size = 0
-
-    def fill(verb: re.Match[str]) -> str:
-        nonlocal place, highest, size
+    written = text(template)
+    parts: list[TextPart] = []
+    place = highest = size = end = 0
+    for verb in _VERB.finditer(written):
+        parts.append(written[end : verb.start()])
+        end = verb.end()
         if verb[0] == "%%":
-            return "%"
+            parts.append("%")
+            continue
         place = int(verb[4]) if verb[4] else place + 1
         highest = max(highest, place)
         if not verb[5] or not 1 <= place <= len(values):
             raise EvaluationError("a format string does not fit its arguments")
-        width = int(verb[2] or 0)
+        width, value = int(verb[2] or 0), values[place - 1]
         require_room(characters=size + width)
-        filled = _filled(verb[5], verb[1], width, None if verb[3] is None else int(verb[3] or 0), values[place - 1])
-        size += len(filled) + CHARACTERS_PER_STEP
-        return filled
-
-    result = _VERB.sub(fill, text(template))
+        try:
+            filled = _filled(verb[5], verb[1], width, None if verb[3] is None else int(verb[3] or 0), value)
+        except Undecided:
+            is_as_given = (
+                isinstance(value, Unknown) and value.is_text and verb[5] in "sv" and not any(verb.groups()[:3])
+            )
+            parts.append(value if is_as_given else derive(verb[0], value))
+        else:
+            parts.append(filled)
+            size += len(filled)
+        size += CHARACTERS_PER_STEP
     if highest < len(values):
         raise EvaluationError("a format string does not fit its arguments")
-    return result
+    return joined([*parts, written[end:]])
 
 
 def _filled(verb: str, flags: str, width: int, precision: int | None, value: Any) -> str:
@@ -68,7 +77,7 @@ def _filled_number(verb: str, flags: str, width: int, precision: int | None, val
 
 
 def _formatlist(template: Any, *values: Any) -> list[Any]:
-    lists = {at: sequence(value) for at, value in enumerate(values) if isinstance(value, list | ValueSet | Unknown)}
+    lists = {at: sequence(value) for at, value in enumerate(values) if may_be_sequence(value)}
     lengths = {len(items) for items in lists.values()} or {1}
     if len(lengths) > 1:
         raise EvaluationError("formatlist is given lists of different lengths")
@@ -78,6 +87,8 @@ def _formatlist(template: Any, *values: Any) -> list[Any]:
         budget.spend_on(arguments)
         try:
             results.append(budget.spend_on(_format(*arguments)))
+        except PartlyKnown as partly:
+            results.append(as_text(derive("format", *arguments), partly.parts))
         except Undecided:
             results.append(derive("format", *arguments))
     return results

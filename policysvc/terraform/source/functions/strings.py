@@ -7,6 +7,7 @@ from typing import Any
 
 from policysvc.terraform.source.budget import require_room
 from policysvc.terraform.source.coerce import sequence, text, whole
+from policysvc.terraform.source.unknowns import joined
 from policysvc.terraform.source.values import EvaluationError, Unknown
 
 
@@ -38,9 +39,10 @@ def _substr(value: Any, offset: Any, length: Any) -> str:
 
 
 def _join(separator: Any, first: Any, *others: Any) -> str:
-    parts = [text(item) for items in (first, *others) for item in sequence(items)]
+    members = [item for items in (first, *others) for item in sequence(items)]
+    parts = [item if isinstance(item, Unknown) else text(item) for item in members]
     require_room(characters=len(text(separator)) * len(parts))
-    return text(separator).join(parts)
+    return joined([piece for part in parts for piece in (text(separator), part)][1:])
 
 
 def _split(separator: Any, value: Any) -> list[str]:

@@ -1,0 +1,281 @@
+"""Joins an attribute's planned value to what the configuration says of its unknown parts.
+
+The plan wins wherever it knows a value. Where it does not, the source gives what is known of it. Without source, the
+plan's own expressions tell a value that is set from one that is left to the provider.
+"""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+from policysvc.inventory.model import Resolved, Resource
+from policysvc.inventory.values.dynamic_blocks import DynamicBlocks
+from policysvc.inventory.values.from_plan import marks_of, schema_for, site_of
+from policysvc.inventory.values.resolver import Resolver
+from policysvc.providers.schema import COLLECTIONS, ELEMENTS, Attribute
+from policysvc.terraform.plan.address import spelled, within
+from policysvc.terraform.plan.expressions import constant, follow, is_constant, traversals
+from policysvc.terraform.plan.unknowns import unknown_paths
+from policysvc.terraform.source import coerce
+from policysvc.terraform.source.marks import bare
+from policysvc.terraform.source.unknowns import awaited, first_unknown
+from policysvc.terraform.source.values import EvaluationError, LazyObject, Sensitive, Unknown, Unsupported, ValueSet
+
+NOT_UNTIL_APPLY = "it is not known until apply"
+SECRET = Unknown("it is sensitive, and not known until apply")
+_DEFAULT = Unknown("the provider's default for it is not known until apply")
+_PRIMITIVES = {ELEMENTS["string"]: coerce.text, ELEMENTS["number"]: coerce.number, ELEMENTS["bool"]: coerce.boolean}
+_MAX_NAMED_REFERENCES = 3
+_EMPTY_BLOCK = object()  # a plan writes it just as it writes an expression without references
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A part of a planned value, and all that may have set it."""
+
+    value: Any
+    unknown: Any  # the plan's marks
+    sensitive: Any
+    declared: Attribute | None
+    shape: str  # what is left of the declared shape at this depth
+    expressions: list[Any]  # the plan's; any one of them may be this part's
+    source: Resolved | None
+    may_be_dynamic: bool = False  # whether it may lie in a dynamic block
+
+
+class Configured:
+    """One attribute of one resource. `is_set` says whether the configuration sets any of its unknown parts."""
+
+    def __init__(self, resource: Resource, name: str, resolver: Resolver, dynamic_blocks: DynamicBlocks) -> None:
+        self._resource = resource
+        self._resolver = resolver
+        self._dynamic_blocks = dynamic_blocks
+        self.is_set = False
+        self.value = resource.values.get(name)
+        unknown = follow(resource.change.get("after_unknown"), (name,))
+        declared = (schema := schema_for(resource)) and schema.members.get(name)
+        can_be_set = name != "id" and (not declared or declared.is_settable)  # older providers call every id optional
+        if unknown_paths(unknown) and (can_be_set or name in resource.block.expressions):
+            declared = declared if can_be_set else None  # this version of the provider differs from ours
+            expression = resource.block.expressions.get(name)
+            place = _Place(
+                self.value,
+                unknown,
+                _marks_at(marks_of(resource), name),
+                declared,
+                declared.shape if declared else "",
+                [] if expression is None else [expression],
+                resolver.whole_argument(resource, name),
+            )
+            self.value = self._at(place)
+
+    def _at(self, place: _Place) -> Any:
+        if not unknown_paths(place.unknown):
+            return place.value
+        if place.unknown is True or _has_stand_in_block(place):
+            found = self._from_source(place, place.source.value) if place.source else self._from_plan(place)
+            self.is_set |= found is not None
+            return found
+        if isinstance(place.value, list):
+            return list(map(self._at, _items(place)))
+        if isinstance(place.value, dict) and isinstance(place.unknown, dict):
+            members = {name: self._at(_member(place, name)) for name in place.value | place.unknown}
+            return {name: member for name, member in members.items() if name in place.value or member is not None}
+        return place.value
+
+    def _from_source(self, place: _Place, written: Any) -> Any:
+        if bare(written) in (None, "", [], {}) or (place.declared and not place.declared.is_settable):
+            return None  # providers take an empty value as one that is not set
+        if place.sensitive is True:
+            return SECRET
+        # A data source is planned as it is written, without the provider's defaults.
+        return _shaped(written, place.declared, place.shape, _DEFAULT if self._resource.managed else None)
+
+    def _from_plan(self, place: _Place) -> Unknown | None:
+        resource, declared = self._resource, place.declared
+        if declared and not declared.is_settable:
+            return None
+        is_computed = not declared or declared.is_computed or declared.is_block
+        written = [each for each in place.expressions if not is_computed or not self._is_empty(each)]
+        if written or not resource.block.configured:
+            names = (within(resource.module.address, spelled(it)) for each in written for it in traversals(each))
+            return Unknown(NOT_UNTIL_APPLY, made_from=", ".join(list(dict.fromkeys(names))[:_MAX_NAMED_REFERENCES]))
+        if place.may_be_dynamic and not is_computed:
+            return Unknown(NOT_UNTIL_APPLY)
+        if (place.may_be_dynamic or _can_be_dynamic(place)) and self._dynamic_blocks.can_read_unknown(resource):
+            return Unknown(
+                f"a plan does not show whether a dynamic block sets it; {resource.module.call.why_no_source}"
+            )
+        return None
+
+    def _is_empty(self, expression: Any) -> bool:
+        if is_constant(expression):
+            return constant(expression) in (None, "", [], {})
+        values = self._resolver.from_plan.referenced(site_of(self._resource), expression)
+        return bool(values) and all(bare(value) is None for value in values)
+
+
+def _marks_at(marks: Any, step: str | int) -> Any:
+    return marks is True or follow(marks, (step,))
+
+
+def _can_be_dynamic(place: _Place) -> bool:
+    if place.declared:
+        return place.declared.can_be_dynamic and place.shape == place.declared.shape
+    # The marks of sensitivity keep the form of an unknown list or object, and leave out an unknown string or number.
+    return isinstance(place.sensitive, list | dict) or place.sensitive is True
+
+
+def _has_stand_in_block(place: _Place) -> bool:
+    """For `ingress` and its like, Terraform plans any number of dynamic blocks as one whose arguments are unknown."""
+    if not isinstance(place.value, list) or not place.declared or place.declared.is_block or not _can_be_dynamic(place):
+        return False
+    if place.source:
+        return isinstance(place.source.value, Unknown)
+    blocks = [block for at, block in enumerate(place.value) if unknown_paths(follow(place.unknown, (at,)))]
+    return _may_hold_dynamic(place) and any(isinstance(block, dict) and not any(block.values()) for block in blocks)
+
+
+def _may_hold_dynamic(place: _Place) -> bool:
+    """Whether a list has members that no block in the plan's configuration accounts for."""
+    counts = {len(body) if isinstance(body, list) else None for body in map(_unwrapped, place.expressions)}
+    return place.may_be_dynamic or (_can_be_dynamic(place) and counts != {len(place.value)})
+
+
+def _unwrapped(expression: Any) -> Any:
+    return constant(expression) if is_constant(expression) else expression
+
+
+def _member(place: _Place, name: str) -> _Place:
+    declared, shape = place.declared, place.shape[1:]
+    if declared and place.shape == ELEMENTS["object"]:
+        declared = declared.members.get(name)
+        shape = declared.shape if declared else ""
+    expressions = [found for each in place.expressions if (found := _inner_expression(each, name)) is not None]
+    source = place.source and _source_member(place.source.value, name)
+    marks = follow(place.unknown, (name,)), _marks_at(place.sensitive, name)
+    # A block that is not in a list shows in the configuration unless it is dynamic.
+    may_be_dynamic = place.may_be_dynamic or (not place.expressions and _can_be_dynamic(place))
+    return _Place(place.value.get(name), *marks, declared, shape, expressions, source, may_be_dynamic)
+
+
+def _inner_expression(expression: Any, step: str) -> Any:
+    """A block has an expression for each argument. Any other expression stands for all of its value."""
+    if is_constant(expression):
+        return {"constant_value": follow(constant(expression), (step,))}
+    is_block = isinstance(expression, dict) and expression and not expression.keys() & {"references", "constant_value"}
+    return expression.get(step) if is_block else None if expression is _EMPTY_BLOCK else expression
+
+
+def _source_member(written: Any, name: str) -> Resolved | None:
+    if isinstance(written, list) and len(written) == 1:  # a single block
+        written = written[0]
+    if isinstance(written, dict):
+        return Resolved(written.get(name))
+    return Resolved(None) if written is None else None
+
+
+def _items(place: _Place) -> list[_Place]:
+    bodies = []
+    for expression in place.expressions:
+        if isinstance(expression, list):
+            bodies += [body or _EMPTY_BLOCK for body in expression]
+        elif isinstance(constant(expression), list):
+            bodies += [{"constant_value": item} for item in constant(expression)]
+        else:
+            bodies.append(expression)
+    may_be_dynamic = _may_hold_dynamic(place)
+    is_in_order = place.shape.startswith(COLLECTIONS["list"])
+    is_one_each = is_in_order and len(place.expressions) == 1 and len(bodies) == len(place.value) and not may_be_dynamic
+    sources = _source_items(place, is_in_order)
+    return [
+        replace(
+            place,
+            value=item,
+            unknown=follow(place.unknown, (at,)),
+            sensitive=_marks_at(place.sensitive, at),
+            shape=place.shape[1:],
+            expressions=[bodies[at]] if is_one_each else bodies,
+            source=sources.get(at),
+            may_be_dynamic=may_be_dynamic,
+        )
+        for at, item in enumerate(place.value)
+    ]
+
+
+def _source_items(place: _Place, is_in_order: bool) -> dict[int, Resolved]:
+    """What the source has for each member of a planned list. A set's members are found by their known parts."""
+    if place.source is None:
+        return {}
+    written = place.source.value
+    if written is None:
+        return dict.fromkeys(range(len(place.value)), Resolved(None))
+    if isinstance(written, dict):  # JSON syntax lets one block stand without a list
+        written = [written]
+    if not isinstance(written, list | ValueSet):
+        return {}
+    if is_in_order and isinstance(written, list):
+        return dict(enumerate(map(Resolved, written))) if len(written) == len(place.value) else {}
+    alike = defaultdict(list)
+    for at, item in enumerate(place.value):
+        if unknown_paths(marks := follow(place.unknown, (at,))):
+            alike[json.dumps([item, marks], sort_keys=True)].append(at)
+    found: dict[int, Resolved] = {}
+    for places in alike.values():
+        fitting = [item for item in written if _fits(item, place.value[places[0]], place.unknown[places[0]])]
+        if len(fitting) == len(places):
+            found |= dict(zip(places, map(Resolved, fitting), strict=True))
+    return found
+
+
+def _fits(written: Any, planned: Any, unknown: Any) -> bool:
+    """Whether a value in the source could have been planned as this one."""
+    written = bare(written)
+    if written is None:
+        return True
+    if unknown is True:
+        return first_unknown(written) is not None
+    if isinstance(written, dict) and isinstance(planned, dict):
+        return all(_fits(item, planned.get(name), follow(unknown, (name,))) for name, item in written.items())
+    if isinstance(written, list | ValueSet) and isinstance(planned, list):
+        pairs = [(item, follow(unknown, (at,))) for at, item in enumerate(planned)]
+        return all(any(_fits(item, *pair) for pair in pairs) for item in written) and bool(written) == bool(planned)
+    return isinstance(written, str | int | float) and str(written).lower() == str(planned).lower()
+
+
+def _shaped(written: Any, declared: Attribute | None, shape: str, unset: Unknown | None) -> Any:
+    """A value from source as its attribute's type holds it, without the parts that are secret."""
+    if isinstance(written, Sensitive) or (declared and declared.is_sensitive and written is not None):
+        return SECRET
+    if isinstance(written, LazyObject):
+        return Unknown(NOT_UNTIL_APPLY)
+    if isinstance(written, Unknown):
+        if shape in ("", ELEMENTS["dynamic"]):
+            return written
+        is_text = shape == ELEMENTS["string"]
+        return replace(written, is_text=is_text, parts=written.parts if is_text else (), made_from=awaited(written))
+    if isinstance(written, dict) and shape[:1] in (COLLECTIONS["list"], COLLECTIONS["set"]):
+        written = [written]
+    if isinstance(written, list) and len(written) == 1 and shape == ELEMENTS["object"]:
+        return _shaped(written[0], declared, shape, unset)
+    if isinstance(written, list | ValueSet):
+        items = [_shaped(item, declared, shape[1:], unset) for item in written]
+        return coerce.without_repeats(items) if shape.startswith(COLLECTIONS["set"]) else items
+    if isinstance(written, dict) and declared and shape == ELEMENTS["object"]:
+        members = {name: _shaped_member(written.get(name), each, unset) for name, each in declared.members.items()}
+        return {name: _shaped(item, None, "", unset) for name, item in written.items()} | members
+    if isinstance(written, dict):
+        return {name: _shaped(item, declared, shape[1:], unset) for name, item in written.items()}
+    try:
+        return _PRIMITIVES[shape](written) if shape in _PRIMITIVES and written is not None else written
+    except (EvaluationError, Unsupported):
+        return Unknown(NOT_UNTIL_APPLY)
+
+
+def _shaped_member(written: Any, declared: Attribute, unset: Unknown | None) -> Any:
+    if written is not None:
+        return _shaped(written, declared, declared.shape, unset)
+    if declared.is_block:
+        return None if declared.shape == ELEMENTS["object"] else []
+    return unset if declared.is_settable else None
