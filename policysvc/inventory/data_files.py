@@ -32,9 +32,13 @@ def _read_for_facts(plan: Plan, facts: CloudFacts, run: Run, open_source: OpenSo
         resource_document(inventory, resource, RESOURCE_FIELDS.keys() - {"references"})
         for path in {tie.reference.attribute for tie in references_of(trial, twin)} & resource.block.arguments.keys():
             inventory.references.follow(resource, path)
+        inventory.known_parts.of(resource)
     for provider in inventory.providers:
         provider_document(inventory, provider)
     list(gaps(inventory, GAPS))
+    if run.id:  # a run that the service records can be approved, and an approval is bound to these
+        for thing in inventory.by_address.values():
+            inventory.dependencies.of(thing)
     return source.data_files.paths_read
 
 

@@ -44,8 +44,21 @@ def reading(*names):
     return choose
 
 
-def judging(document):
-    return partial(files_to_judge, Plan(document), load_facts(), Run())
+def judging(document, run=None):
+    return partial(files_to_judge, Plan(document), load_facts(), run or Run())
+
+
+def queue_plan(change, expressions, of_provider):
+    queue = {"address": "aws_sqs_queue.jobs", "mode": "managed", "type": "aws_sqs_queue", "name": "jobs"}
+    return {
+        "format_version": "1.2",
+        "planned_values": {},
+        "resource_changes": [queue | {"change": {"actions": ["create"]} | change}],
+        "configuration": {
+            "provider_config": {"aws": {"name": "aws", "expressions": of_provider}},
+            "root_module": {"resources": [queue | {"provider_config_key": "aws", "expressions": expressions}]},
+        },
+    }
 
 
 def unpacked(folder, choose, workspace=None):
@@ -124,17 +137,8 @@ resource "aws_sqs_queue" "jobs" {
     beside = dict.fromkeys(("token.txt", "prod.env", "ci/credentials.json"), "canary")
     files = {"main.tf": main, "settings.tpl": "region: eu-west-${number}", "secrets.yaml": "key: canary"}
     write(tmp_path, files | beside)
-    queue = {"address": "aws_sqs_queue.jobs", "mode": "managed", "type": "aws_sqs_queue", "name": "jobs"}
-    block = queue | {"provider_config_key": "aws", "expressions": {"policy": {"references": ["local.secrets"]}}}
-    document = {
-        "format_version": "1.2",
-        "planned_values": {},
-        "resource_changes": [queue | {"change": {"actions": ["create"], "after": {"name": "jobs"}}}],
-        "configuration": {
-            "provider_config": {"aws": {"name": "aws", "expressions": {"region": {}, "token": {}}}},
-            "root_module": {"resources": [block]},
-        },
-    }
+    expressions = {"policy": {"references": ["local.secrets"]}}
+    document = queue_plan({"after": {"name": "jobs"}}, expressions, {"region": {}, "token": {}})
     sent = gzip.decompress(pack(tmp_path, Limits(), judging(document)).archive)
     assert [text for text in (b"canary", b"prod.env", b"credentials.json") if text in sent] == []
     source = unpacked(tmp_path, judging(document))
@@ -143,6 +147,22 @@ resource "aws_sqs_queue" "jobs" {
     for name in ("prod.env", "absent.env"):
         with pytest.raises(Unsupported, match="was not sent"):
             source.data_files.exists(name)
+
+
+@pytest.mark.parametrize(("run", "wanted"), [(Run(), [b"in-policy"]), (Run(id="1"), [b"in-policy", b"in-script"])])
+def test_files_behind_unknown_values_go_and_a_recorded_run_adds_what_approvals_cover(tmp_path, run, wanted):
+    main = """
+resource "aws_sqs_queue" "jobs" {
+  policy = templatefile("policy.tpl", { at = timestamp() })
+  provisioner "local-exec" {
+    command = file("script.sh")
+  }
+}
+"""
+    write(tmp_path, {"main.tf": main, "policy.tpl": "in-policy ${at}", "script.sh": "in-script"})
+    document = queue_plan({"after": {}, "after_unknown": {"policy": True}}, {"policy": {}}, {})
+    sent = gzip.decompress(pack(tmp_path, Limits(), judging(document, run)).archive)
+    assert [text for text in (b"in-policy", b"in-script") if text in sent] == wanted
 
 
 def test_a_pattern_finds_the_same_files_and_sends_none_of_their_text(tmp_path):
