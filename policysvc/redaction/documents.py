@@ -71,14 +71,14 @@ def replaced(document: Json, plan: Plan, replacement: Replacement) -> Json:
             is_kept = key in _GRAMMAR or not (isinstance(node, str) or replacement.hides_structure)
             return node if is_kept else replacement.in_scalar(node)
         marks = marks_in(node, key, parent) if replacement.hides_structure else {}
-        is_resource = not node.keys().isdisjoint(("type", "action", "actions"))
+        is_resource = key == "change" or ("type" in node and "address" in node)
         result = {
             name: _value(item, marks.get(name), replacement, has_attributes=is_resource)
             if _starts_value(name, item)
             else walk(item, name, key)
             for name, item in node.items()
         }
-        if "name" in node and ("mode" in node or parent == "provider_config"):  # a block's label
+        if type(node.get("name")) is str and ("mode" in node or parent == "provider_config"):  # a block's label
             result["name"] = node["name"]
         return result
 

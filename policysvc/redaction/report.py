@@ -30,8 +30,9 @@ def redacted(report: Report, secrets: Secrets, source: "PublicSource") -> Report
             finding = replace(finding, source_line=None)
         return finding if all(map(has_change, finding.changes)) else replace(finding, changes=(), patch=None)
 
-    rest: Report = _masked(replace(report, findings=()), secrets, addresses)
-    return replace(rest, findings=tuple(map(of_finding, report.findings)))
+    unchecked = tuple(_masked(entry, secrets, [entry.address]) for entry in report.unchecked)
+    rest: Report = _masked(replace(report, findings=(), unchecked=()), secrets, addresses)
+    return replace(rest, findings=tuple(map(of_finding, report.findings)), unchecked=unchecked)
 
 
 def _masked(value: Any, secrets: Secrets, addresses: Sequence[str]) -> Any:

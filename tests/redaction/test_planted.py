@@ -143,7 +143,7 @@ def test_a_patch_goes_past_the_lines_that_hold_secrets(checked):
 
 def test_evidence_quotes_no_document_that_a_region_was_taken_from(checked):
     shown = outputs(checked)
-    assert "region us-east-1" in shown
+    assert "region us-east-1: provider.aws.ap_south_1 sets region at" in shown
     assert [name for name in ("var.settings =", "var.connection =") if name in shown] == []
 
 
@@ -163,3 +163,10 @@ def test_no_command_prints_a_canary_even_for_a_policy_that_quotes_the_whole_plan
     result = CliRunner().invoke(main, [name, str(plan_file), *rest, "--source", str(PLANTED / "src")])
     assert "aws_db_instance.document_eu_west_1" in result.output
     assert CANARY.findall(result.output) == []
+
+
+def test_no_canary_is_written_into_a_fixture(plan_file, tmp_path):
+    result = CliRunner().invoke(main, ["fixture", str(plan_file), "--out", str(tmp_path / "fixtures" / "made")])
+    written = "".join(file.read_text() for file in (tmp_path / "fixtures" / "made").rglob("*.json"))
+    assert "aws_db_instance.document_eu_west_1" in written, result.output
+    assert CANARY.findall(written) == []

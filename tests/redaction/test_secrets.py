@@ -8,7 +8,12 @@ import pytest
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.inventory import Inventory
 from policysvc.model.limits import Limits
+from policysvc.model.report import Finding, Level, Report, Unchecked
+from policysvc.redaction.documents import masked
+from policysvc.redaction.report import redacted
 from policysvc.redaction.secrets import Secrets
+from policysvc.redaction.stand_ins import StandIns
+from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.read import read_plan
 
 ODD = "key>>>???~~~x"  # its base64 has "+", "/" and padding
@@ -103,3 +108,28 @@ def test_own_words_keep_a_name_of_which_a_marked_value_is_a_copy():
     secrets = inventory_of("aws_ssm_parameter", values, ["value", "other"]).secrets
     assert secrets.in_own_words.mask("production-jobs Hunter2-X") == "production-jobs (sensitive)"
     assert secrets.mask("production") == "(sensitive)"
+
+
+def test_a_plan_keeps_its_labels_and_attribute_names_and_no_other_copy_of_a_secret():
+    def plan_with(text):
+        expressions = {"mode": {"constant_value": "a"}, "name": {"constant_value": text}}
+        block = {"address": "a_b.postgres", "mode": "managed", "type": "a_b", "name": "postgres"}
+        return {
+            "resource_changes": [block | {"change": {"actions": ["create"], "after": {"postgres": {text: text}}}}],
+            "output_changes": {"a": {"actions": ["create"], "after": {text: 1}}},
+            "configuration": {"root_module": {"resources": [block | {"expressions": expressions}]}},
+        }
+
+    document = plan_with("postgres")
+    assert masked(document, Plan(document), Secrets(["postgres"])) == plan_with("(sensitive)")
+    assert StandIns(["postgres"], keep_shape=False, hide_accounts=False).in_plan(document) == plan_with("stand-in-001")
+
+
+def test_the_last_step_masks_every_text_of_a_report_but_its_addresses():
+    address, text = "a_b.hunter2", "a_b.hunter2 has hunter2"
+    finding = Finding(
+        "r", Level.ADVISORY, (address,), text, text, (text,), name=text, key=text, source_line='a = "b c"'
+    )
+    report = Report((finding,), (Unchecked(address, text),), (text,), (), 1, "")
+    shown = repr(redacted(report, Secrets(["hunter2"]), inventory_of("a_b", {}, []).public_source))
+    assert (shown.count("a_b.hunter2 has (sensitive)"), "has hunter2" in shown, "b c" in shown) == (7, False, False)

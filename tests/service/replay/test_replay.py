@@ -114,7 +114,7 @@ def test_stricter_rule_lists_exactly_the_runs_that_a_live_service_then_fails(aut
     result = author.replay()
     assert workspaces(result["newly_failing"]) == sorted(case for case in CASES if before[case] != after[case]) != []
     assert (workspaces(result["failing_for_more"]), result["newly_passing"]) == (["lambda_all_regions"], [])
-    assert "Would newly fail: one_region, 2 runs in 2 workspaces" in author.replay_as("text").stdout
+    assert "Would newly fail: one_region, 3 runs in 3 workspaces" in author.replay_as("text").stdout
     markdown = author.replay_as("markdown").stdout
     assert (r"is \*far\* away" in markdown, "/reports/" in markdown) == (True, False)
 

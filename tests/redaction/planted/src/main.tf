@@ -30,6 +30,11 @@ provider "aws" {
   region = split(";", var.connection)[0]
 }
 
+provider "aws" {
+  alias  = "ap_south_1"
+  region = jsondecode(var.settings).region
+}
+
 resource "aws_db_instance" "template_eu_west_1" {
   password       = "${var.env}-ZZtemplate"
   identifier     = "template-eu-west-1"
