@@ -116,6 +116,10 @@ class Schema:
     def data_types(self) -> frozenset[str]:
         return frozenset(path.removeprefix(DATA_PREFIX) for path in self._tops if path.startswith(DATA_PREFIX))
 
+    def has_attribute_named(self, name: str) -> bool:
+        """In any type, at any depth."""
+        return any(f" {name}:" in f" {members}" for members in self._lines.values())
+
     def members_at(self, path: str) -> dict[str, Attribute]:
         if path not in self._members:
             fields = (member.split(":", 3) for member in self._lines[path].split())

@@ -11,6 +11,7 @@ from policysvc.model.spelling import did_you_mean
 from policysvc.policy.rego.resolve import resolve
 from policysvc.policy.rego.syntax import Module, Name
 from policysvc.policy.rego.tools import Parsed, parse_all
+from policysvc.policy.sets.attribute_slips import find_attribute_slips
 from policysvc.policy.sets.conftest_dialect import ConftestDialect, conftest_rules
 from policysvc.policy.sets.data_files import read_data
 from policysvc.policy.sets.dialect import Dialect
@@ -57,6 +58,7 @@ def compile_set(source: SetSource) -> PolicySet:
         for program in programs:
             program.provide(data)
         refuse_library_slips(programs, library, modules)
+        attribute_slips = find_attribute_slips(dialects, modules)
     rules = [rule for dialect in dialects for rule in dialect.rules]
     return PolicySet(
         name=source.name,
@@ -77,6 +79,7 @@ def compile_set(source: SetSource) -> PolicySet:
         ],
         mistakes=find_mistakes(dialects, [*library_modules, *modules], library),
         type_slips=find_type_slips(dialects),
+        attribute_slips=attribute_slips,
     )
 
 

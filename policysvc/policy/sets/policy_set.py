@@ -15,6 +15,7 @@ from policysvc.policy.opa.bundle import Bundle
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.opa.pending import Pending
 from policysvc.policy.rego.syntax import Name
+from policysvc.policy.sets.attribute_slips import AttributeSlip
 from policysvc.policy.sets.dialect import SEES_NOTHING, Dialect
 from policysvc.policy.sets.known_types import TypeSlip, slips_in_parameters
 from policysvc.policy.sets.library import Library
@@ -47,6 +48,7 @@ class PolicySet:
     warnings: Sequence[str]
     mistakes: Sequence[Mistake] = ()
     type_slips: Sequence[TypeSlip] = ()
+    attribute_slips: Sequence[AttributeSlip] = ()
 
     @cached_property
     def revision(self) -> str:
@@ -84,6 +86,8 @@ class PolicySet:
     def begin(self, opa: Opa, subject: Subject, only: Collection[str] | None = None) -> Pending[Judgement]:
         rules = [rule for rule in self.rules if only is None or rule.name in only]
         with errors_of(self.name):
+            names = {rule.name for rule in rules}
+            doubts = [slip.check(subject.plan) for slip in self.attribute_slips if slip.rule in names]
             parts = [
                 (dialect, own, dialect.begin(opa, subject, own))
                 for dialect in self.dialects
@@ -91,7 +95,7 @@ class PolicySet:
             ]
 
         def judgement() -> Judgement:
-            whole = Judgement(warnings=list(self.warnings))
+            whole = Judgement(warnings=[*self.warnings, *filter(None, doubts)])
             for dialect, own, pending in parts:
                 with errors_of(self.name):
                     whole.add(self._with_mistakes(pending, own))

@@ -11,17 +11,22 @@ _LISTS = ("resources", "data_sources", "resource_changes", "resource_drift")
 
 
 def find_type_slips(dialects: Sequence[Dialect]) -> list[TypeSlip]:
-    found = []
-    for dialect in dialects:
-        for rule in dialect.rules:
-            words = [
-                (str(place), word)
-                for (place, word), paths in dialect.program.reads[rule.name].literals.items()
-                if any(
-                    path and path[-2:] == (Step.ANY, "type") and path[-3:-2] and path[-3] in _LISTS for path in paths
-                )
-            ]
-            if isinstance(dialect, NativeDialect):
-                words += [("its narrow_to", word) for word in dialect.metadata[rule.name].narrowing.types]
-            found += [TypeSlip(rule.name, place, word, meant) for place, word in words if (meant := meant_type(word))]
-    return found
+    return [
+        TypeSlip(rule.name, place, word, meant)
+        for dialect in dialects
+        for rule in dialect.rules
+        for place, word in named_types(dialect, rule.name)
+        if (meant := meant_type(word))
+    ]
+
+
+def named_types(dialect: Dialect, rule: str) -> list[tuple[str, str]]:
+    """The words that a rule takes for resource types, each after its place."""
+    words = [
+        (str(place), word)
+        for (place, word), paths in dialect.program.reads[rule].literals.items()
+        if any(path and path[-2:] == (Step.ANY, "type") and path[-3:-2] and path[-3] in _LISTS for path in paths)
+    ]
+    if isinstance(dialect, NativeDialect):
+        words += [("its narrow_to", word) for word in dialect.metadata[rule].narrowing.types]
+    return words

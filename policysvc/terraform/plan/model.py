@@ -70,12 +70,15 @@ class Plan:
         return self.document.get("complete")
 
     @property
+    def is_whole(self) -> bool:
+        """False for one that was cut down to a test's fixture."""
+        return "planned_values" in self.document
+
+    @property
     def relevant_attributes(self) -> list[Json] | None:
         """The attributes that the changes read. None before Terraform 1.2, and if the plan was cut down."""
         is_old = re.match(r"0\.|1\.[01]\.|None", str(self.document.get("terraform_version")))
-        found = self.document.get(
-            "relevant_attributes", None if is_old or "planned_values" not in self.document else []
-        )
+        found = self.document.get("relevant_attributes", None if is_old or not self.is_whole else [])
         return found if isinstance(found, list) and all(isinstance(entry, dict) for entry in found) else None
 
     @property

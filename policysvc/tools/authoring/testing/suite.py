@@ -50,6 +50,7 @@ class Suite:
             if own:
                 results.cases += [case for case in _mistakes(own) if self.only in case.name]
                 results.warnings += map(str, own.type_slips)
+                results.warnings += filter(None, (slip.warning() for slip in own.attribute_slips))
                 units = run_unit_tests(own)
                 results.cases += [case for case in units.cases if self.only in f"{case.group}.{case.name}"]
                 results.coverage += units.coverage if (units.cases or self.min_coverage) and not self.only else ()
