@@ -15,6 +15,11 @@ from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.tree import Source
 from scripts.cloud_stand_ins import clouds
 from scripts.plan_cases import open_workspace
+from tests.policy.sets.conftest import opa
+from tests.policy.sets.support import write
+from tests.support.cases import check_document
+
+__all__ = ["opa"]
 
 pytestmark = pytest.mark.xdist_group("known_parts")
 
@@ -182,3 +187,52 @@ def test_only_the_attributes_that_are_asked_for_are_given(run):
     inventory = Inventory(Plan(run[0]), None, load_facts())
     rule = inventory.by_address["aws_security_group_rule.ssh"]
     assert list(inventory.known_parts.of(rule, ["cidr_blocks", "to_port", "id"])) == ["cidr_blocks"]
+
+
+def judged(opa, tmp_path, document, policy):
+    write(tmp_path, {"policysvc.hcl": 'policy_set "p" { path = "p" }', "p/ours.rego": policy})
+    source = Source.from_directory(CASE / "src", Limits())
+    return check_document(opa, document, source, config=tmp_path / "policysvc.hcl").report
+
+
+STATEMENTS = 'r.type == "aws_iam_policy"; some s in iam.statements(r.values.policy)'
+
+
+@pytest.mark.parametrize(
+    ("body", "failing", "unjudged"),
+    [
+        (f'{STATEMENTS}; "*" in s.actions; "*" in s.resources', {"encoded"}, set()),
+        (f'{STATEMENTS}; iam.allows(s, "iam:DeleteRole")', {"encoded"}, set()),
+        (f'{STATEMENTS}; s.effect == "Allow"; iam.applies_to(s, "*")', {"encoded"}, set()),
+        (f"{STATEMENTS}; iam.allows_anyone(s)", set(), set()),
+        # It reads only a known member of a map that the plan hides.
+        ('r.label == "alerts"; r.values.tags.team == "pay"', {"alerts"}, set()),
+        ('r.label == "alerts"; not r.values.tags.team', set(), set()),
+        ('r.type == "aws_s3_bucket"; "*" in r.values.cors_rule[_].allowed_origins', {"dynamic_if_set"}, set()),
+        (
+            'some rule in r.values.ingress; rule.to_port == 22; "0.0.0.0/0" in rule.cidr_blocks',
+            {"written", "dynamic_content"},
+            {"dynamic_count"},
+        ),
+    ],
+)
+def test_a_rule_judges_by_the_known_parts(opa, tmp_path, run, body, failing, unjudged):
+    head = "package rules.ours\nimport data.lib.finding\nimport data.lib.iam\n"
+    policy = f'{head}findings contains finding.fail(r, "Bad.") if {{ some r in input.resources; {body} }}'
+    findings = [each for each in judged(opa, tmp_path, run[0], policy).findings if each.rule == "ours"]
+    found = {(each.addresses[0].rpartition(".")[2], each.unknown) for each in findings}
+    assert found == {(label, False) for label in failing} | {(label, True) for label in unjudged}
+
+
+@pytest.mark.parametrize(
+    ("read", "labels"),
+    [
+        ("cors_rule[_].allowed_origins", {"dynamic_if_set"}),
+        ("ingress[_].cidr_blocks", {"written", "dynamic_content", "dynamic_count"}),
+    ],
+)
+def test_a_conftest_policy_sees_only_the_plan_and_lists_the_rest(opa, tmp_path, run, read, labels):
+    body = f'some r in input.resource_changes; "*" in r.change.after.{read}'
+    report = judged(opa, tmp_path, run[0], f"package main\ndeny contains r.address if {{ {body} }}")
+    assert {each.address.rpartition(".")[2] for each in report.unchecked if "main.deny" in each.rules} == labels
+    assert "main.deny" not in {each.rule for each in report.findings}

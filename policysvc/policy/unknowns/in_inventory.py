@@ -8,6 +8,7 @@ from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.documents import RESOURCE_FIELDS
 from policysvc.inventory.model import Fact, Resource
 from policysvc.inventory.providers.accounts import account_of
+from policysvc.inventory.values.configured import NOT_UNTIL_APPLY
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.known_parts import Hole, PartialText
 from policysvc.policy.rego.reads import Reads
@@ -16,6 +17,7 @@ from policysvc.policy.unknowns.markers import MORE, Markers, Path, Place, holes_
 from policysvc.policy.unknowns.reasons import why_unknown
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
+from policysvc.terraform.plan.unknowns import unknown_paths
 
 _NAME_REASON = "its name is not known until apply; a name from known values would settle it"
 
@@ -61,7 +63,15 @@ class MarkedInput:
             sensitive = True if marks_of(resource) is True else follow(marks_of(resource), (name,))
             tree = _without_secrets(tree, sensitive)
             found[name] = tree, self._with_markers(tree, resource, (listed_in, 0, "values"), (name,))
+            self._note_known_parts(tree, resource, (listed_in, 0, "values"), name)
         return found
+
+    def _note_known_parts(self, tree: Any, resource: Resource, start: Path, name: str) -> None:
+        """The ordinary input lacks these, so the twin must judge a rule that reads one, even if it reads no hole."""
+        for below in unknown_paths(resource.change["after_unknown"][name]):
+            if not isinstance(follow(tree, below), Hole | PartialText | None):
+                reason = why_unknown((name, *below), Hole(NOT_UNTIL_APPLY), self._subject, source_may_help=False)
+                self.markers.add(Place(resource.address, resource.type, (*start, name, *below), reason), "u")
 
     def _with_markers(self, tree: Any, resource: Resource, start: Path, path: Path) -> Any:
         def marker(hole: Hole, is_text: bool) -> str:

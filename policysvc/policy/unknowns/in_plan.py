@@ -5,6 +5,8 @@ from functools import cache
 from typing import Any
 
 from policysvc.inventory.model import Resource
+from policysvc.inventory.values.configured import NOT_UNTIL_APPLY
+from policysvc.inventory.values.known_parts import Hole
 from policysvc.model.report import Unchecked
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.rego.reads import Reads
@@ -77,8 +79,9 @@ class _MarkedPlan:
         }
 
     def _marked(self, tree: Any, mark: Any, resource: Resource, start: Path, path: Path) -> Any:
-        if mark is True and (holes := holes_in(tree)):
-            reason = why_unknown(path, holes[0][1], self._subject, source_may_help=False)
+        if isinstance(tree, Hole) or (mark is True and tree is not None):
+            hole = next((hole for _, hole in holes_in(tree)), Hole(NOT_UNTIL_APPLY))
+            reason = why_unknown(path, hole, self._subject, source_may_help=False)
             # A plan leaves an unknown attribute out, but keeps the place of an unknown item of a list.
             kind = "u" if isinstance(path[-1], int) else "m"
             return self.markers.add(Place(resource.address, resource.type, (*start, *path), reason), kind)
