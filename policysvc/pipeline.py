@@ -1,6 +1,6 @@
 """The one pipeline behind every entry point: plan, inventory, OPA, findings, verdict."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -9,10 +9,12 @@ from policysvc.model.errors import PolicyError
 from policysvc.model.report import BUILTIN, Report
 from policysvc.model.run import Run
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.policy.configuration.undecided import require_decided
+from policysvc.policy.configuration.undecided import require_decided, rule_setups, with_supposed_names
 from policysvc.policy.decision import decide
+from policysvc.policy.missing_inputs import MissingInput, missing_inputs, require_verdict
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.opa.pending import overlapped
+from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Estate, Subject
 from policysvc.redaction.report import redacted
 from policysvc.terraform.plan.model import Plan
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 class Checked:
     report: Report
     subject: Subject
+    missing: tuple[MissingInput, ...] = ()  # these would matter if the findings that block were excused
 
 
 def _utc_now() -> datetime:
@@ -47,16 +50,41 @@ class Checker:
         active = rulebook.active_rules(run)
         if not active:
             raise PolicyError("No rule applies, so nothing was judged. Add a policy set, or turn a rule on.")
-        subject = subject_of(rulebook, plan, source, run, estate)
+        checked = self._judge(rulebook, subject_of(rulebook, plan, source, run, estate), active)
+        require_verdict(checked.report, checked.missing)
+        if checked.report.passed and not (run.organization and run.workspace):
+            self._require_pass_under_any_name(rulebook, checked.subject)
+        return checked
+
+    def _judge(self, rulebook: Rulebook, subject: Subject, active: Mapping[PolicySet, Collection[str]]) -> Checked:
         # The built-in rules go last: they need the most of Python, and OPA judges other sets meanwhile.
         in_turn = sorted(active, key=lambda policies: policies.name == BUILTIN)
         results = overlapped(policies.begin(self._opa, subject, active[policies]) for policies in in_turn)
         by_set = dict(zip(in_turn, results(), strict=True))
         judgements = {policies: by_set[policies] for policies in active}
         report = decide(rulebook, subject, judgements, self._clock().date())
+        missing = tuple(missing_inputs(rulebook, subject, judgements.values(), report))
         if report.findings or report.unchecked or report.warnings:  # the secrets are costly to find
             report = redacted(report, subject.secrets.in_own_words, subject.inventory.public_source)
-        return Checked(report, subject)
+        return Checked(report, subject, missing)
+
+    def _require_pass_under_any_name(self, rulebook: Rulebook, subject: Subject) -> None:
+        """Judges the plan again by each rule that a name would set differently."""
+        run = subject.run
+        passed = list(rule_setups(rulebook, run).values())
+        for supposed, error in with_supposed_names(rulebook, run):
+            require_decided(supposed, run)
+            untried = {name: setup for name, setup in rule_setups(supposed, run).items() if setup not in passed}
+            active = {policies: names & untried.keys() for policies, names in supposed.active_rules(run).items()}
+            if not untried:
+                continue
+            other = subject_of(supposed, subject.plan, subject.source, run, subject.estate)
+            if other.accounts == subject.accounts:
+                other.inventory = subject.inventory
+            checked = self._judge(supposed, other, {policies: names for policies, names in active.items() if names})
+            if checked.missing or not checked.report.passed:
+                raise error
+            passed += untried.values()
 
     def require_ready(self) -> None:
         """Raise unless OPA answers with our policies loaded."""

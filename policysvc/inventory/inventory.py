@@ -61,7 +61,7 @@ class Inventory:
         self.facts = facts
         root_source = source.root if source else Unknown(f"{run.source_words} would settle it")
         root = Module(ModuleCall.root_of(plan, root_source))
-        self._root = root.call
+        self.root = root.call
         self._computed_count = 0
         workspace = supposed_workspace(plan, source, run) if source else None
         self.resolver = Resolver(plan, credential_texts(plan, root, facts), workspace)
@@ -134,7 +134,7 @@ class Inventory:
 
     @cached_property
     def secrets(self) -> PlanSecrets:
-        return find_secrets(self, self._root)
+        return find_secrets(self, self.root)
 
     def updated_secrets(self) -> PlanSecrets:
         """Source is evaluated on demand, so it may have given more since the secrets were found."""

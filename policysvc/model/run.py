@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from policysvc.model.errors import BadInput
+from policysvc.model.errors import BadInput, CannotJudge
 
 # In `Run.environment`, the value of a variable that is set, but is sensitive or may be a credential.
 HIDDEN = "(hidden)"
@@ -14,6 +14,10 @@ class FactsMissing(BadInput):
     """Which rules apply depends on something that is not known about the run."""
 
     code = BadInput.code  # only a class that sets its code keeps its type on the way from a judge to the worker
+
+
+class SourceMissing(CannotJudge, code="source_missing", status=502):
+    """The verdict depends on source that could not be downloaded."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Run:
     details: Mapping[str, Any] = field(default_factory=dict)
     # Why TFE's API did not give the "run", or the workspace's "settings", "project", "tags" or "variables".
     unread: Mapping[str, str] = field(default_factory=dict)
+    # Why source that should have come did not, by the module's path. "" is the root module.
+    missing_source: Mapping[str, str] = field(default_factory=dict)
     stage: str | None = None  # in a run task, or a pipeline's recorded run
     # These three are set only in a run task.
     task_result_id: str | None = None

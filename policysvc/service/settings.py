@@ -75,6 +75,7 @@ class Settings:
     secret: bytes = field(default=b"", repr=False)  # keys the hashes that the database stores
     tfe_origins: tuple[str, ...] = HCP_TERRAFORM
     tfe_url: str | None = None  # the origin that `tfe_token` belongs to
+    tfe_withholds_source: bool = False  # so a run that is given none is judged without it
     registry_origins: tuple[str, ...] = ()  # where modules may come from, besides TFE
     ca_bundle: Path | None = None
     public_url: str | None = None
@@ -118,6 +119,7 @@ class Settings:
             secret=hashlib.sha256(os.fsencode("hashes:" + secret)).digest(),
             tfe_origins=(*origins, tfe_url) if tfe_url and tfe_url not in origins else origins,
             tfe_url=tfe_url,
+            tfe_withholds_source=_flag("POLICYSVC_TFE_WITHHOLDS_SOURCE", given.get("tfe_withholds_source", "false")),
             registry_origins=_origins("POLICYSVC_REGISTRY_ORIGINS", given.get("registry_origins", "")),
             ca_bundle=Path(given["ca_bundle"]) if "ca_bundle" in given else None,
             public_url=_public_url(given["public_url"]) if "public_url" in given else None,

@@ -198,14 +198,14 @@ def test_working_directory_finds_the_root_module(run_task):
 @pytest.mark.parametrize(
     ("source", "options"),
     [
-        (FAILING_SOURCE, {"faults": {"api/source": [404]}}),
+        (FAILING_SOURCE, {"faults": {"api/source": [404] * 50}}),
         (FAILING_SOURCE, {"workspace_working_directory": "../.."}),
         (b"not an archive", {}),
         (bytes(3 * 2**20), {}),
     ],
     ids=["missing", "escaping", "damaged", "oversized"],
 )
-def test_unusable_source_only_costs_precision(run_task, source, options):
+def test_a_plan_that_needs_no_source_passes_without_it(run_task, source, options):
     attributes = run_task(PASSING, source, **options).result["attributes"]
     assert attributes["status"] == "passed"
     assert "Judged without the source" in attributes["message"]

@@ -11,7 +11,7 @@ from policysvc.service.tfe.simulation import pack
 from policysvc.service.tfe.simulator import Handler, Simulator
 from tests.support.paths import CASES
 from tests.support.service import HMAC_KEY, PATIENCE_SECONDS
-from tests.support.tfe_api import Api
+from tests.support.tfe_api import TFE_TOKEN, Api
 
 # "reset" comes before the call has any effect, "lost" after it, and "cut" half way through the reply.
 RANDOM_FAULTS = ("reset", "lost", "cut", 429, 500, 503)
@@ -46,6 +46,11 @@ class _FaultyHandler(Handler):
             self.answer(self.receive(body))
 
     do_POST = do_PATCH
+
+    def is_authorized(self, run):
+        """A team's token may read a run's source too."""
+        is_team = self.headers["Authorization"] == f"Bearer {TFE_TOKEN}"
+        return super().is_authorized(run) or (is_team and self.target()[2] == "source")
 
     def _serve_api(self, body):
         api = self.server.tfe.api

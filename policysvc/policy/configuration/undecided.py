@@ -1,14 +1,25 @@
 """Blocks of `policysvc.hcl` whose scope needs a fact that the run lacks. They never make the rules looser."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
+from itertools import permutations, product
+from typing import Any, TypeVar
 
 from policysvc.model.report import Level, OnUnknown, Rule
 from policysvc.model.run import FactsMissing, Run
-from policysvc.policy.configuration.config import RuleSetting, Scope
+from policysvc.policy.configuration.config import (
+    UNCHECKED_RULE,
+    AccountMapping,
+    RuleSetting,
+    Scope,
+    SetSetting,
+    Waiver,
+    matches,
+)
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.unknown_facts import why_unknown
 
+Block = TypeVar("Block", RuleSetting, SetSetting, Waiver, AccountMapping)
 _STRICTNESS = (Level.OFF, Level.ADVISORY, Level.SOFT_MANDATORY, Level.HARD_MANDATORY)
 
 
@@ -67,3 +78,71 @@ def _stricter(blocks: Sequence[RuleSetting], rule: Rule, merged: RuleSetting, ru
             overridden |= harmless.keys()
         elif block.scope.awaits(run) and not all(harmless[key] for key in harmless.keys() - overridden):
             yield block.scope
+
+
+def with_supposed_names(rulebook: Rulebook, run: Run) -> Iterator[tuple[Rulebook, FactsMissing]]:
+    """For a run without a workspace or an organization: the rules that it would get under each kind of name.
+
+    With each comes the error to raise if those rules would block it.
+    """
+    config = rulebook.config
+    scopes = [block.scope for blocks in (config.rules, config.policy_sets) for block in blocks]
+    lacking = [scope for scope in scopes if scope.lacks(run)]
+    for organization, workspace in product(
+        [run.organization] if run.organization else _sample_names([scope.organizations for scope in lacking]),
+        [run.workspace] if run.workspace else _sample_names([scope.workspaces for scope in lacking]),
+    ):
+        named = replace(run, organization=organization, workspace=workspace)
+        if matched := [scope for scope in lacking if scope.covers(named) or scope.awaits(named)]:
+            supposed = replace(
+                config,
+                rules=_opened(config.rules, run, named),
+                policy_sets=_opened(config.policy_sets, run, named),
+                waivers=_opened(config.waivers, run, named),
+                account_mappings=_opened(config.account_mappings, run, named),
+            )
+            yield replace(rulebook, config=supposed), _names_missing(matched, run)
+
+
+def rule_setups(rulebook: Rulebook, run: Run) -> dict[str, object]:
+    """For each rule that can block the run, all of the configuration that decides whether it does."""
+    config = rulebook.config
+    settings = config.rule_settings(run)
+    waivers = [waiver for waiver in config.waivers if waiver.scope.covers(run)]
+    return {
+        rule.name: (
+            rule,
+            settings.get(rule.name),
+            config.accounts(run),
+            [waiver.place for waiver in waivers if waiver.rule in (rule.name, UNCHECKED_RULE)],
+        )
+        for rule in rulebook.rules_for(run)
+        if rule.level is not Level.OFF and (rule.level is not Level.ADVISORY or config.fail_on_unchecked)
+    }
+
+
+def _sample_names(patterns: Sequence[Sequence[str]]) -> list[str | None]:
+    """A pattern matches its own text, so it serves as a name. Where two overlap, one name matches both."""
+    listed = list(dict.fromkeys(pattern.lower() for each in patterns for pattern in each))
+    open_ended = [pattern for pattern in listed if "*" in pattern]
+    mixed = ((one.replace("*", other, 1), other) for one, other in permutations(open_ended, 2))
+    return [None, *dict.fromkeys([*listed, *(name for name, other in mixed if matches(other, name))])]
+
+
+def _opened(blocks: Sequence[Block], run: Run, named: Run) -> tuple[Block, ...]:
+    """The blocks that fit the supposed names no longer ask for one, so that no rule is shown a made-up name."""
+
+    def opened(scope: Scope) -> Scope:
+        if not scope.lacks(run) or not (scope.covers(named) or scope.awaits(named)):
+            return scope
+        excluded = scope.exclude_workspaces if named.workspace is None else ()
+        return replace(scope, organizations=(), workspaces=(), exclude_workspaces=excluded)
+
+    return tuple(replace(block, scope=opened(block.scope)) for block in blocks)
+
+
+def _names_missing(scopes: Sequence[Scope], run: Run) -> FactsMissing:
+    nouns = sorted({noun for scope in scopes for noun in scope.lacks(run)})
+    place = scopes[-1].place + (f" (with {len(scopes) - 1} more)" if scopes[1:] else "")
+    steps = "; ".join(why_unknown(noun, run) for noun in nouns)
+    return FactsMissing(f"{place} could block this plan, and depends on the run's {' and '.join(nouns)}: {steps}.")

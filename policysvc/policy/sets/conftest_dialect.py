@@ -19,6 +19,8 @@ from policysvc.policy.sets.program import Compiler, Values
 from policysvc.policy.sets.run_input import missing_fields, run_document
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.policy.unknowns.in_plan import unjudged
+from policysvc.policy.unknowns.in_run import that_matter
+from policysvc.policy.unknowns.markers import Markers
 from policysvc.terraform.plan.model import Json
 
 _RULE_NAME = re.compile(r"(deny|violation|warn)((?:_[a-zA-Z0-9]+)*)")
@@ -95,19 +97,19 @@ class ConftestDialect:
                 found, failed = answer()
                 values |= found
                 failures |= with_culprits(failed, self.program, opa, extra | document, extra | plan, subject)
-            whole = self._judgement(subject, rules, values, failures)
+            whole = self._judgement(opa, subject, rules, values, failures)
             whole.unchecked += (entry for name in names for entry in self._unjudged(opa, subject, name))
             return whole
 
         return judgement
 
     def _judgement(
-        self, subject: Subject, rules: Sequence[Rule], values: Values, failures: dict[str, str]
+        self, opa: Opa, subject: Subject, rules: Sequence[Rule], values: Values, failures: dict[str, str]
     ) -> Judgement:
         plan, names = subject.plan.document, [rule.name for rule in rules]
         unchecked = list(blind_spots(self.program, rules, failures, {*_SECTIONS, *plan}, _SHAPE, extras={"run"}))
         told = {name for entry in unchecked for name in entry.rules}
-        missing = [entry for name in names if name not in told for entry in self._missing_run(name, subject)]
+        missing = [entry for name in names if name not in told for entry in self._missing_run(opa, name, subject)]
         judgement, reporter = Judgement(unchecked=unchecked, missing_inputs=missing), Reporter(subject)
         for rule in rules:
             if not (results := _results(values[rule.name], rule.name)):
@@ -129,14 +131,20 @@ class ConftestDialect:
         """Only the fields that the set names."""
         return self._pruner_for_run.prune({"run": run_document(subject.run)})
 
-    def _missing_run(self, name: str, subject: Subject) -> Iterator[Unchecked]:
+    def _missing_run(self, opa: Opa, name: str, subject: Subject) -> Iterator[Unchecked]:
         plan, paths = subject.plan.document, self.program.reads[name].paths
         if "tfrun" not in plan and ("tfrun",) in paths:
             yield Unchecked("plan", f"{name} reads input.tfrun, which it is not given. {_SHAPE}", (name,))
         if name in self._exceptions:
             paths |= self.program.reads[self._exceptions[name]].paths
         if "run" not in plan:
-            yield from missing_fields(name, paths, subject.run)
+            yield from that_matter(
+                missing_fields(name, paths, subject.run),
+                opa,
+                self.program,
+                lambda: (self._run(subject) | self._sent(subject, plan), Markers()),
+                self._exceptions.get(name),
+            )
 
 
 def _of_run(reads: Reads) -> Reads:

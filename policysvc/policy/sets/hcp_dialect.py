@@ -17,6 +17,8 @@ from policysvc.policy.sets.program import Compiler
 from policysvc.policy.sets.run_input import missing_fields, run_document
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.policy.unknowns.in_plan import unjudged
+from policysvc.policy.unknowns.in_run import that_matter
+from policysvc.policy.unknowns.markers import Markers
 from policysvc.terraform.plan.model import Json
 
 _QUERIES = "policysvc_manifest"
@@ -68,7 +70,8 @@ class HcpDialect:
                 results = self._results(rule.name, values)
                 found.findings += [reporter.finding(rule, each) for each in readable_messages(results, rule.name)]
                 found.unchecked += unjudged(opa, self.program, rule.name, subject, ("plan",), sent)
-                found.missing_inputs += missing_fields(rule.name, self.program.reads[rule.name].paths, subject.run)
+                missing = missing_fields(rule.name, self.program.reads[rule.name].paths, subject.run)
+                found.missing_inputs += that_matter(missing, opa, self.program, lambda: (document, Markers()))
             return found
 
         return judgement

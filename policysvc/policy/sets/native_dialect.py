@@ -17,6 +17,8 @@ from policysvc.policy.sets.metadata import misspelt_keys, read_metadata
 from policysvc.policy.sets.program import Compiler, Values
 from policysvc.policy.sets.run_input import missing_native_fields
 from policysvc.policy.subject import Judgement, Subject
+from policysvc.policy.unknowns.in_run import that_matter
+from policysvc.policy.unknowns.markers import Markers
 from policysvc.terraform.plan.model import Json, Plan
 
 if TYPE_CHECKING:
@@ -60,9 +62,11 @@ class NativeDialect:
     def begin(self, opa: Opa, subject: Subject, rules: Sequence[Rule]) -> Pending[Judgement]:
         groups = self._by_resources_seen(subject, rules)
         answers = overlapped(self._request(opa, subject, resources, names) for resources, names in groups)
-        return lambda: self._judgement(subject, rules, answers)
+        return lambda: self._judgement(opa, subject, rules, answers)
 
-    def _judgement(self, subject: Subject, rules: Sequence[Rule], answers: Pending[list[Values]]) -> Judgement:
+    def _judgement(
+        self, opa: Opa, subject: Subject, rules: Sequence[Rule], answers: Pending[list[Values]]
+    ) -> Judgement:
         from policysvc.policy.findings import read_findings
 
         judgement = Judgement(warnings=list(self.warnings))
@@ -74,7 +78,8 @@ class NativeDialect:
                 judgement.add(read_findings(results[rule.name], rule, subject, secrets))
         judgement.unchecked += self._gaps(subject, rules)
         for rule in rules:
-            judgement.missing_inputs += missing_native_fields(rule.name, self.program.reads[rule.name], subject.run)
+            missing = missing_native_fields(rule.name, self.program.reads[rule.name], subject.run)
+            judgement.missing_inputs += that_matter(missing, opa, self.program, partial(self._marked, subject, rule))
             for gap in _missing_configuration(rule.name, self.program.reads[rule.name], subject.plan):
                 if not any(rule.name in entry.rules and entry.address == "plan" for entry in judgement.unchecked):
                     judgement.unchecked.append(gap)
@@ -121,6 +126,14 @@ class NativeDialect:
         document = partial(self._document, subject, resources, (name,))
         items = with_unknowns(opa, self.program, name, subject, resources, document, plain[0] if plain else None)
         return None if items is None else [items]
+
+    def _marked(self, subject: Subject, rule: Rule) -> tuple[Json, Markers]:
+        """The rule's input, with a marker for each unknown value."""
+        from policysvc.policy.unknowns.in_inventory import MarkedInput
+
+        [(resources, _)] = self._by_resources_seen(subject, [rule])
+        marked = MarkedInput(subject, self.program.reads[rule.name], resources)
+        return marked.over(self._document(subject, resources, (rule.name,))), marked.markers
 
     def _by_resources_seen(
         self, subject: Subject, rules: Sequence[Rule]

@@ -1,6 +1,7 @@
 """`input.run`, in the shape that HCP Terraform gives its own OPA sets, and the fields of it that a rule misses."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
@@ -14,6 +15,7 @@ Field = tuple[str, ...]  # below `input.run`
 
 _ADDRESS_LISTS = ("replace_addrs", "target_addrs")
 _RUN_TASK = "run task"
+_HAS_NONE = "which this run does not have; choose the workspaces with `workspaces` in policysvc.hcl"
 # Where each field comes from, and so what lies below it: a fact that can be given, a part of TFE's API, or a run task.
 _SOURCES = {
     "organization": "organization",
@@ -49,6 +51,14 @@ _NATIVE_FIELDS: dict[str, Field] = {
 }
 
 
+@dataclass(frozen=True)
+class MissingField(Unchecked):
+    """A rule reads a field of `input.run` that may have a value, and we lack it."""
+
+    field: Field = ()
+    fires_anyway: bool = False  # the rule has a result that does not depend on the field
+
+
 def run_document(run: Run) -> Json:
     """What is not known is left out, never guessed. So is an empty list of addresses, as in HCP Terraform."""
     return {name: value for name, value in _all_known(run).items() if name not in _ADDRESS_LISTS or value}
@@ -65,7 +75,7 @@ def missing_fields(rule: str, paths: Collection[Path], run: Run) -> Iterator[Unc
     is_whole = "refresh" in run.details and not run.unread
     if not is_whole and any(path in (("run", Step.ANY), ("run", "workspace", Step.ANY)) for path in paths):
         reason = f"{rule} reads input.run by a computed key, and some of its fields are absent; name the field"
-        yield Unchecked("plan", reason, (rule,))
+        yield MissingField("plan", reason, (rule,))
     known = _all_known(run)
     for field in _deepest(field for field in _fields(paths) if _is_absent(field, known, run)):
         yield _entry(rule, field, field, run)
@@ -144,7 +154,13 @@ def _is_absent(field: Field, known: Json, run: Run) -> bool:
 
 
 def _entry(rule: str, written: Field, field: Field, run: Run) -> Unchecked:
-    return Unchecked("plan", f"{rule} reads input.run.{'.'.join(written)}, {_cause(field, run)}", (rule,))
+    cause = _cause(field, run)
+    reason = f"{rule} reads input.run.{'.'.join(written)}, {cause}"
+    return (
+        Unchecked("plan", reason, (rule,))
+        if cause == _HAS_NONE
+        else MissingField("plan", reason, (rule,), field=written)
+    )
 
 
 def _cause(field: Field, run: Run) -> str:
@@ -157,7 +173,7 @@ def _cause(field: Field, run: Run) -> str:
     if source in HOW_TO_GIVE or source in run.unread:
         return f"which is not known; {why_unknown(source, run)}"
     if run.task_result_id and (source == _RUN_TASK or run.details):
-        return "which this run does not have; choose the workspaces with `workspaces` in policysvc.hcl"
+        return _HAS_NONE
     if source == _RUN_TASK:
         return "which only a run task supplies; `policysvc simulate` plays one"
     return "which only TFE's API gives; a service with POLICYSVC_TFE_TOKEN reads it for each run task"

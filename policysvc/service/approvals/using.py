@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from policysvc.model.report import BUILTIN, ApprovalNote, Report, in_order
 from policysvc.model.run import Run
 from policysvc.pipeline import Checked
+from policysvc.policy.missing_inputs import require_verdict
 from policysvc.render.summary import first_few
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import SERVICE
@@ -49,6 +50,7 @@ class RunApprovals:
         self.changes = {id: digest for id, digest in changes.items() if id not in notes}
         findings = in_order(replace(each, approval=notes.get(each.id)) for each in findings)
         report = replace(checked.report, findings=findings, warnings=(*warnings, *checked.report.warnings))
+        require_verdict(report, checked.missing)
         return replace(checked, report=report)
 
     def spend(self, report: Report, connection: sa.Connection) -> None:

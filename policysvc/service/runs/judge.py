@@ -105,7 +105,7 @@ class Judge:
         if archive is not None:
             errands = Errands(order.answers, self._patience)
             source, notes = self._sources.read(archive, order.working_directory, plan, errands=errands)
-        run, verdict = order.run, None
+        run, verdict = replace(order.run, missing_source=source.failed_downloads if source else {}), None
         notes = (*order.warnings, *notes)
         if order.report_url:
             guard = partial(require_no_failure_since, str(order.check_id))
@@ -126,20 +126,22 @@ class Judge:
             plan = read_plan(BytesIO(plan_json), limits)
         except BadInput as error:
             raise BadInput(str(error).replace(HOW_TO_MAKE_ONE, _CHECK_THE_DOWNLOAD)) from None
-        source, problem = None, order.source_problem
+        run, source, problem = order.run, None, order.source_problem
         errands = Errands(order.answers, self._patience)
         notes: tuple[str, ...] = ()
         if archive is not None:
             try:
                 source, notes = self._sources.read(archive, order.working_directory, plan, order.tfe_origin, errands)
+                run = replace(run, missing_source=source.failed_downloads)
             except (BadInput, TooLarge) as error:
                 problem = str(error)
+                run = replace(run, missing_source={"": f"The source could not be read. {problem}"})
         if problem:
             notes = (f"Judged without the source. {problem}",)
         api = self._settings.tfe_api(order.tfe_origin)
         logs = partial(_read_log, errands, ApplyLogs(api)) if api else None
         guard = partial(require_newest_attempt, str(order.run.task_result_id), order.attempt)
-        report, verdict = self._check_and_record(plan, source, order.run, notes, guard, logs=logs)
+        report, verdict = self._check_and_record(plan, source, run, notes, guard, logs=logs)
         body = callback.verdict(report, order.report_url, self._settings.link, with_outcomes=order.with_outcomes)
         return TaskResult(replace(verdict, callback=body), _counts(report))
 

@@ -17,7 +17,7 @@ from policysvc.service.tfe.registry import Registry
 from policysvc.service.tfe.retry import Deadline
 from policysvc.terraform.source.registry.address import ModuleAddress
 from policysvc.terraform.source.registry.install import OPENTOFU_REGISTRY, PINNED, TERRAFORM_REGISTRY, UPLOADED
-from policysvc.terraform.source.registry.package import NotFetched, Package
+from policysvc.terraform.source.registry.package import DownloadFailed, NotFetched, Package
 from policysvc.terraform.source.registry.versions import Constraint
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class ModuleDownloads:
 
     def require_time(self) -> None:
         if self._deadline.remaining <= 0:
-            raise NotFetched(
+            raise DownloadFailed(
                 f"this plan's modules took over {CHECK_SECONDS} s to fetch; a new run or exact versions would settle it"
             )
 
@@ -106,7 +106,7 @@ class ModuleDownloads:
         origin = registry.origin
         silent = f"{origin} did not answer in {SILENCE_SECONDS} s; a new run would settle it once that registry is back"
         if origin in self._away or self._resting.get(origin, 0) > time.monotonic():
-            raise NotFetched(self._away.get(origin, silent))
+            raise DownloadFailed(self._away.get(origin, silent))
         self.require_time()
         threads = ThreadPoolExecutor(_THREADS)
         try:
@@ -115,11 +115,11 @@ class ModuleDownloads:
         except TimeoutError:
             self.require_time()
             self._resting[origin] = time.monotonic() + REST_SECONDS
-            raise NotFetched(silent) from None
+            raise DownloadFailed(silent) from None
         except TfeError as error:
             if isinstance(error, TfeUnavailable):
                 self._away[origin] = self._reason(error, origin)
-            raise NotFetched(self._reason(error, origin)) from None
+            raise DownloadFailed(self._reason(error, origin)) from None
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 

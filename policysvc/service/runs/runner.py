@@ -21,7 +21,7 @@ from policysvc.service.runs.memory_budget import PLAN, SOURCE, BudgetedReader, D
 from policysvc.service.runs.queue import Job, Queue, Verdict
 from policysvc.service.settings import Settings
 from policysvc.service.tfe import callback
-from policysvc.service.tfe.client import TfeClient, TfeError, TfeRefused
+from policysvc.service.tfe.client import TfeClient, TfeError, TfeRefused, TfeUnavailable
 from policysvc.service.tfe.retry import Deadline, retry
 from policysvc.service.tfe.run_facts import BRIEF_SECONDS, with_tfe_facts, without_token
 from policysvc.service.tfe.task import STAGES, RunTask
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 TOKEN_SECONDS = 600
 WORK_SECONDS = 480  # leaves the token two minutes for saying why we gave up
 SOURCE_SECONDS = 120
+REFUSAL_SECONDS = 1  # for retries of a download that was refused, which seldom changes
 OUTAGE_SECONDS = 60  # how long OPA, the database or TFE's API may be away when judging needs it
 LAST_CHANCE_SECONDS = 15  # for a callback whose token has probably expired
 MAX_TAKEOVERS = 4
@@ -106,16 +107,28 @@ class Runner:
             return check(first)
         except FactsMissing:
             second = with_tfe_facts(task.run, api, min(OUTAGE_SECONDS, deadline.remaining))
-            if (second.project, second.tags) == (first.project, first.tags):
+            if second.unread.keys() >= first.unread.keys():
                 raise
         return check(second)
 
     def _download_and_check(
         self, job: Job, task: RunTask, url: str | None, reader: BudgetedReader, deadline: Deadline
     ) -> TaskResult:
-        problem = self._download(task, reader, deadline)
-        order = TaskOrder(task.run, task.working_directory, url, task.origin, task.wants_outcomes, problem, job.attempt)
+        run, failure = task.run, self._download(task, reader, deadline)
+        if failure and (cause := self._why_no_source(task, failure)):
+            run = replace(run, missing_source={"": cause})
+        problem = str(failure) if failure else None
+        order = TaskOrder(run, task.working_directory, url, task.origin, task.wants_outcomes, problem, job.attempt)
         return self._errands.see_through(order, lambda order: self._check(order, reader, deadline))
+
+    def _why_no_source(self, task: RunTask, failure: CannotJudge) -> str | None:
+        """None if the run was not meant to have any."""
+        if task.source_url and not isinstance(failure, TfeRefused):
+            return f"{failure} Start the run again." if isinstance(failure, TfeUnavailable) else str(failure)
+        if self._settings.tfe_withholds_source or (task.is_simulated and not task.source_url):
+            return None
+        token = "Set POLICYSVC_TFE_TOKEN to a token that may read the workspace's runs. " if task.source_url else ""
+        return f"{failure} {token}If your TFE never gives the source, set POLICYSVC_TFE_WITHHOLDS_SOURCE=true."
 
     def _check(self, order: TaskOrder, reader: BudgetedReader, deadline: Deadline) -> TaskResult:
         def ask_judge() -> TaskResult:
@@ -139,9 +152,9 @@ class Runner:
                     raise
                 log.warning(str(error))
 
-    def _download(self, task: RunTask, reader: BudgetedReader, deadline: Deadline) -> str | None:
+    def _download(self, task: RunTask, reader: BudgetedReader, deadline: Deadline) -> CannotJudge | None:
         """Into `reader`, and again if a stall made it drop a file. Returns why there is no source, if there is none."""
-        problem = None if task.source_url else "TFE gave no link to the configuration."
+        problem: CannotJudge | None = None if task.source_url else TfeError("TFE gave no link to the configuration.")
         while not (reader.keep(PLAN) if problem else reader.keep(PLAN, SOURCE)):
             with suppress(Displaced):
                 if PLAN not in reader.files:
@@ -156,13 +169,27 @@ class Runner:
         except TfeRefused as error:
             raise TfeError(f"{error} The run may have been cancelled, or its token expired. Start it again.") from None
 
-    def _download_source(self, task: RunTask, reader: BudgetedReader, deadline: Deadline) -> str | None:
-        patience = Deadline(min(SOURCE_SECONDS, deadline.remaining))
+    def _download_source(self, task: RunTask, reader: BudgetedReader, deadline: Deadline) -> CannotJudge | None:
+        url, patience = task.source_url or "", Deadline(min(SOURCE_SECONDS, deadline.remaining))
+        api = None if task.is_simulated else self._settings.tfe_api(task.origin)
+
+        def with_either_token() -> None:
+            try:
+                self._tfe.download(url, task.token, patience, "the source", reader.read_source)
+            except TfeRefused:
+                if api is None:
+                    raise
+                api.download(url, "the source", reader.read_source, patience.remaining)
+
         try:
-            self._tfe.download(task.source_url or "", task.token, patience, "the source", reader.read_source)
+            retry(
+                with_either_token,
+                (TfeRefused,),
+                Deadline(0 if self._settings.tfe_withholds_source else REFUSAL_SECONDS),
+            )
         except (TfeError, TooLarge) as error:
             log.warning("Judging without the source", extra={"cause": str(error)})
-            return str(error)
+            return error
         return None
 
     def _store_verdict(self, job: Job, result: TaskResult) -> str | None:

@@ -11,7 +11,7 @@ from policysvc.service.tfe.client import at_most
 from policysvc.service.tfe.origins import origin_of
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.source.registry.install import UPLOADED
-from policysvc.terraform.source.registry.package import NotFetched, Package
+from policysvc.terraform.source.registry.package import DownloadFailed, NotFetched, Package
 
 MAX_DOWNLOAD_MIB = 16
 _CALL_SECONDS = 3  # for retries
@@ -33,14 +33,14 @@ class Registry:
         reply = self._api.get(f"{self._base}{module}/versions", "its list of versions", patience=_CALL_SECONDS)
         listed = follow(reply, ("modules", 0, "versions"))
         if not isinstance(listed, list):
-            raise NotFetched(f"{self.origin} did not answer with a list of versions; check that registry")
+            raise DownloadFailed(f"{self.origin} did not answer with a list of versions; check that registry")
         return [version for each in listed if isinstance(version := follow(each, ("version",)), str)]
 
     def package(self, module: str, version: str) -> Package:
         link, what = f"{self._base}{module}/{quote(version, safe='+')}/download", f"version {version}"
         location = self._api.module_location(link, what, _CALL_SECONDS)
         if not location:
-            raise NotFetched(f"{self.origin} did not say where {what} is; check that registry")
+            raise DownloadFailed(f"{self.origin} did not say where {what} is; check that registry")
         found = archive_location(location, link)
         if found is None:
             raise NotFetched(
@@ -56,7 +56,7 @@ class Registry:
         discovery = f"{self.origin}/.well-known/terraform.json"
         base = self._api.get(discovery, "the registry's address", patience=_CALL_SECONDS).get("modules.v1")
         if not isinstance(base, str) or not (url := _joined(discovery, base)):
-            raise NotFetched(f"{self.origin} offers no module registry; check the host in its source")
+            raise DownloadFailed(f"{self.origin} offers no module registry; check the host in its source")
         return url.rstrip("/") + "/"
 
 

@@ -39,6 +39,7 @@ class Source:
         self.data_files = DataFiles(self._files, root_path, top)
         self._workspace = workspace
         self.problems: list[Problem] = []  # one for each faulty file; it grows as files are read
+        self.failed_downloads: dict[str, str] = {}  # the cause, by the path of the module
         self._faulty: set[str] = set()
         self._root_path = root_path
         self._texts: dict[str, SourceText] = {}

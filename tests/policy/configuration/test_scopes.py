@@ -114,10 +114,66 @@ def test_a_block_that_cannot_matter_needs_no_facts(judge, text):
     assert [finding.level for finding in judge(text, NAMED).findings] == ["soft-mandatory"]
 
 
-def test_without_a_workspace_a_block_for_some_workspaces_is_still_left_out(judge):
+def test_without_a_workspace_a_plan_that_fails_anyway_gets_its_report(judge):
     report = judge(clash(HARD, PCI, 'workspaces = ["*"]'), Run())
     assert [finding.level for finding in report.findings] == ["soft-mandatory"]
     assert "no workspace was given" in report.warnings[0]
+
+
+PROD, SOFT = 'workspaces = ["prod-*"]', 'enforcement_level = "soft-mandatory"'
+OWN_SET = 'policy_set "own" {\npath = "own"\n%s\n}\n'
+ONLY_IN = 'parameters = { regions = ["%s"] }'
+
+
+def regions(*lines):
+    return rule("allowed_regions", *lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "run", "flag"),
+    [
+        (clash(ADVISORY) + clash(HARD, PROD), Run(), "--workspace"),
+        (clash(OFF) + clash(SOFT, 'workspaces = ["billing"]'), Run("acme"), "--workspace"),
+        (clash(OFF) + clash(SOFT, 'organizations = ["acme"]'), Run(workspace="app"), "--organization"),
+        (clash(OFF) + clash(SOFT, PROD, 'organizations = ["acme"]'), Run(), "--organization .* --workspace"),
+        (clash(OFF) + clash(SOFT, PROD, 'exclude_workspaces = ["prod-lab"]'), Run(), "--workspace"),
+        (clash(OFF) + clash(SOFT, PROD, PCI), Run(tags={"pci": ""}), "--workspace"),
+        (clash(OFF) + clash(SOFT, PROD, PCI), Run(), "--tag"),
+        (clash(OFF) + clash(SOFT, PROD) + waiver("*", extra='workspaces = ["prod-old"]'), Run(), "--workspace"),
+        (clash(OFF) + OWN_SET % PROD, Run(), "--workspace"),
+        (clash(OFF) + regions(HARD, ONLY_IN % "*") + regions(ONLY_IN % "ap-south-1", PROD), Run(), "--workspace"),
+        (
+            clash(OFF)
+            + regions(ONLY_IN % "*")
+            + regions(HARD, PROD)
+            + regions(ONLY_IN % "ap-south-1", 'workspaces = ["*-in"]'),
+            Run(),
+            "--workspace",
+        ),
+    ],
+    ids=range(11),
+)
+def test_without_a_name_a_plan_that_some_name_would_block_is_not_judged(judge, text, run, flag):
+    with pytest.raises(FactsMissing, match=rf"block at .*policysvc.hcl:\d+ .*{flag}"):
+        judge(text, run)
+    assert judge(text, Run("other", "dev")).passed
+
+
+@pytest.mark.parametrize(
+    ("text", "run"),
+    [
+        (clash(OFF) + regions(HARD, ONLY_IN % "*", PROD), Run()),
+        (clash(OFF) + clash(ADVISORY, PROD), Run()),
+        (clash(OFF) + clash(SOFT, PROD) + clash(OFF), Run()),
+        (clash(OFF) + clash(SOFT, PROD) + waiver("*", extra=PROD), Run()),
+        (clash(OFF) + clash(SOFT, PROD, 'organizations = ["other"]'), Run("acme")),
+        (clash(OFF) + clash(SOFT, PROD, PCI), Run(tags={})),
+        (clash(OFF) + OWN_SET % PROD + rule("main.deny", ADVISORY), Run()),
+    ],
+    ids=range(7),
+)
+def test_without_a_name_a_plan_that_no_name_would_block_passes(judge, text, run):
+    assert judge(text, run).passed
 
 
 def test_having_no_tags_decides_a_scope(judge):

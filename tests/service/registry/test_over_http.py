@@ -1,8 +1,7 @@
-import json
+import re
 
 from tests.service.registry.site_files import MAIN, MODULE, NAME, site
 from tests.support.service import Service
-from tests.support.tfe import outcomes
 from tests.support.tfe_api import TFE_TOKEN
 
 READ = f"Read from the registry: localterraform.com/{NAME} 1.2.0 for module.dr and module.primary."
@@ -20,16 +19,18 @@ def test_a_fault_in_a_private_module_blocks_and_its_twin_passes(tfe, registry, d
             workspace = tfe.api.add_workspace("acme", f"{name}-{len(tfe.api.workspaces)}")
             return tfe.run(service, *site(name), is_speculative=True, **workspace.run_fields)
 
-        tfe.api.faults["/versions"] = [503] * 20
+        tfe.api.faults["/versions"] = [503] * 50
         during_outage = run("faulty")
+        checked_in_outage = check(service, *site("faulty"))
         tfe.api.faults.clear()
         faulty, correct = run("faulty"), run("correct")
         faulty_report, correct_report = check(service, *site("faulty")), check(service, *site("correct"))
 
     statuses = [each.result["attributes"]["status"] for each in (during_outage, faulty, correct)]
-    assert statuses == ["passed", "failed", "passed"]
-    assert "2 unchecked" in during_outage.result["attributes"]["message"]
-    assert "Judged without the source of module.dr and module.primary" in json.dumps(outcomes(during_outage))
+    assert statuses == ["failed", "failed", "passed"]
+    for text in (during_outage.result["attributes"]["message"], checked_in_outage["error"]["message"]):
+        assert re.search(r"source of module\.\w+ could not be fetched: .*HTTP 503; a new run", text)
+    assert checked_in_outage["error"]["code"] == "source_missing"
     assert "unchecked" not in correct.result["attributes"]["message"]
 
     (finding,) = faulty_report["findings"]

@@ -8,7 +8,7 @@ from typing import Protocol
 from policysvc.terraform.plan.model import ConfiguredModule, Plan
 from policysvc.terraform.source.registry.address import ModuleAddress, is_local, registry_source
 from policysvc.terraform.source.registry.agreement import Candidate
-from policysvc.terraform.source.registry.package import NotFetched, Package
+from policysvc.terraform.source.registry.package import DownloadFailed, NotFetched, Package
 from policysvc.terraform.source.registry.shared_folder import wiring
 from policysvc.terraform.source.registry.versions import Constraint
 from policysvc.terraform.source.tree import Module, Source
@@ -54,6 +54,9 @@ class _Installer:
                     self._install(caller, call)
                 except NotFetched as failure:
                     caller.go_without(call.name, f"module.{call.name} is not installed, and {failure}")
+                    if isinstance(failure, DownloadFailed):
+                        cause = f"The source of {call.path} could not be fetched: {failure}."
+                        self._source.failed_downloads[call.path] = cause
                     if not failure.is_expected:
                         self._failed[str(failure)].append(call.path)
         read = "; ".join(f"{what} for {_listed(calls)}" for what, calls in self._read.items())

@@ -28,6 +28,10 @@ class NotFetched(Exception):
         self.is_expected = is_expected
 
 
+class DownloadFailed(NotFetched):
+    """The module could have been read, had its registry worked."""
+
+
 @dataclass(frozen=True, eq=False)
 class Package:
     version: str
@@ -44,7 +48,7 @@ class Package:
                 "a smaller module would settle it"
             ) from None
         except (BadInput, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
-            raise NotFetched(
+            raise DownloadFailed(
                 f"version {version} is not a sound tar.gz or zip archive; publishing it as one would settle it"
             ) from None
         top = _only_folder(files, subdir)
