@@ -1,6 +1,5 @@
 """A run that lacked an input is not judged, if that input could have changed the verdict."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ from policysvc.policy.sets.native_dialect import NativeDialect
 from policysvc.policy.sets.run_input import MissingField
 from policysvc.policy.subject import Judgement, Subject
 
-_ASKS_FOR_SOURCE = re.compile(r"\bsource\b.*would settle it")
 _UNNAMED = ("estate", "unnamed")
 
 
@@ -85,9 +83,8 @@ def _cause(entry: Unchecked, subject: Subject, causes: Mapping[str, str]) -> str
     needed: set[ModuleCall] = set()
     if isinstance(thing, Resource):
         inputs = (*inventory.dependencies.of(thing), *inventory.dependencies.of(thing.provider))
-        needed = {call for each in inputs for call in each.without_source}
-        if _ASKS_FOR_SOURCE.search(entry.reason):
-            needed.add(thing.module.call)
+        # Its own module always counts: a plan does not show that a dynamic block or a provider block is missing.
+        needed = {thing.module.call, *(call for each in inputs for call in each.without_source)}
     for call in inventory.root.descendants():
         if call.path in causes and (
             call.why_no_source in entry.reason

@@ -177,10 +177,12 @@ def test_a_namespace_with_no_rule_is_an_error(check):
 )
 def test_a_rule_that_lacks_an_input_cannot_judge(check, files, rule, advice):
     report = check(files | {"strict.hcl": "fail_on_unchecked = true"}, "--policy pol --no-builtin --config strict.hcl")
-    [finding] = report["findings"]
-    assert (report["status"], finding["unknown"]) == ("failed", True)
-    assert [finding["rule"]] == [rule] or [entry["rules"] for entry in report["unchecked"]] == [[rule]]
-    assert advice in finding["message"]
+    if advice.startswith(("another --policy", "policies.hcl")):
+        [finding] = report["findings"]
+        assert (report["status"], finding["unknown"], advice in finding["message"]) == ("failed", True, True)
+        assert [entry["rules"] for entry in report["unchecked"]] == [[rule]]
+    else:  # a field of the run
+        assert (f"{rule} reads input.run" in report, advice in report) == (True, True)
 
 
 def test_a_rule_that_tests_for_null_has_dealt_with_it(check):

@@ -88,8 +88,9 @@ def test_a_conftest_rule_that_walks_the_input_meets_only_the_plan(run, full_inpu
 def test_a_conftest_exception_may_read_the_run(run):
     rules = 'package main\ndeny_all contains "no"\nexception contains ["all"] if input.run.is_destroy'
     assert run(*OWN, "--destroy", files={"pol/p.rego": rules}).exit_code == 0
-    unknown = json.loads(run(*OWN).stdout)
-    assert (unknown["status"], "--destroy" in unknown["unchecked"][0]["reason"]) == ("failed", True)
+    assert run(*OWN, "--no-destroy").exit_code == 1
+    unknown = run(*OWN)
+    assert (unknown.exit_code, "--destroy" in unknown.stderr) == (2, True)
 
 
 def test_comparing_the_project_with_a_name_is_refused(run):

@@ -49,20 +49,20 @@ def test_it_counts_only_where_it_could_change_the_verdict(opa, document, run, ex
 
 
 @pytest.mark.parametrize(
-    ("level", "more", "expected"),
+    ("level", "on_unknown", "fail_on_unchecked", "expected"),
     [
-        ("hard-mandatory", "", "not judged"),
-        ("soft-mandatory", "", "not judged"),
-        ("advisory", "", "passed"),
-        ("advisory", "fail_on_unchecked = true\n", "not judged"),
+        ("hard-mandatory", "fail", "false", "not judged"),
+        ("soft-mandatory", "warn", "false", "not judged"),
+        ("advisory", "fail", "false", "passed"),
+        ("advisory", "warn", "false", "passed"),
+        ("advisory", "warn", "true", "not judged"),
     ],
 )
-def test_only_a_rule_that_can_block_counts(opa, tmp_path, level, more, expected):
+def test_only_a_rule_that_can_block_counts(opa, tmp_path, level, on_unknown, fail_on_unchecked, expected):
     unchecked = check_document(opa, UNKNOWN_REGION).report.unchecked
     others = "".join(rule(name, 'enforcement_level = "off"') for entry in unchecked for name in entry.rules)
-    write(
-        tmp_path, {"policysvc.hcl": more + others + rule("allowed_regions", f'enforcement_level = "{level}"', EUROPE)}
-    )
+    own = rule("allowed_regions", f'enforcement_level = "{level}"', f'on_unknown = "{on_unknown}"', EUROPE)
+    write(tmp_path, {"policysvc.hcl": f"fail_on_unchecked = {fail_on_unchecked}\n{others}{own}"})
     assert status(opa, UNKNOWN_REGION, config=tmp_path / "policysvc.hcl") == expected
 
 

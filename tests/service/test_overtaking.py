@@ -44,7 +44,7 @@ def service(request, tfe, tmp_path_factory, clean_environment):
     config.with_name("asking").mkdir(parents=True)
     config.with_name("asking").joinpath("main.rego").write_text(POLICY)
     config.write_text(CONFIG)
-    settings = {"config": config, "judges": 2, "lease_seconds": 4}
+    settings = {"config": config, "judges": 2, "lease_seconds": 4, "tfe_withholds_source": True}
     if request.param == "postgresql":
         settings["database_url"] = request.getfixturevalue("postgres").new_database()
     with Service(folder, tfe, **settings) as running:

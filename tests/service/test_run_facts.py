@@ -50,7 +50,9 @@ FILES = {
 def service(request, tmp_path_factory, tfe, clean_environment):
     folder = write(tmp_path_factory.mktemp("facts"), FILES)
     database = {} if request.param == "sqlite" else {"database_url": request.getfixturevalue("postgres").new_database()}
-    with Service(folder, tfe, config=folder / "policysvc.hcl", tfe_token=TFE_TOKEN, **database) as running:
+    with Service(
+        folder, tfe, tfe_withholds_source=True, config=folder / "policysvc.hcl", tfe_token=TFE_TOKEN, **database
+    ) as running:
         yield running
 
 
@@ -155,7 +157,7 @@ def test_an_hcp_set_gets_the_whole_run(tfe, service, add):
 
 
 def test_without_a_token_the_message_names_the_setting(tfe, tmp_path, add):
-    with Service(write(tmp_path, FILES), tfe, config=tmp_path / "policysvc.hcl") as service:
+    with Service(write(tmp_path, FILES), tfe, config=tmp_path / "policysvc.hcl", tfe_withholds_source=True) as service:
         scoped, free = (result(tfe, service, add(prefix)) for prefix in ("app", "free"))
     assert (scoped["status"], free["status"]) == ("failed", "passed")
     assert "Set POLICYSVC_TFE_TOKEN" in scoped["message"]

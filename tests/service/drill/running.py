@@ -26,7 +26,9 @@ def drill(folder, database_url, runs, *, postgres=None, rounds=1, **settings):
         tfe.api.max_page_size = max(2, runs // 100)  # so that new workspaces shift the pages under a sync
         settings |= {"database_url": database_url, "config": policy.config}
         settings |= {"tfe_url": tfe.origins[0], "tfe_token": TFE_TOKEN}
-        with _side_by_side([Service(folder / name, tfe, **settings) for name in "ab"]) as replicas:
+        with _side_by_side(
+            [Service(folder / name, tfe, tfe_withholds_source=True, **settings) for name in "ab"]
+        ) as replicas:
             api = Api(replicas)
             stories = Stories(api, Tasks(tfe, api, tally), Pipelines(api, tally), Estate(tfe), meetings, tally)
             planned = blows.schedule(replicas, rounds, with_database=postgres is not None)
