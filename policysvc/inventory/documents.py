@@ -8,6 +8,7 @@ from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Mention, Provider, Resource
 from policysvc.inventory.names.encoding import encode_key, encode_part
+from policysvc.inventory.names.keys import is_unknown
 from policysvc.inventory.names.model import Claim, PartKind
 from policysvc.inventory.placement.signs import Sign
 from policysvc.inventory.providers.accounts import account_of
@@ -16,6 +17,7 @@ from policysvc.inventory.references.agreements import Agreement, Side
 from policysvc.inventory.references.ties import Tie
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.redaction.secrets import MASK
+from policysvc.providers.keys import NAME
 from policysvc.terraform.plan.expressions import follow, traversals
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.plan.unknowns import unknown_paths
@@ -68,15 +70,18 @@ def _name(inventory: Inventory, resource: Resource) -> str | None:
 
 
 def _name_attribute(inventory: Inventory, resource: Resource) -> str | None:
-    row = inventory.facts.name_scopes.get(resource.type)
-    return row.name_attribute if row else None
+    row = inventory.facts.name_of(resource.type)
+    return row.attribute if row else None
 
 
 def claim_document(claim: Claim) -> Json:
     scope = claim.scope
     return {
         "namespace": claim.key.namespace,
-        "key": encode_key(claim.key),
+        "what": claim.what,
+        "key": encode_key(claim.key) if claim.is_name else f"#{claim.number}",
+        "number": claim.number,
+        "shown": MASK if claim.sensitive else claim.shown,
         "account": encode_part(scope.account),
         "region": encode_part(scope.region),
         "zone": encode_part(scope.zone),
@@ -84,7 +89,7 @@ def claim_document(claim: Claim) -> Json:
         "unknown": [name for name, part in zip(scope._fields, scope, strict=True) if part.is_unknown],
         "parent_is_new": scope.parent.kind is PartKind.NEW,
         "parent_is_default": scope.parent.kind is PartKind.DEFAULT,
-        "name": MASK if claim.sensitive else claim.name,
+        "name": MASK if claim.sensitive and claim.is_name else claim.name,
         "scope": claim.scope_kind,
         "state": claim.state,
         "existed": claim.existed,
@@ -102,25 +107,6 @@ def _content(inventory: Inventory, claim: Claim) -> Json:
 
 def _claims(inventory: Inventory, resource: Resource) -> list[Json]:
     return [claim_document(claim) | _content(inventory, claim) for claim in inventory.names.claims(resource)]
-
-
-def _unique_keys(inventory: Inventory, resource: Resource) -> list[Json]:
-    return [
-        {
-            "what": claim.what,
-            "number": claim.number,
-            "shown": MASK if claim.sensitive else claim.name,
-            "scope": claim.scope_kind,
-            "account": encode_part(claim.scope.account),
-            "region": encode_part(claim.scope.region),
-            "state": claim.state,
-            "existed": claim.existed,
-            "id": claim.id,
-            "on_duplicate": claim.on_duplicate,
-        }
-        | _content(inventory, claim)
-        for claim in inventory.names.key_claims(resource)
-    ]
 
 
 def _systems(inventory: Inventory, resource: Resource) -> list[Json]:
@@ -241,9 +227,9 @@ RESOURCE_FIELDS: dict[str, Callable[[Inventory, Resource], Any]] = {
     "required": _required,
     "name": _name,
     "name_attribute": _name_attribute,
-    "name_unknown": lambda inventory, resource: resource.is_unknown(_name_attribute(inventory, resource) or "name"),
+    "name_unknown": lambda inventory, resource: is_unknown(resource, _name_attribute(inventory, resource) or "name"),
     "claims": _claims,
-    "unique_keys": _unique_keys,
+    "unique_keys": lambda inventory, resource: [each for each in _claims(inventory, resource) if each["what"] != NAME],
     "systems": _systems,
     "name_breaches": _name_breaches,
     "regional_rename": lambda inventory, resource: inventory.renames.line(resource),

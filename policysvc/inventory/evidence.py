@@ -49,8 +49,8 @@ def _provider(provider: Provider) -> str:
 
 
 def parents_of(inventory: Inventory, resource: Resource) -> dict[str, Resource]:
-    row = inventory.facts.name_scopes.get(resource.type)
-    attributes = row.scope_attributes if row and row.scope in ("parent", "resource_group") else ()
+    row = inventory.facts.name_of(resource.type)
+    attributes = row.within if row and row.scope in ("parent", "resource_group") else ()
     parents = ((attribute, inventory.references.only_target(resource, attribute)) for attribute in attributes)
     return {attribute: parent for attribute, parent in parents if parent}
 

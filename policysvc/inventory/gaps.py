@@ -33,10 +33,11 @@ def _in_regions(inventory: Inventory) -> Iterator[Gap]:
 def _in_names(inventory: Inventory) -> Iterator[Gap]:
     if not inventory.names.unknown:
         return
-    scopes = inventory.facts.name_scopes
-    rivals = Counter(scopes[r.type].namespace for r in inventory.resources if r.type in scopes and not r.leaves_state)
+    rows = {resource: inventory.facts.name_of(resource.type) for resource in inventory.resources}
+    namespaces = {resource: row.namespace for resource, row in rows.items() if row and not resource.leaves_state}
+    rivals = Counter(namespaces.values())
     for resource in inventory.names.unknown:
-        if rivals[scopes[resource.type].namespace] > 1:
+        if rivals[namespaces[resource]] > 1:
             yield Gap(resource.address, "its name is not known until apply; a name from known values would settle it")
 
 

@@ -21,7 +21,7 @@ def _with_namesake(inventory: Inventory, _: Sections) -> Iterable[Resource]:
 
 
 def _sharing_a_key(inventory: Inventory, _: Sections) -> Iterable[Resource]:
-    return inventory.names.sharing_a_key
+    return filter(inventory.names.shares_key, inventory.resources)
 
 
 def _known_elsewhere(inventory: Inventory, estate: Sections) -> Iterable[Resource]:

@@ -150,5 +150,5 @@ def _arn_shows_where_it_lives(resource: Resource, before: Json, facts: CloudFact
     # Some types take another object's ARN as their `arn`.
     if "arn" in resource.block.expressions or facts.has_foreign_identifier(resource.type):
         return False
-    is_own = resource.type in facts.name_scopes or not facts.speaks_of_other_regions(resource.type)
+    is_own = bool(facts.name_of(resource.type)) or not facts.speaks_of_other_regions(resource.type)
     return is_own and before.get("scope") != "CLOUDFRONT"

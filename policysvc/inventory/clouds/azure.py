@@ -3,8 +3,8 @@
 import re
 
 from policysvc.inventory.clouds.base import Cloud, Identifier, Placing, Tagging
-from policysvc.inventory.clouds.facts import NameScope
 from policysvc.inventory.model import Resource
+from policysvc.providers.keys import Key
 
 _SUBSCRIPTION = re.compile(r"[0-9a-fA-F-]{36}")
 _RESOURCE_ID = re.compile(r"/subscriptions/([0-9a-f-]{36})", re.IGNORECASE)
@@ -53,10 +53,10 @@ class Azure(Cloud):
         if location and location.value != "global":
             resource.regional, resource.region = True, location
 
-    def enclosing_attributes(self, resource: Resource, row: NameScope) -> list[str]:
+    def enclosing_attributes(self, resource: Resource, row: Key) -> list[str]:
         if row.scope != "parent" or "location" in resource.values:
             return []
-        return [attribute for attribute in row.scope_attributes if attribute != "resource_group_name"]
+        return [attribute for attribute in row.within if attribute != "resource_group_name"]
 
 
 def subscription_in(resource_id: str | None) -> str | None:

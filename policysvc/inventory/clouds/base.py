@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from policysvc.inventory.clouds.facts import CloudFacts, NameScope
+from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.model import Fact, Resource
 from policysvc.model.run import HIDDEN
+from policysvc.providers.keys import Key
 from policysvc.terraform.plan.model import Json
 
 
@@ -132,6 +133,6 @@ class Cloud:
         if own or resource.provider.has_regions:
             resource.regional, resource.region = True, own or resource.provider.region
 
-    def enclosing_attributes(self, resource: Resource, row: NameScope) -> list[str]:
+    def enclosing_attributes(self, resource: Resource, row: Key) -> list[str]:
         """For a resource that `place` gave no region, the attributes that may refer to a parent in which it lands."""
         return []

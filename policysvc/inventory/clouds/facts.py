@@ -8,19 +8,14 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from policysvc import __version__
+from policysvc.inventory.clouds.key_tables import read_identities
 from policysvc.inventory.clouds.tables import Row, read_tables
 from policysvc.redaction.names import SecretNames, secret_names_of
+from policysvc.model.errors import ConfigError
+from policysvc.providers.keys import Identities, Key, items_in
 
 _REMEMBERED_TYPES = 8192
-
-
-class NameScope(NamedTuple):
-    name_attribute: str
-    scope: str
-    scope_attributes: tuple[str, ...]
-    case: str
-    namespace: str  # types that share one compete for names
-    on_duplicate: str
 
 
 class NameLimit(NamedTuple):
@@ -34,22 +29,6 @@ class NameLimit(NamedTuple):
     last: str
     never: str  # patterns, with spaces between them
     when: str
-
-
-class KeyPart(NamedTuple):
-    path: str
-    target: str  # the type whose identifier it holds, if any
-    is_optional: bool
-
-
-class KeyRow(NamedTuple):
-    what: str
-    parts: tuple[KeyPart, ...]
-    scope: str
-    when: str
-    case: str
-    namespace: str
-    on_duplicate: str
 
 
 class Region(NamedTuple):
@@ -125,25 +104,15 @@ class PlaceWords(NamedTuple):
 
 
 class CloudFacts:
-    def __init__(self, tables: dict[str, list[Row]]) -> None:
+    def __init__(self, tables: dict[str, list[Row]], identities: Identities, users_keys: Sequence[Row] = ()) -> None:
         self._tables = tables
-        self.name_scopes = {
-            row["type"]: NameScope(
-                row["name_attribute"],
-                row["scope"],
-                _items(row["scope_attributes"]),
-                row["case"],
-                row["namespace"] or row["type"],
-                row["on_duplicate"],
-            )
-            for row in tables["name_scopes"]
-        }
-        self.unique_keys: dict[str, list[KeyRow]] = {}
-        for row in tables["unique_keys"]:
-            self.unique_keys.setdefault(row["type"], []).append(_key_row(row))
+        self._users_keys = users_keys
+        self.identity = identities.of
         self.regions: dict[str, dict[str, Region]] = {}
         for row in tables["regions"]:
-            self.regions.setdefault(row["cloud"], {})[row["region"]] = Region(*(_items(row[f]) for f in Region._fields))
+            self.regions.setdefault(row["cloud"], {})[row["region"]] = Region(
+                *(items_in(row[f]) for f in Region._fields)
+            )
         self.fixed_regions = [FixedRegion(*(row[f] for f in FixedRegion._fields)) for row in tables["fixed_regions"]]
         self.lingering_names = {
             row["type"]: LingeringName(*(row[f] for f in LingeringName._fields)) for row in tables["lingering_names"]
@@ -179,7 +148,10 @@ class CloudFacts:
 
     @cached_property
     def revision(self) -> str:
-        return hashlib.sha256(json.dumps(self._tables).encode()).hexdigest()[:12]
+        return hashlib.sha256(json.dumps([self._tables, self._users_keys, __version__]).encode()).hexdigest()[:12]
+
+    def name_of(self, kind: str) -> Key | None:
+        return self.identity(kind).name
 
     def is_regionless(self, kind: str) -> bool:
         return "regionless" in self._traits(kind)
@@ -230,8 +202,8 @@ class CloudFacts:
         return tuple(
             target
             for row in self._about("may_cross", kind)
-            if part in _items(row["parts"]) and _covers(row["attribute"], path)
-            for target in _items(row["targets"]) or ("*",)
+            if part in items_in(row["parts"]) and _covers(row["attribute"], path)
+            for target in items_in(row["targets"]) or ("*",)
         )
 
     def secret_names(self, cloud: str = "*") -> SecretNames:
@@ -249,7 +221,7 @@ class CloudFacts:
         """Of two rows for one attribute the later counts, so one without targets makes an exception."""
         rows = {row["attribute"]: row for row in self._about("same_region", kind)}
         return [
-            SameRegion(path, _items(row["targets"]), row["same"], row["when"])
+            SameRegion(path, items_in(row["targets"]), row["same"], row["when"])
             for path, row in rows.items()
             if row["targets"]
         ]
@@ -257,23 +229,23 @@ class CloudFacts:
     def _same_account(self, kind: str) -> list[SameAccount]:
         rows = {row["attribute"]: row for row in self._about("same_account", kind)}
         return [
-            SameAccount(path, _items(row["targets"]), _items(row["by"]), row["when"], _items(row["shared_by"]))
+            SameAccount(path, items_in(row["targets"]), items_in(row["by"]), row["when"], items_in(row["shared_by"]))
             for path, row in rows.items()
             if row["targets"]
         ]
 
     def _handshakes(self, kind: str) -> list[Handshake]:
         return [
-            Handshake(row["part"], _items(row["one"]), _items(row["other"]), row["apart"] == "yes", row["when"])
+            Handshake(row["part"], items_in(row["one"]), items_in(row["other"]), row["apart"] == "yes", row["when"])
             for row in self._about("handshakes", kind)
         ]
 
     def _find_listed(self, kind: str, part: str) -> list[tuple[str, tuple[str, ...]]]:
-        rows = [row for row in self._about("may_cross", kind) if part in _items(row["parts"])]
+        rows = [row for row in self._about("may_cross", kind) if part in items_in(row["parts"])]
         # A row with a condition says nothing of the resources that do not meet it.
         last = {row["attribute"]: row for row in self._about(f"same_{part}", kind)}
         rows += [row for row in last.values() if not row["when"]]
-        listed = [(row["attribute"], _items(row["targets"]) or ("*",)) for row in rows]
+        listed = [(row["attribute"], items_in(row["targets"]) or ("*",)) for row in rows]
         paths = (path for row in self.handshakes(kind) if row.part == part for path in row.one + row.other)
         listed += [(path.partition(">")[0].removesuffix("?"), ("*",)) for path in paths]
         fixed = [row for row in self.fixed_regions if part == "region" and type_matches(kind, row.referrer)]
@@ -302,26 +274,21 @@ def matches_any(kind: str, patterns: Iterable[str]) -> bool:
 
 
 def load_facts(extensions: Sequence[Path] = ()) -> CloudFacts:
-    return CloudFacts(read_tables(extensions)) if extensions else _our_facts()
+    if not extensions:
+        return _our_facts()
+    facts = CloudFacts(read_tables(extensions), *read_identities(extensions))
+    for kind in sorted(facts.lingering_names.keys() - _our_facts().lingering_names.keys()):
+        if facts.name_of(kind) is None:
+            raise ConfigError(
+                f"In lingering_names.tsv, {kind} has no name in keys.tsv. Correct the type, or add that row."
+            )
+    return facts
 
 
 @cache
 def _our_facts() -> CloudFacts:
-    return CloudFacts(read_tables())
-
-
-def _key_row(row: Row) -> KeyRow:
-    parts = tuple(
-        KeyPart(*item.removesuffix("?").partition(">")[::2], is_optional=item.endswith("?"))
-        for item in _items(row["key"])
-    )
-    namespace = f"{row['namespace'] or row['type']} {row['what']}"
-    return KeyRow(row["what"], parts, row["scope"], row["when"], row["case"], namespace, row["on_duplicate"] or "error")
+    return CloudFacts(read_tables(), Identities())
 
 
 def _covers(pattern: str, path: str) -> bool:
     return type_matches(path, pattern) or path.startswith(f"{pattern}.")
-
-
-def _items(cell: str) -> tuple[str, ...]:
-    return tuple(cell.replace(",", " ").split())

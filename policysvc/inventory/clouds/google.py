@@ -3,8 +3,8 @@
 import re
 
 from policysvc.inventory.clouds.base import Cloud, Identifier, Placing, Tagging
-from policysvc.inventory.clouds.facts import NameScope
 from policysvc.inventory.model import Fact, Resource
+from policysvc.providers.keys import Key
 
 _PROJECT = re.compile(r"[a-z][a-z0-9.:-]+")
 _ZONE = re.compile(r"([a-z]+-[a-z]+\d+)-[a-z]")
@@ -88,9 +88,9 @@ class Google(Cloud):
             link = before.get("region")
             placing.note_if_left_behind(resource, link.rpartition("/")[2] if isinstance(link, str) else None)
 
-    def enclosing_attributes(self, resource: Resource, row: NameScope) -> list[str]:
+    def enclosing_attributes(self, resource: Resource, row: Key) -> list[str]:
         """A key is in its key ring's location."""
-        return [attribute for attribute in row.scope_attributes if attribute == "key_ring"]
+        return [attribute for attribute in row.within if attribute == "key_ring"]
 
 
 def _default_location(resource: Resource, attributes: list[str], placing: Placing) -> Fact:

@@ -14,9 +14,7 @@ Row = dict[str, str]
 
 # A user's row replaces the row that agrees with it in these columns.
 KEYS = {
-    "name_scopes": ("type",),
     "name_limits": ("type", "name_attribute", "when"),
-    "unique_keys": ("type", "what"),
     "regions": ("cloud", "region"),
     "same_region": ("type", "attribute"),
     "same_account": ("type", "attribute"),
@@ -32,24 +30,22 @@ KEYS = {
     "secret_arguments": ("cloud", "argument"),
 }
 
+# These are laid over each provider's own files, type by type.
+KEY_TABLES = ("name_scopes", "unique_keys", "keys")
+
 
 def read_tables(extensions: Sequence[Path] = ()) -> dict[str, list[Row]]:
     tables = {name: _our_table(name) for name in KEYS}
-    lingering: dict[str, Path] = {}
     for folder in extensions:
         files = sorted(folder.glob("*.tsv"))
-        if not files:
-            raise ConfigError(f"{folder} holds no table of cloud facts. Add one, such as name_scopes.tsv.")
+        if not files and not any(folder.glob("*/**/*.tsv")):
+            raise ConfigError(f"{folder} holds no table of cloud facts. Add one, such as keys.tsv.")
         for file in files:
             rows = list(checked_rows(file))
             if not rows:
                 raise ConfigError(f"{file} has no rows. Its first line names the columns, and rows follow it.")
-            _lay_over(tables[file.stem], rows, file)
-            if file.stem == "lingering_names":
-                lingering |= {row["type"]: file for row in rows}
-    for kind, file in lingering.items():
-        if kind in tables["lingering_names"] and kind not in tables["name_scopes"]:
-            raise ConfigError(f"{file}: {kind} has no row in name_scopes.tsv. Correct the type, or add that row.")
+            if file.stem not in KEY_TABLES:
+                _lay_over(tables[file.stem], rows, file)
     return {name: list(rows.values()) for name, rows in tables.items()}
 
 
@@ -76,8 +72,8 @@ def checked_rows(file: Path) -> Iterator[Row]:
     """The rows of a table that fit its schema, with every column present."""
     from jsonschema import Draft202012Validator
 
-    if file.stem not in KEYS:
-        raise ConfigError(f"{file} is not a table of cloud facts. The tables are {', '.join(KEYS)}.")
+    if file.stem not in (*KEYS, *KEY_TABLES):
+        raise ConfigError(f"{file} is not a table of cloud facts. The tables are keys, {', '.join(KEYS)}.")
     schema = json.loads((DATA / "tables.schema.json").read_bytes())["$defs"][file.stem]
     for line, row in _rows(file):
         given = {column: text for column, text in row.items() if text}
@@ -94,8 +90,9 @@ def _rows(file: Path) -> Iterator[tuple[int, Row]]:
         lines = list(csv.reader(StringIO(text), delimiter="\t"))
     except (OSError, UnicodeError, csv.Error) as error:
         raise ConfigError(f"{file} cannot be read as tab-separated UTF-8 text ({error}).") from None
-    header = [cell.strip() for cell in lines[0]] if lines else []
-    for number, cells in enumerate(lines[1:], 2):
+    start = int(bool(lines) and "".join(lines[0]).startswith("#"))  # a generated file says so on its first line
+    header = [cell.strip() for cell in lines[start]] if lines[start:] else []
+    for number, cells in enumerate(lines[start + 1 :], start + 2):
         if any(cells[len(header) :]):
             raise ConfigError(f"{file}:{number}: the row has more cells than the first line has columns.")
         if any(cells := [cell.strip() for cell in cells]):

@@ -122,7 +122,9 @@ class Harm:
         return [
             claim
             for claim in claims
-            if claim.scope_kind in ("account", "region", "zone") and claim.state in ("created", "kept", "imported")
+            if claim.is_name
+            and claim.scope_kind in ("account", "region", "zone")
+            and claim.state in ("created", "kept", "imported")
         ]
 
     @cached_property

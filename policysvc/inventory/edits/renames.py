@@ -46,7 +46,7 @@ class Renames:
     def _line_for_all(self, folder: str, block: BlockId) -> str | None:
         instances = self._instances[folder, block]
         first = instances[0]
-        attribute = self._inventory.facts.name_scopes[first.type].name_attribute
+        attribute = self._inventory.facts.identity(first.type).keys[0].attribute
         new = [self._names.of(each) for each in instances]
         if len(instances) == 1:
             return new[0] and f"{attribute} = {_quoted(new[0])}"

@@ -4,8 +4,9 @@ import json
 from typing import Any
 
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.names.keys import KeyUse, origin_of
+from policysvc.inventory.names.keys import KeyUse
 from policysvc.inventory.names.model import Content
+from policysvc.inventory.values.origins import Argument, origin_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.redaction.marks import marked_values
 from policysvc.terraform.plan.expressions import values_at
@@ -28,8 +29,8 @@ def content_of(use: KeyUse, key_attributes: set[str], resolver: Resolver, facts:
     content: dict[str, Any] = {}
     for path in (path for path in written | dynamic if path.partition(".")[0] not in ignored):
         marks = values_at(unknown, path)
-        if resource.is_unknown(path) and (origin := origin_of(resolver, resource, path)):
-            content[path] = {"origin": origin}
+        if resource.is_unknown(path):
+            content[path] = {"origin": origin_of(resolver, Argument(resource, path))}
         elif marked_values(marks, marks):
             return None
         else:

@@ -8,7 +8,13 @@ _UNKNOWN = "?"
 _NEW = "@"
 _DEFAULT = "?default "
 _ESCAPE = "="
-_PREFIXES = {PartKind.KNOWN: "", PartKind.UNKNOWN: _UNKNOWN, PartKind.DEFAULT: _DEFAULT, PartKind.NEW: _NEW}
+_PREFIXES = {
+    PartKind.KNOWN: "",
+    PartKind.NUMBER: "",
+    PartKind.UNKNOWN: _UNKNOWN,
+    PartKind.DEFAULT: _DEFAULT,
+    PartKind.NEW: _NEW,
+}
 _DEFAULT_PARENT = re.compile(re.escape(_DEFAULT) + r"(\w+)")
 
 

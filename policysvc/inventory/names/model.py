@@ -19,6 +19,7 @@ class PartKind(StrEnum):
     UNKNOWN = "unknown"
     DEFAULT = "default"  # a parent that is left to the cloud, such as the default network
     NEW = "new"  # a parent that this apply creates, and so no other
+    NUMBER = "number"  # an account by its number, which may be one that is known by its id, as a Google project is
 
 
 class Part(NamedTuple):
@@ -34,10 +35,12 @@ class Part(NamedTuple):
 
     @property
     def is_unknown(self) -> bool:
-        return self.kind in (PartKind.UNKNOWN, PartKind.DEFAULT)
+        return self.kind in (PartKind.UNKNOWN, PartKind.DEFAULT, PartKind.NUMBER)
 
     def portable(self) -> "Part":
         """What it means to another plan, where an origin or an address proves nothing."""
+        if self.kind is PartKind.NUMBER:
+            return Part(self.text)
         if not self.pieces:
             return self if self.kind in (PartKind.KNOWN, PartKind.DEFAULT) else Part("", self.kind)
         if any(piece.kind is PartKind.NEW for piece in self.pieces):
@@ -48,6 +51,8 @@ class Part(NamedTuple):
 
 
 NOT_IN_SCOPE = Part("")
+# In place of the account of a worldwide key that was stored without its partition.
+ANY_PARTITION = Part("*")
 
 
 class Scope(NamedTuple):
@@ -72,20 +77,29 @@ class Claim(NamedTuple):
 
     key: UniqueKey
     scope: Scope
-    scope_kind: str  # the `scope` column of the table of name scopes
-    name: str | None
+    scope_kind: str  # the `scope` column of the table of keys
+    what: str  # "name", or what else the key is, such as "priority"
+    number: int | None  # stands for a key other than a name in the policy input, since its text may be secret
+    shown: str  # the key, for a message
     sensitive: bool
     state: str  # kept, imported, created, destroyed or forgotten
     existed: bool  # the resource had this name before the plan
     id: str | None
     on_duplicate: str
-    shared_by_design: bool
+    shared_by_design: bool = False
     lingers_days: float = 0  # how long the name outlives an object that the plan destroys; infinite for ever
     recovers: bool = False  # creating it brings back a deleted object of the name
     spellings: tuple[str, ...] = ()  # of a name: the first is stored in the ledger, and all are looked up
     content: Content | None = None  # if another resource may write the same without harm
-    what: str | None = None  # for a key that is not a name: what it is, such as "priority"
-    number: int | None = None  # stands for such a key in the policy input, since its text may be secret
+
+    @property
+    def is_name(self) -> bool:
+        return self.number is None
+
+    @property
+    def name(self) -> str | None:
+        """None if it is not known, or if the key is no name."""
+        return self.shown if self.is_name and self.key.is_known else None
 
     @property
     def spelt_keys(self) -> list[UniqueKey]:

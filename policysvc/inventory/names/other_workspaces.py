@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Resource
-from policysvc.inventory.names.model import Claim, Part, PartKind, Scope
+from policysvc.inventory.names.model import ANY_PARTITION, Claim, Part, PartKind, Scope
 from policysvc.terraform.plan.model import Json
 
 # Of each kind, so that a crowd of harmless namesakes cannot push out the one that clashes.
@@ -55,7 +55,7 @@ def known_names(inventory: Inventory) -> list[Named]:
     return [
         Named(resource, claim)
         for resource in inventory.names.claimants
-        for claim in inventory.names.claims(resource) + inventory.names.key_claims(resource)
+        for claim in inventory.names.claims(resource)
         if claim.key.is_known
     ]
 
@@ -89,7 +89,11 @@ def _document(claim: Claim, holder: Holder) -> Json | None:
     if holder.writes_the_same and holder.state in (State.HELD, State.RESERVED):
         return None
     same = dict(zip(Scope._fields, map(_is_same, claim.scope.portable(), theirs), strict=True))
-    other_region = same["region"] is False and claim.scope_kind in ("region", "zone") and claim.what is None
+    other_region = same["region"] is False and claim.scope_kind in ("region", "zone") and claim.is_name
+    if theirs.account == ANY_PARTITION:
+        same["account"] = True
+    elif same["account"] is False and _may_be_one_project(claim.scope.account.text, theirs.account.text):
+        same["account"] = None
     if other_region:
         del same["region"], same["zone"]
     if False in same.values():
@@ -107,6 +111,10 @@ def _document(claim: Claim, holder: Holder) -> Json | None:
         "free_at": holder.free_at,
         "unique_key": claim.number,
     }
+
+
+def _may_be_one_project(ours: str, theirs: str) -> bool:
+    return bool(ours and theirs) and ours.isdigit() != theirs.isdigit()
 
 
 def _is_same(ours: Part, theirs: Part) -> bool | None:

@@ -25,15 +25,15 @@ class RegionalNames:
 
     def of(self, resource: Resource) -> str | None:
         """None for an object that exists, and where the name or the region is unknown or secret."""
-        row = self._inventory.facts.name_scopes.get(resource.type)
+        row = self._inventory.facts.name_of(resource.type)
         return self._in_namespace(row.namespace).get(resource) if row else None
 
     @cached_property
     def _by_namespace(self) -> dict[str, dict[Resource, str]]:
         found: dict[str, dict[Resource, str]] = defaultdict(dict)
         for resource in self._inventory.resources:
-            row = self._inventory.facts.name_scopes.get(resource.type)
-            if row and (name := self._inventory.names.name(resource)):
+            row = self._inventory.facts.name_of(resource.type)
+            if row and "." not in row.attribute and (name := self._inventory.names.name(resource)):
                 found[row.namespace][resource] = name
         return found
 
@@ -44,13 +44,13 @@ class RegionalNames:
         given: set[tuple[str, str | None]] = set()
         chosen = {}
         for resource, name in names.items():
-            row, region = inventory.facts.name_scopes[resource.type], resource.region.value
-            is_new = (resource.change.get("before") or {}).get(row.name_attribute) != name
+            row, region = inventory.facts.identity(resource.type).keys[0], resource.region.value
+            is_new = (resource.change.get("before") or {}).get(row.attribute) != name
             # A shortened secret would no longer be masked.
             if not (region and is_new and is_public(name) and is_public(region)):
                 continue
             account = None if row.scope == "global" else resource.provider.account.value
-            limits = inventory.name_limits.on(resource, row.name_attribute)
+            limits = inventory.name_limits.on(resource, row.attribute)
             code = short_code(inventory.facts, resource.cloud, region)
             for candidate in _candidates(name, region, code, _separator(resource, name, limits), limits):
                 folded = candidate.lower()

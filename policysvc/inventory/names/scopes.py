@@ -1,17 +1,20 @@
 """The scope in which a key must be unique: an account, a region, a zone and a parent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
-from policysvc.inventory.clouds.facts import CloudFacts, NameScope
-from policysvc.inventory.clouds.identifiers import normal_region, parse_identifier, region_of_zone
+from policysvc.inventory.clouds.facts import CloudFacts
+from policysvc.inventory.clouds.identifiers import normal_region, parse_identifier, region_of_zone, separate_partition
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Resource
-from policysvc.inventory.names.keys import Keys, KeyUse
+from policysvc.inventory.names.keys import Keys, KeyUse, is_unknown
 from policysvc.inventory.names.model import NOT_IN_SCOPE, Part, PartKind, Scope
 from policysvc.inventory.providers.accounts import account_of
 from policysvc.inventory.references.following import References
+from policysvc.inventory.values.origins import Argument, first_given, origin_of, template_of
 from policysvc.inventory.values.resolver import Resolver
-from policysvc.terraform.plan.expressions import is_set
+from policysvc.providers.keys import Key
+from policysvc.terraform.plan.expressions import values_at
 from policysvc.terraform.source.values import Unknown
 
 # A scope has parts of its own for the account and the location, so these attributes give no parent.
@@ -21,7 +24,15 @@ _IDENTIFIER_SUFFIXES = ("_id", "_arn")
 
 
 class Scopes:
-    def __init__(self, keys: Keys, resolver: Resolver, references: References, facts: CloudFacts) -> None:
+    def __init__(
+        self,
+        resources: Sequence[Resource],
+        keys: Keys,
+        resolver: Resolver,
+        references: References,
+        facts: CloudFacts,
+    ) -> None:
+        self._resources = resources
         self._keys = keys
         self._resolver = resolver
         self._references = references
@@ -30,7 +41,7 @@ class Scopes:
     def of(self, use: KeyUse) -> Scope:
         parents = {
             attribute: self._parent(use, attribute)
-            for attribute in use.row.scope_attributes
+            for attribute in use.row.within
             if attribute not in _NOT_PARENTS and use.row.scope != "global"
         }
         account = self._account(use)
@@ -38,21 +49,33 @@ class Scopes:
         if not parents:
             return Scope(account, region, zone, NOT_IN_SCOPE)
         if "bucket" in parents:
-            account = region = NOT_IN_SCOPE  # a bucket's name is global
+            account, region = _partition(use.resource), NOT_IN_SCOPE  # a bucket's name is global
         return Scope(_account_given_by(parents.values()) or account, region, zone, _joined(parents))
 
     def _account(self, use: KeyUse) -> Part:
         resource = use.resource
         if use.row.scope == "global":
-            return NOT_IN_SCOPE
+            return _partition(resource)
         attribute = cloud_named(resource.cloud).account_attribute
-        if use.is_ending and attribute and (former := use.values.get(attribute)):
-            return Part(str(former))
-        return Part.of(account_of(resource, self._facts), resource.address)
+        former = use.values.get(attribute) if use.is_ending and attribute else None
+        account = Part(str(former)) if former else Part.of(account_of(resource, self._facts), resource.address)
+        if attribute and account.kind is PartKind.KNOWN and account.text.isdigit():
+            return self._by_number.get(account.text) or Part(account.text, PartKind.NUMBER)
+        return account
+
+    @cached_property
+    def _by_number(self) -> dict[str, Part]:
+        """The ids of the Google projects whose numbers the plan shows."""
+        projects = (each.values for each in self._resources if each.type == "google_project")
+        return {
+            str(each["number"]): Part(each["project_id"])
+            for each in projects
+            if each.get("number") and each.get("project_id")
+        }
 
     def _region_and_zone(self, use: KeyUse) -> tuple[Part, Part]:
         resource, scope, cloud = use.resource, use.row.scope, cloud_named(use.resource.cloud)
-        locating = _LOCATING.intersection(use.row.scope_attributes)
+        locating = _LOCATING.intersection(use.row.within)
         in_region = scope in ("region", "zone") or (scope == "parent" and (cloud.parents_are_regional or locating))
         if not in_region or not resource.regional:
             return NOT_IN_SCOPE, NOT_IN_SCOPE
@@ -71,22 +94,27 @@ class Scopes:
         resource, row = use.resource, use.row
         has_name_twin = _has_twin(row, attribute, "_id", "_name")
         takes_identifier = attribute.endswith(_IDENTIFIER_SUFFIXES)
-        if use.is_ending or not resource.is_unknown(attribute):
-            value = use.values.get(attribute)
+        if use.is_ending or not is_unknown(resource, attribute):
+            value = (
+                next(iter(values_at(use.values, attribute)), None) if "." in attribute else use.values.get(attribute)
+            )
             text = "" if value is None else str(value)
             identifier = None if takes_identifier else parse_identifier(text)
             if has_name_twin or (identifier and identifier.stands_for_name):
                 text = text.replace(":", "/").rpartition("/")[2]
             return _known_parent(resource, text)
-        if resource.block.configured and not is_set(resource.block.expressions.get(attribute)):
+        given = first_given(self._resolver, Argument(resource, attribute), needs_source=False)
+        value = self._resolver.resource_argument(*given).value
+        if value is None and given.resource.block.configured:
             is_given_by_twin = has_name_twin or _has_twin(row, attribute, "_name", "_id")
             return NOT_IN_SCOPE if is_given_by_twin else Part(attribute, PartKind.DEFAULT)
 
-        parent = self._references.only_target(resource, attribute)
-        if parent is None:
-            return self._untraced_parent(resource, attribute)
+        parent = self._references.only_target(*given)
+        if parent is None or (isinstance(value, Unknown) and template_of(value)):
+            origin = value.origin if isinstance(value, Unknown) else None
+            return Part(origin or origin_of(self._resolver, given), PartKind.UNKNOWN)
         name = self._keys.name(parent) if has_name_twin or not takes_identifier else None
-        if name and parent.type in self._facts.name_scopes and not self._keys.shares_name(parent):
+        if name and self._facts.name_of(parent.type) and not self._keys.shares_name(parent):
             return _known_parent(resource, name)
         is_new = (
             parent.managed
@@ -96,17 +124,15 @@ class Scopes:
         )
         return Part(parent.address, PartKind.NEW if is_new else PartKind.UNKNOWN)
 
-    def _untraced_parent(self, resource: Resource, attribute: str) -> Part:
-        found = self._resolver.resource_argument(resource, attribute)
-        if found.value is None and resource.block.configured:
-            return Part(attribute, PartKind.DEFAULT)
-        origin = found.value.origin if isinstance(found.value, Unknown) else None
-        return Part(origin or resource.address, PartKind.UNKNOWN)
+
+def _partition(resource: Resource) -> Part:
+    """A key that is unique worldwide is so within one partition, such as AWS's for China."""
+    return Part(separate_partition(resource.region.value or resource.provider.region.value) or "")
 
 
-def _has_twin(row: NameScope, attribute: str, suffix: str, twin_suffix: str) -> bool:
+def _has_twin(row: Key, attribute: str, suffix: str, twin_suffix: str) -> bool:
     """Some parents can be given by `x_id` or by `x_name`."""
-    return attribute.endswith(suffix) and attribute.removesuffix(suffix) + twin_suffix in row.scope_attributes
+    return attribute.endswith(suffix) and attribute.removesuffix(suffix) + twin_suffix in row.within
 
 
 def _known_parent(child: Resource, text: str) -> Part:

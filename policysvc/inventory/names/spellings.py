@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from policysvc.inventory.clouds.facts import CloudFacts, NameScope
+from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.model import Resource
 from policysvc.inventory.references.following import References
+from policysvc.providers.keys import Key
+from policysvc.terraform.plan.expressions import values_at
 from policysvc.terraform.plan.model import Json
 
 
@@ -15,20 +17,20 @@ class Spellings:
         self._references = references
         self._facts = facts
 
-    def usual(self, resource: Resource, row: NameScope, values: Json) -> str:
+    def usual(self, resource: Resource, row: Key, values: Json) -> str:
         """The one spelling by which a plan's names are compared. It is empty if there is no name."""
         name = written_name(row, values)
         if name is None:
             return ""
-        name, zone = _folded(row, name), self._zone(resource, values)
+        name, zone = folded(row, name), self._zone(resource, values)
         return name if not zone or name.endswith(zone) else f"{name}.{zone}".removeprefix(".")
 
-    def every(self, resource: Resource, row: NameScope, values: Json) -> tuple[str, ...]:
+    def every(self, resource: Resource, row: Key, values: Json) -> tuple[str, ...]:
         """Those under which another workspace may have it. The ledger stores the first, which needs no zone."""
         written, usual = written_name(row, values) or "", self.usual(resource, row, values)
         zone = self._zone(resource, values)
         short = usual.removesuffix(f".{zone}") if zone else usual
-        return tuple(dict.fromkeys(filter(None, (_folded(row, written), usual, short, written))))
+        return tuple(dict.fromkeys(filter(None, (folded(row, written), usual, short, written))))
 
     def _zone(self, resource: Resource, values: Json) -> str | None:
         attribute = self._facts.dns_zone_attributes.get(resource.type)
@@ -48,10 +50,10 @@ class Spellings:
         return {zone.values.get("id"): domain for zone in self._resources if (domain := self._domain(zone))}
 
 
-def written_name(row: NameScope, values: Json) -> str | None:
-    name = values.get(row.name_attribute)
+def written_name(row: Key, values: Json) -> str | None:
+    name = next(iter(values_at(values, row.attribute)), None)
     return str(name) if type(name) in (str, int, float) else None
 
 
-def _folded(row: NameScope, name: str) -> str:
+def folded(row: Key, name: str) -> str:
     return name.lower().removesuffix(".") if row.case == "insensitive" else name

@@ -71,7 +71,7 @@ class Placer:
             resource.left_behind_in = lives_in
 
     def _follow_parent(self, resource: Resource) -> bool:
-        row = self.facts.name_scopes.get(resource.type)
+        row = self.facts.name_of(resource.type)
         for attribute in cloud_named(resource.cloud).enclosing_attributes(resource, row) if row else ():
             parent = self._references.only_target(resource, attribute)
             if parent and parent.regional and not self.facts.holds_any_region(parent.type):

@@ -148,7 +148,7 @@ def account_in_change(resource: Resource, change: Json, facts: CloudFacts) -> st
     """Where the object lived before the change."""
     before = change.get("before")
     # Other types, such as accepters of shares, may hold another account's identifier.
-    if before is None or not resource.managed or resource.type not in facts.name_scopes:
+    if before is None or not resource.managed or not facts.name_of(resource.type):
         return None
     if not resource.block.expressions.keys().isdisjoint(IDENTIFIER_ATTRIBUTES):
         return None

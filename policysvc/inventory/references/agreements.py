@@ -173,8 +173,8 @@ class Agreements:
         return namesakes[0] if self._applies(resource, row) and not is_followed else None
 
     def _name(self, resource: Resource) -> str | None:
-        row = self._facts.name_scopes.get(resource.type)
-        name = resource.values.get(row.name_attribute if row else "name")
+        row = self._facts.name_of(resource.type)
+        name = resource.values.get(row.attribute if row else "name")
         return name if isinstance(name, str) else None
 
     @cached_property

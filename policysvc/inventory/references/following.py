@@ -192,10 +192,10 @@ class References:
     @cached_property
     def _by_global_name(self) -> dict[tuple[str, str], Resource | None]:
         index: dict[tuple[str, str], Resource | None] = {}
-        rows = {kind: row for kind, row in self._facts.name_scopes.items() if row.scope == "global"}
         for resource in self._resources:
-            if resource.type in rows and resource.managed and not resource.leaves_state:
-                key = (resource.type, str(resource.values.get(rows[resource.type].name_attribute)))
+            row = self._facts.name_of(resource.type)
+            if row and row.scope == "global" and resource.managed and not resource.leaves_state:
+                key = (resource.type, str(resource.values.get(row.attribute)))
                 index[key] = None if key in index else resource
         return index
 
@@ -205,8 +205,8 @@ class References:
         index: dict[str, Resource] = {}
         existing = [resource for resource in self._resources if "id" in resource.values and not resource.leaves_state]
         for resource in sorted(existing, key=lambda resource: (not resource.managed, len(resource.type))):
-            row = self._facts.name_scopes.get(resource.type)
-            name = resource.values.get(row.name_attribute) if row and row.scope != "global" else None
+            row = self._facts.name_of(resource.type)
+            name = resource.values.get(row.attribute) if row and row.scope != "global" else None
             for attribute in _IDENTIFIERS:
                 value = resource.values.get(attribute)
                 is_own = attribute not in resource.block.expressions and value != name and _looks_unique(value)

@@ -73,8 +73,8 @@ class Places:
             if (identifier := parse_identifier(resource.values.get(attribute))) and identifier.account:
                 return Fact(identifier.account)
         if not has_own:
-            row = self._facts.name_scopes.get(resource.type)
-            parents = (self._references.only_target(resource, path) for path in (row.scope_attributes if row else ()))
+            row = self._facts.name_of(resource.type)
+            parents = (self._references.only_target(resource, path) for path in (row.within if row else ()))
             return next((self.of(ACCOUNT, parent) for parent in parents if parent), NO_FACT)
         if not resource.managed and self._facts.is_shareable(resource.type):
             return NO_FACT

@@ -196,8 +196,8 @@ class Ties:
 
     def _has_local_namesake(self, resource: Resource, target: Resource, need: _Need) -> bool:
         """A regional name means the object of that name in the referrer's region, wherever it was copied from."""
-        row = self._facts.name_scopes.get(target.type)
-        name = target.values.get(row.name_attribute) if row and row.scope == "region" else None
+        row = self._facts.name_of(target.type)
+        name = target.values.get(row.attribute) if row and row.scope == "region" else None
         if not isinstance(name, str) or name != resource.values.get(need.attribute):
             return False
         return (target.type, resource.region.value, name) in self._names
@@ -205,7 +205,7 @@ class Ties:
     @cached_property
     def _names(self) -> set[tuple[str, str | None, str]]:
         return {
-            (each.type, each.region.value, str(each.values.get(row.name_attribute)))
+            (each.type, each.region.value, str(each.values.get(row.attribute)))
             for each in self._resources
-            if (row := self._facts.name_scopes.get(each.type)) and not each.leaves_state
+            if (row := self._facts.name_of(each.type)) and not each.leaves_state
         }

@@ -40,9 +40,9 @@ def sensitive_facts(inventory: "Inventory", resolver: Resolver, resources: list[
 
 
 def _names(inventory: "Inventory", kind: str, values: Json | None, marks: Any) -> Iterator[str]:
-    row = inventory.facts.name_scopes.get(kind)
+    row = inventory.facts.name_of(kind)
     wanted = {
-        name: marks is True or follow(marks, (name,)) for name in ((row.name_attribute, "id") if row else ("name",))
+        name: marks is True or follow(marks, (name,)) for name in ((row.attribute, "id") if row else ("name",))
     }
     for text in texts_in(marked_values(values, wanted)):
         yield from (text, text.lower().removesuffix("."))
@@ -77,8 +77,8 @@ def _of_attributes(inventory: "Inventory", resource: Resource, values: Json, mar
     if cloud.account_attribute:
         yield from map(cloud.account_in_attribute, sensitive(cloud.account_attribute))
     yield from _names(inventory, resource.type, values, marks)
-    if row := inventory.facts.name_scopes.get(resource.type):
-        for text in sensitive(*row.scope_attributes):
+    if row := inventory.facts.name_of(resource.type):
+        for text in sensitive(*row.within):
             yield from (text, text.lower())
             if identifier := parse_identifier(text):
                 last_part = text.replace(":", "/").rpartition("/")[2]
@@ -102,8 +102,8 @@ def _names_from_credentials(inventory: "Inventory", resolver: Resolver) -> Itera
     """Terraform does not mark these. One instance speaks for its block, since evaluating each would be slow."""
     is_sensitive: dict[ResourceBlock, bool] = {}
     for resource in inventory.resources:
-        row = inventory.facts.name_scopes.get(resource.type)
-        path = row.name_attribute if row else "name"
+        row = inventory.facts.name_of(resource.type)
+        path = row.attribute if row else "name"
         if traversals(resource.block.expressions.get(path)) and (name := inventory.names.name(resource)):
             if resource.block not in is_sensitive:
                 resolver.resource_argument(resource, path)

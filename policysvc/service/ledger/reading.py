@@ -70,7 +70,7 @@ class Reading:
 
     def entry(self, named: Named, run_id: str, expires_at: float) -> Entry:
         resource, claim = named
-        name, state = claim.name or claim.key.text, named.state
+        name, state = claim.shown, named.state
         is_sensitive = claim.sensitive or self.is_sensitive(name)
         account, region, zone, parent = map(self._stored, claim.scope.portable())
         return Entry(

@@ -1,17 +1,15 @@
-"""The form of each resource type's import id, from import_ids.tsv."""
+"""The form of each resource type's import id."""
 
-import csv
 import re
 from collections.abc import Callable
-from functools import cache
-from importlib.resources import files
+
+from policysvc.inventory.clouds.facts import load_facts
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_AZURE_GROUP = "/subscriptions/{account}/resourceGroups/{resource_group_name}/providers/"
 
 
 def form_of(resource_type: str | None) -> str | None:
-    return _forms().get(resource_type or "")
+    return load_facts().identity(resource_type or "").import_id
 
 
 def fill(form: str, value_of: Callable[[str], str | None]) -> str | None:
@@ -28,9 +26,3 @@ def fits(form: str, identifier: str) -> bool:
         for position, piece in enumerate(pieces)
     )
     return re.fullmatch(pattern, identifier, re.IGNORECASE) is not None
-
-
-@cache
-def _forms() -> dict[str, str]:
-    rows = csv.DictReader((files(__package__) / "import_ids.tsv").read_text("utf-8").splitlines(), delimiter="\t")
-    return {row["type"]: _AZURE_GROUP * row["form"].startswith("Microsoft.") + row["form"] for row in rows}

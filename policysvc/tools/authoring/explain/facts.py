@@ -46,7 +46,7 @@ def _resource(resource: Resource, document: Json, inventory: Inventory) -> Itera
     if resource.left_behind_in:
         yield Known("exists in", resource.left_behind_in, tuple(evidence(inventory, resource, "provider_region")))
     if document["name_attribute"]:
-        scope = inventory.facts.name_scopes[resource.type].scope.replace("_", " ")
+        scope = inventory.facts.identity(resource.type).keys[0].scope.replace("_", " ")
         uniqueness = "unique worldwide" if scope == "global" else f"unique within its {scope}"
         because = (f"its {document['name_attribute']} is {uniqueness}", *evidence(inventory, resource, "parent"))
         yield Known("name", document["name"] or "not known", because)
