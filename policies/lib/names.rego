@@ -1,6 +1,6 @@
 # METADATA
 # description: |
-#   Groups the claims that resources have on names. Each group is built in one pass, never pair by pair.
+#   Groups the claims that resources have on names and other keys. Each group is built in one pass, never pair by pair.
 #   A holder is {"address", "claim", "resource"}.
 package lib.names
 
@@ -10,20 +10,32 @@ import data.lib.text
 _parts := ["account", "region", "zone", "parent"]
 
 # METADATA
-# description: The holders of each name that is held in several scopes.
-namesakes := [{holder | some identity in identities; some holder in _by_identity[identity]} |
-	some identities in _identities_by_name
-	count(identities) > 1
-]
-
-_identities_by_name := group.by_key([[[identity[0], identity[1]], identity] | some identity, _ in _by_identity])
-
-# METADATA
-# description: The holders of each name in one scope, where there are several.
-rivals := [holders |
+# description: The holders of each key, be it a name or not, that is held twice or more in one scope.
+contested := [holders |
 	some holders in _by_identity
 	count(holders) > 1
 ]
+
+# METADATA
+# description: The holders of each key, be it a name or not, that is held in several scopes.
+repeated := [{holder | some identity in identities; some holder in _by_identity[identity]} |
+	some identities in _identities_by_key
+	count(identities) > 1
+]
+
+# METADATA
+# description: Those of `contested` that are about a name.
+rivals := [holders | some holders in contested; is_name(min(holders).claim)]
+
+# METADATA
+# description: Those of `contested` that are about another key.
+key_rivals := [holders | some holders in contested; not is_name(min(holders).claim)]
+
+# METADATA
+# description: Those of `repeated` that are about a name.
+namesakes := [holders | some holders in repeated; is_name(min(holders).claim)]
+
+_identities_by_key := group.by_key([[[identity[0], identity[1]], identity] | some identity, _ in _by_identity])
 
 _by_identity := group.by_key([[[c.namespace, c.key, c.account, c.region, c.zone, c.parent], holder] |
 	some resource in input.resources
@@ -32,15 +44,12 @@ _by_identity := group.by_key([[[c.namespace, c.key, c.account, c.region, c.zone,
 ])
 
 # METADATA
-# description: The holders of each other unique key in one scope, where there are several. The key is their "claim".
-key_rivals := [holders |
-	some holders in group.by_key([[[key.number, key.account, key.region], holder] |
-		some resource in input.resources
-		some key in resource.unique_keys
-		holder := {"address": resource.address, "claim": key, "resource": resource}
-	])
-	count(holders) > 1
-]
+# description: What the claim is on, such as "name" or "priority".
+what(claim) := object.get(claim, "what", "name")
+
+# METADATA
+# description: Whether the claim is on a name.
+is_name(claim) if what(claim) == "name"
 
 # METADATA
 # description: Whether the holders all write the same values, so that sharing does no harm.
@@ -51,8 +60,10 @@ write_the_same(holders) if {
 }
 
 # METADATA
-# description: A unique key other than a name, for a message.
-display_key(key) := key.what if {
+# description: What a claim is on, for a message, as in `priority "10"`.
+display_key(key) := sprintf("name %s", [display({{"claim": key}})]) if {
+	is_name(key)
+} else := key.what if {
 	key.shown == key.what
 } else := sprintf("%s %s", [key.what, text.quoted(key.shown)])
 

@@ -16,8 +16,8 @@ from policysvc.inventory.providers.settings import literal_secrets
 from policysvc.inventory.references.agreements import Agreement, Side
 from policysvc.inventory.references.ties import Tie
 from policysvc.inventory.values.from_plan import marks_of
-from policysvc.redaction.secrets import MASK
 from policysvc.providers.keys import NAME
+from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.expressions import follow, traversals
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.plan.unknowns import unknown_paths

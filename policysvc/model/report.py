@@ -133,6 +133,14 @@ class Unchecked:
 
 
 @dataclass(frozen=True)
+class NotCovered:
+    """Resources of a type whose keys we do not know, so that no clash among them would be found."""
+
+    type: str
+    count: int
+
+
+@dataclass(frozen=True)
 class Report:
     findings: tuple[Finding, ...]  # as `in_order` gives them
     unchecked: tuple[Unchecked, ...]
@@ -140,6 +148,7 @@ class Report:
     rules: tuple[Rule, ...]  # those that were evaluated, at their configured levels
     resource_count: int
     revision: str
+    not_covered: tuple[NotCovered, ...] = ()  # the commonest type first
     url: str | None = None  # its page, if the service recorded a pipeline's run
     how_to_ask: str | None = None  # for an approval, if one would let the run through
 

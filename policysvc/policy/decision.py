@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 
-from policysvc.model.report import Finding, Level, OnUnknown, Report, Unchecked, in_order, with_ids
+from policysvc.model.report import Finding, Level, NotCovered, OnUnknown, Report, Unchecked, in_order, with_ids
 from policysvc.model.run import Run
 from policysvc.policy.causes import with_causes
 from policysvc.policy.configuration.config import UNCHECKED_RULE, Config, RuleSetting
@@ -48,7 +48,12 @@ def decide(rulebook: Rulebook, subject: Subject, judgements: Mapping[PolicySet, 
         rules=tuple(rules),
         resource_count=len({entry["address"] for entry in subject.plan.changes if entry["mode"] == "managed"}),
         revision=rulebook.revision,
+        not_covered=_not_covered(subject) if any("names" in each.relies_on for each in judgements.values()) else (),
     )
+
+
+def _not_covered(subject: Subject) -> tuple[NotCovered, ...]:
+    return tuple(NotCovered(*entry) for entry in subject.inventory.names.not_covered().most_common())
 
 
 def _merged(entries: Iterable[Unchecked]) -> list[Unchecked]:

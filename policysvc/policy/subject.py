@@ -72,9 +72,11 @@ class Judgement:
     # Unchecked for want of something that is not in the plan, such as the workspace. A fixture does not record these.
     missing_inputs: list[Unchecked] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    relies_on: set[str] = field(default_factory=set)  # the kinds of fact that its rules need
 
     def add(self, other: "Judgement") -> None:
         self.findings += other.findings
         self.unchecked += other.unchecked
         self.missing_inputs += other.missing_inputs
         self.warnings += other.warnings
+        self.relies_on |= other.relies_on

@@ -45,3 +45,17 @@ def unmarked_texts(value: Any, marks: Any) -> Iterator[str]:
             pending += [(item, by_index.get(index)) for index, item in enumerate(value)]
         else:
             yield str(value)
+
+
+def is_marked_at(marks: Any, path: str) -> bool:
+    """Whether the value at a dotted path is marked, lies in one that is, or holds one."""
+    for step in path.split("."):
+        items = _listed(marks)
+        if True in items:
+            return True
+        marks = [each for item in items if type(item) is dict for each in _listed(item.get(step))]
+    return has_mark(marks)
+
+
+def _listed(marks: Any) -> list[Any]:
+    return marks if type(marks) is list else [marks]

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from policysvc.model.report import Report
-from policysvc.render.summary import Entry, badge, by_cause, by_reason, first_few, summary_line, waiver_line
+from policysvc.render.summary import (
+    Entry,
+    badge,
+    by_cause,
+    by_reason,
+    first_few,
+    not_covered_line,
+    summary_line,
+    waiver_line,
+)
 from policysvc.render.terminal import one_line, plain
 
 # GitHub refuses a comment of more than 65,536 characters.
@@ -56,6 +65,8 @@ def render(report: Report) -> str:
             for reason, addresses in by_reason(report.unchecked).items()
         )
         sections.append(f"### Unchecked\n\n{_bullets(lines)}")
+    if report.not_covered:
+        sections.append(f"### Not covered\n\n{escape(not_covered_line(report))}")
     if report.warnings:
         sections.append(f"### Notes\n\n{_bullets(map(escape, report.warnings))}")
     return "\n\n".join([*sections, f"Revision {code(report.revision)}"]) + "\n"

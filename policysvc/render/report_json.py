@@ -8,6 +8,7 @@ from policysvc.model.report import (
     ApprovalNote,
     Finding,
     Level,
+    NotCovered,
     OnUnknown,
     Report,
     Rule,
@@ -29,6 +30,7 @@ def to_json(report: Report, *, with_changes: bool = False) -> dict[str, Any]:
             for finding in report.findings
         ],
         "unchecked": [_unchecked_to_json(entry) for entry in report.unchecked],
+        "not_covered": [dict(vars(entry)) for entry in report.not_covered],
         "warnings": list(report.warnings),
         "rules": [_rule_to_json(rule) for rule in report.rules],
         "resource_count": report.resource_count,
@@ -51,6 +53,7 @@ def from_json(document: dict[str, Any]) -> Report:
         rules=tuple(map(_rule_from_json, document["rules"])),
         resource_count=document["resource_count"],
         revision=document["revision"],
+        not_covered=tuple(NotCovered(**entry) for entry in document.get("not_covered", ())),
         url=document.get("report_url"),
         how_to_ask=document.get("how_to_ask"),
     )

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from policysvc.model.report import ApprovalNote, Finding, Report, Unchecked, WaiverNote
 
+_TYPES_NOT_COVERED = 6
+
 
 class Entry(NamedTuple):
     """The findings of one cause. The first stands for all."""
@@ -47,10 +49,14 @@ def summary_line(report: Report) -> str:
         "waived": sum(finding.waived for finding in report.findings),
     }
     parts = [f"{count} {kind}" for kind, count in counts.items() if count] or ["no findings"]
-    unchecked = f", {len(report.unchecked)} unchecked" if report.unchecked else ""
-    return (
-        f"{report.status.capitalize()}: {', '.join(parts)}{unchecked} in {counted(report.resource_count, 'resource')}."
-    )
+    gaps = {"unchecked": len(report.unchecked), "not covered": sum(entry.count for entry in report.not_covered)}
+    parts += [f"{count} {kind}" for kind, count in gaps.items() if count]
+    return f"{report.status.capitalize()}: {', '.join(parts)} in {counted(report.resource_count, 'resource')}."
+
+
+def not_covered_line(report: Report) -> str:
+    types = first_few((f"{entry.type} ({entry.count:,})" for entry in report.not_covered), _TYPES_NOT_COVERED)
+    return f"policysvc does not know what must be unique in these types, so it would miss a clash: {', '.join(types)}."
 
 
 def counted(count: int, noun: str) -> str:

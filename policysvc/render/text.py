@@ -6,7 +6,16 @@ from itertools import groupby
 from click import style
 
 from policysvc.model.report import Report
-from policysvc.render.summary import Entry, badge, by_cause, by_reason, first_few, summary_line, waiver_line
+from policysvc.render.summary import (
+    Entry,
+    badge,
+    by_cause,
+    by_reason,
+    first_few,
+    not_covered_line,
+    summary_line,
+    waiver_line,
+)
 from policysvc.render.terminal import one_line, plain
 
 _COLOURS = {"FAIL": "red", "WARN": "yellow", "WAIVED": "cyan", "APPROVED": "cyan"}
@@ -31,6 +40,8 @@ def render(report: Report) -> str:
             paragraphs.append("\n".join([heading, *field("", first_few(sentences, _SHORT_FINDINGS_A_RULE))]))
     if report.unchecked:
         paragraphs.append("\n".join(_unchecked(report)))
+    if report.not_covered:
+        paragraphs.append(f"{style('NOT COVERED', fg='magenta', bold=True)} {one_line(not_covered_line(report))}")
     if report.warnings:
         paragraphs.append("\n".join(f"{style('NOTE', fg='yellow')} {one_line(text)}" for text in report.warnings))
     if report.how_to_ask:

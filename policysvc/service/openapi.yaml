@@ -675,6 +675,13 @@ components:
               reason: {type: string}
               rule: {type: [string, "null"], description: "The rule that could not judge it, where there is one"}
               rules: {type: array, items: {type: string}, description: Every rule that could not judge it}
+        not_covered:
+          type: array
+          description: The resource types whose keys are not known, so that a clash among them would be missed
+          items:
+            type: object
+            required: [type, count]
+            properties: {type: {type: string}, count: {type: integer}}
         warnings: {type: array, items: {type: string}}
         resource_count: {type: integer}
         revision: {type: string}

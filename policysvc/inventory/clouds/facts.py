@@ -11,9 +11,9 @@ from typing import NamedTuple
 from policysvc import __version__
 from policysvc.inventory.clouds.key_tables import read_identities
 from policysvc.inventory.clouds.tables import Row, read_tables
-from policysvc.redaction.names import SecretNames, secret_names_of
 from policysvc.model.errors import ConfigError
 from policysvc.providers.keys import Identities, Key, items_in
+from policysvc.redaction.names import SecretNames, secret_names_of
 
 _REMEMBERED_TYPES = 8192
 

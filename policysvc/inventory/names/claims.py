@@ -15,6 +15,7 @@ from policysvc.inventory.names.model import Claim, Content, UniqueKey
 from policysvc.inventory.names.scopes import Scopes
 from policysvc.inventory.names.spellings import Spellings
 from policysvc.inventory.references.following import References
+from policysvc.inventory.values.origins import Origins
 from policysvc.inventory.values.resolver import Resolver
 
 
@@ -24,11 +25,11 @@ class Names:
     ) -> None:
         self._resources = resources
         self._facts = facts
-        self._resolver = resolver
+        self._origins = Origins(resolver)
         self._spellings = Spellings(resources, references, facts)
-        self._keys = Keys(resources, resolver, references, self._spellings, facts)
+        self._keys = Keys(resources, resolver, self._origins, references, self._spellings, facts)
         self._numbers: dict[UniqueKey | Content, int] = {}
-        self._scopes = Scopes(resources, self._keys, resolver, references, facts)
+        self._scopes = Scopes(resources, self._keys, resolver, self._origins, references, facts)
         self._lingering = Lingering(resolver, facts)
         self.name = self._keys.name
         self.is_sensitive = self._keys.is_sensitive
@@ -84,7 +85,7 @@ class Names:
             existed=use.state != "created",
             id=identifier.lower() if isinstance(identifier, str) and use.state != "created" else None,
             on_duplicate=row.on_duplicate,
-            content=content_of(use, attributes, self._resolver, self._facts),
+            content=content_of(use, attributes, self._origins, self._facts),
         )
         if not row.is_name:
             return claim

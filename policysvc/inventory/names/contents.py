@@ -6,15 +6,14 @@ from typing import Any
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.names.keys import KeyUse
 from policysvc.inventory.names.model import Content
-from policysvc.inventory.values.origins import Argument, origin_of
-from policysvc.inventory.values.resolver import Resolver
+from policysvc.inventory.values.origins import Argument, Origins
 from policysvc.redaction.marks import marked_values
 from policysvc.terraform.plan.expressions import values_at
 
 _NOT_CONTENT = frozenset({"timeouts", "region", "project"})
 
 
-def content_of(use: KeyUse, key_attributes: set[str], resolver: Resolver, facts: CloudFacts) -> Content | None:
+def content_of(use: KeyUse, key_attributes: set[str], origins: Origins, facts: CloudFacts) -> Content | None:
     """None if the resource cannot share its key, or if what it writes cannot be compared."""
     resource = use.resource
     switch = facts.overwrite_switch_attributes.get(resource.type)
@@ -30,7 +29,7 @@ def content_of(use: KeyUse, key_attributes: set[str], resolver: Resolver, facts:
     for path in (path for path in written | dynamic if path.partition(".")[0] not in ignored):
         marks = values_at(unknown, path)
         if resource.is_unknown(path):
-            content[path] = {"origin": origin_of(resolver, Argument(resource, path))}
+            content[path] = {"origin": origins.of(Argument(resource, path))}
         elif marked_values(marks, marks):
             return None
         else:

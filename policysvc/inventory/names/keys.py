@@ -14,13 +14,12 @@ from policysvc.inventory.model import Computed, Resource
 from policysvc.inventory.names.model import UniqueKey
 from policysvc.inventory.names.spellings import Spellings, folded, written_name
 from policysvc.inventory.references.following import References
-from policysvc.redaction.marks import marked_values
-from policysvc.inventory.values.origins import Argument, first_given, origin_of, template_of
+from policysvc.inventory.values.origins import Argument, Origins, is_template
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.providers.keys import Key, KeyPart
-from policysvc.terraform.plan.expressions import follow, values_at
+from policysvc.redaction.marks import is_marked_at
+from policysvc.terraform.plan.expressions import values_at
 from policysvc.terraform.plan.model import Json
-from policysvc.terraform.source.values import Unknown
 
 _TAKES_IDENTIFIER = ("_id", "arn", "_url", "_identifier")
 _LOCATING = ("location", "region", "zone")
@@ -74,12 +73,14 @@ class Keys:
         self,
         resources: Sequence[Resource],
         resolver: Resolver,
+        origins: Origins,
         references: References,
         spellings: Spellings,
         facts: CloudFacts,
     ) -> None:
         self._spellings = spellings
         self._resolver = resolver
+        self._origins = origins
         self._references = references
         self._facts = facts
         self.uses: dict[Resource, list[KeyUse]] = defaultdict(list)
@@ -100,7 +101,8 @@ class Keys:
     def is_sensitive(self, resource: Resource) -> bool:
         """Whether its name is, or was."""
         row = self._facts.name_of(resource.type)
-        return any(_is_marked(resource.change, side, row.attribute if row else "name") for side in ("before", "after"))
+        sides = (resource.change.get(side) for side in ("before_sensitive", "after_sensitive"))
+        return any(is_marked_at(marks, row.attribute if row else "name") for marks in sides if marks)
 
     def is_shared(self, resource: Resource, *, is_name: bool) -> bool:
         """Whether its name, or one of its other keys, is in the plan twice, in any scope."""
@@ -181,21 +183,21 @@ class Keys:
             texts = (_text(value) for value in values_at(values, part.path) if value != "" and value is not False)
             found = [(folded(row, text), text) for text in texts]
         if found:
-            is_sensitive = _is_marked(change, side, part.path)
+            is_sensitive = is_marked_at(change.get(f"{side}_sensitive"), part.path)
             return [_Value(text, shown, is_sensitive=is_sensitive) for text, shown in found]
         if side == "after" and is_unknown(resource, part.path):
             return [self._unknown_value(Argument(resource, part.path), row, part)]
         return [_left_to_provider(resource, part)] if part.is_optional else []
 
     def _unknown_value(self, argument: Argument, row: Key, part: KeyPart) -> _Value:
-        argument = first_given(self._resolver, argument, needs_source=not part.target)
+        argument = self._origins.first_given(argument, needs_source=not part.target)
         if part.is_optional and not _is_pending(*argument):
             return _left_to_provider(argument.resource, part)
         value = self._resolver.resource_argument(*argument).value if part.target else None
-        is_whole = part.target and not (isinstance(value, Unknown) and template_of(value))
+        is_whole = part.target and not is_template(value)
         target = self._references.only_target(*argument) if is_whole else None
         if target is None or not target.managed or not type_matches(target.type, part.target):
-            return _Value(origin_of(self._resolver, argument), _PLACEHOLDER, is_known=False)
+            return _Value(self._origins.of(argument), _PLACEHOLDER, is_known=False)
         name = self.name(target) if self._is_given_by_name(target, part) else None
         if name is None:
             return _Value(target.address, target.address, is_known=False)
@@ -230,18 +232,6 @@ def _is_pending(resource: Resource, path: str) -> bool:
     may_be_dynamic = head != path and head not in resource.block.expressions
     is_written = path in resource.block.arguments or head in resource.block.arguments
     return is_unknown(resource, path) and (is_written or may_be_dynamic or not resource.block.configured)
-
-
-def _is_marked(change: Json, side: str, path: str) -> bool:
-    marks = change.get(f"{side}_sensitive")
-    if not marks or marks is True:
-        return marks is True
-    steps = path.split(".")
-    mark = follow(marks, steps[:1])
-    is_above = (
-        any(True in values_at(marks, ".".join(steps[:depth])) for depth in range(1, len(steps) + 1)) if mark else False
-    )
-    return is_above or bool(mark and not steps[1:] and marked_values(follow(change.get(side), steps), mark))
 
 
 def _text(value: Any) -> str:

@@ -11,7 +11,7 @@ from policysvc.inventory.names.keys import Keys, KeyUse, is_unknown
 from policysvc.inventory.names.model import NOT_IN_SCOPE, Part, PartKind, Scope
 from policysvc.inventory.providers.accounts import account_of
 from policysvc.inventory.references.following import References
-from policysvc.inventory.values.origins import Argument, first_given, origin_of, template_of
+from policysvc.inventory.values.origins import Argument, Origins, is_template
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.providers.keys import Key
 from policysvc.terraform.plan.expressions import values_at
@@ -29,12 +29,14 @@ class Scopes:
         resources: Sequence[Resource],
         keys: Keys,
         resolver: Resolver,
+        origins: Origins,
         references: References,
         facts: CloudFacts,
     ) -> None:
         self._resources = resources
         self._keys = keys
         self._resolver = resolver
+        self._origins = origins
         self._references = references
         self._facts = facts
 
@@ -103,16 +105,16 @@ class Scopes:
             if has_name_twin or (identifier and identifier.stands_for_name):
                 text = text.replace(":", "/").rpartition("/")[2]
             return _known_parent(resource, text)
-        given = first_given(self._resolver, Argument(resource, attribute), needs_source=False)
+        given = self._origins.first_given(Argument(resource, attribute), needs_source=False)
         value = self._resolver.resource_argument(*given).value
         if value is None and given.resource.block.configured:
             is_given_by_twin = has_name_twin or _has_twin(row, attribute, "_name", "_id")
             return NOT_IN_SCOPE if is_given_by_twin else Part(attribute, PartKind.DEFAULT)
 
         parent = self._references.only_target(*given)
-        if parent is None or (isinstance(value, Unknown) and template_of(value)):
+        if parent is None or is_template(value):
             origin = value.origin if isinstance(value, Unknown) else None
-            return Part(origin or origin_of(self._resolver, given), PartKind.UNKNOWN)
+            return Part(origin or self._origins.of(given), PartKind.UNKNOWN)
         name = self._keys.name(parent) if has_name_twin or not takes_identifier else None
         if name and self._facts.name_of(parent.type) and not self._keys.shares_name(parent):
             return _known_parent(resource, name)

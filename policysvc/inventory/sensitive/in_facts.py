@@ -1,6 +1,6 @@
 """The names, places and accounts in an inventory that are sensitive, or were worked out from something that is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from policysvc.inventory.clouds.identifiers import normal_region, parse_identifier, parse_reference, region_of_zone
@@ -9,8 +9,8 @@ from policysvc.inventory.model import Provider, Resource
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.redaction.forms import texts_in
-from policysvc.redaction.marks import has_mark, marked_values
-from policysvc.terraform.plan.expressions import follow, traversals
+from policysvc.redaction.marks import has_mark, is_marked_at, marked_values
+from policysvc.terraform.plan.expressions import traversals, values_at
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.source.values import Unknown
 
@@ -41,11 +41,12 @@ def sensitive_facts(inventory: "Inventory", resolver: Resolver, resources: list[
 
 def _names(inventory: "Inventory", kind: str, values: Json | None, marks: Any) -> Iterator[str]:
     row = inventory.facts.name_of(kind)
-    wanted = {
-        name: marks is True or follow(marks, (name,)) for name in ((row.attribute, "id") if row else ("name",))
-    }
-    for text in texts_in(marked_values(values, wanted)):
+    for text in _marked_texts(values, marks, (row.attribute, "id") if row else ("name",)):
         yield from (text, text.lower().removesuffix("."))
+
+
+def _marked_texts(values: Json | None, marks: Any, paths: Iterable[str]) -> Iterator[str]:
+    return texts_in([values_at(values, path) for path in paths if is_marked_at(marks, path)])
 
 
 def _of_provider(provider: Provider, path: str, value: Any) -> Iterator[Any]:
@@ -78,7 +79,7 @@ def _of_attributes(inventory: "Inventory", resource: Resource, values: Json, mar
         yield from map(cloud.account_in_attribute, sensitive(cloud.account_attribute))
     yield from _names(inventory, resource.type, values, marks)
     if row := inventory.facts.name_of(resource.type):
-        for text in sensitive(*row.within):
+        for text in _marked_texts(values, marks, row.within):
             yield from (text, text.lower())
             if identifier := parse_identifier(text):
                 last_part = text.replace(":", "/").rpartition("/")[2]

@@ -77,6 +77,7 @@ class NativeDialect:
                 secrets = subject.secrets if fields is None or "values" in fields else subject.secrets.in_own_words
                 judgement.add(read_findings(results[rule.name], rule, subject, secrets))
         judgement.unchecked += self._gaps(subject, rules)
+        judgement.relies_on.update(fact for rule in rules for fact in self.metadata[rule.name].relies_on)
         for rule in rules:
             missing = missing_native_fields(rule.name, self.program.reads[rule.name], subject.run)
             judgement.missing_inputs += that_matter(missing, opa, self.program, partial(self._marked, subject, rule))

@@ -16,17 +16,13 @@ import data.lib.names
 import data.lib.remedy
 import data.lib.text
 
-findings contains finding.fail_with(clashing, message, details) if {
-	some clashing in _name_clashes
-
+# Resources that clash on several keys, as with a list, get one finding. A name says the most.
+findings contains finding.fail_with(clashing, _message(clashing, clashes), details) if {
+	some clashes in _clashes
+	[_, clashing] := min({[names.what(min(clash).claim) != "name", clash] | some clash in clashes})
 	first := min(clashing)
 	not inventory.ignores("name_collision", "ignore_types", first.resource.type)
 
-	types := text.listed([holder.resource.type | some holder in clashing])
-	message := sprintf(
-		"%d %s objects are named %s, which must be unique %s%s. %s",
-		[count(clashing), types, names.display(clashing), _scope(first), _case(clashing), _outcome(clashing)],
-	)
 	details := {
 		"cause": _cause(clashing),
 		"fix": _fix(clashing),
@@ -37,84 +33,54 @@ findings contains finding.fail_with(clashing, message, details) if {
 	}
 }
 
-# Resources that clash on several keys, as with a list, get one finding.
-findings contains finding.fail_with(clashing, message, details) if {
-	some addresses, clashes in _key_clashes
-	not addresses in _named_alike
-	clashing := min(clashes)
-	first := min(clashing)
-	not inventory.ignores("name_collision", "ignore_types", first.resource.type)
-
-	types := text.listed([holder.resource.type | some holder in clashing])
-	keys := text.listed({names.display_key(min(clash).claim) | some clash in clashes})
-	message := sprintf(
-		"%d %s objects claim the same %s, of which there can be only one%s. %s",
-		[count(clashing), types, keys, _key_scope(first), _key_outcome(clashing)],
-	)
-	details := {
-		"cause": _cause(clashing),
-		"fix": _key_fixes[first.claim.on_duplicate],
-		"new": count(names.in_state(clashing, {"created", "imported"})) > 0,
-		"remedies": [remedy.apart(clashing)],
-		"show": _shown[first.claim.scope],
-	}
-}
-
 findings contains finding.unknown(doubt, reason) if {
-	some holders in names.namesakes
+	some holders in names.repeated
 	live := names.in_state(holders, names.live)
+	not names.write_the_same(live)
 	some doubt in names.in_doubt(live)
 
 	reason := sprintf(
-		"another resource has its name, and whether they share one %s is not known; %s",
-		[doubt.part, _settled_by[doubt.part]],
+		"another resource has its %s, and whether they share one %s is not known; %s",
+		[names.what(min(live).claim), doubt.part, _settled_by[doubt.part]],
 	)
 }
 
-_name_clashes contains clashing if {
-	some holders in names.rivals
+# By their addresses, the holders of each key on which they clash.
+_clashes := group.by_key([[{holder.address | some holder in clashing}, clashing] |
+	some holders in names.contested
 	clashing := _clashing(holders)
 	count(clashing) > 1
 	not _cloud_holds_them_apart(clashing)
-	not names.write_the_same(clashing)
-}
-
-_named_alike contains _addresses(clashing) if some clashing in _name_clashes
-
-_key_clashes := group.by_key([[_addresses(clashing), clashing] |
-	some holders in names.key_rivals
-	clashing := _key_clashing(holders)
-	count(clashing) > 1
 	not names.write_the_same(clashing)
 ])
 
-# What a forgotten resource wrote is simply written over.
-_key_clashing(holders) := names.in_state(holders, names.live) if {
-	min(holders).claim.on_duplicate == "overwrites"
-} else := clashing if {
-	clashing := _clashing(holders)
-	not _cloud_holds_them_apart(clashing)
+_message(clashing, _) := sprintf(
+	"%s are named %s, which must be unique %s%s. %s",
+	[_counted(clashing), names.display(clashing), _scope(min(clashing)), _case(clashing), _outcome(clashing)],
+) if {
+	names.is_name(min(clashing).claim)
 }
 
-_addresses(holders) := {holder.address | some holder in holders}
+_message(clashing, clashes) := sprintf(
+	"%s claim the same %s, of which there can be only one%s. %s",
+	[_counted(clashing), keys, _key_scope(min(clashing)), _key_outcome(clashing)],
+) if {
+	not names.is_name(min(clashing).claim)
+	keys := text.listed({names.display_key(min(clash).claim) | some clash in clashes})
+}
+
+_counted(holders) := sprintf("%d %s objects", [count(holders), text.listed([each.resource.type | some each in holders])])
 
 _key_scope(holder) := "" if {
 	holder.claim.scope == "global"
 } else := sprintf(" %s", [_scope(holder)])
 
 _key_outcome(holders) := "The apply will not report it: they will overwrite each other on every apply, for ever." if {
-	min(holders).claim.on_duplicate == "overwrites"
-} else := _outcome(holders) if {
-	count(names.in_state(holders, {"created"})) == 0
-} else := "The apply will fail."
-
-_key_fixes := {
-	"error": "Keep one of them, or change the others so that they differ in this.",
-	"overwrites": concat(" ", [
-		"Merge their settings into one resource.",
-		"Drop any other that exists with a removed block that has destroy = false, since destroying it clears the setting.",
-	]),
-}
+	_overwrites(holders)
+} else := "The apply will fail." if {
+	count(names.in_state(holders, {"created"})) > 0
+	min(holders).claim.on_duplicate == "error"
+} else := _outcome(holders)
 
 _settled_by := {
 	"account": "naming the account in each provider block would settle it",
@@ -133,11 +99,18 @@ _shown := {
 }
 
 # A forgotten object still exists, but only a create can run into it: an import or a twin is the same object.
+# What it wrote is simply written over.
 _clashing(holders) := names.in_state(holders, names.live | {"forgotten"}) if {
 	count(names.in_state(holders, {"created"})) > 0
+	not _overwrites(holders)
 } else := names.in_state(holders, names.live)
 
-_cloud_holds_them_apart(holders) if count({holder.claim.id | some holder in holders} - {null}) == count(holders)
+_overwrites(holders) if min(holders).claim.on_duplicate == "overwrites"
+
+_cloud_holds_them_apart(holders) if {
+	not _overwrites(holders)
+	count({holder.claim.id | some holder in holders} - {null}) == count(holders)
+}
 
 _scope(holder) := "worldwide" if {
 	holder.claim.scope == "global"
@@ -175,7 +148,14 @@ _look_alikes(holders) := addresses if {
 	true in {min(places)[0] != null, min(holders).claim.scope != "global"}
 }
 
-_fix(holders) := sprintf(
+_fix(holders) := concat(" ", [
+	"Merge their settings into one resource.",
+	"Drop any other that exists with a removed block that has destroy = false, since destroying it clears the setting.",
+]) if {
+	_overwrites(holders)
+} else := "Keep one of them, or change the others so that they differ in this." if {
+	not names.is_name(min(holders).claim)
+} else := sprintf(
 	"%s point to the same %s and region. Correct the one that was meant to differ, or create this only once.",
 	[text.listed(providers), text.account(min(holders).resource.cloud)],
 ) if {

@@ -3,36 +3,49 @@
 # custom:
 #   level: soft-mandatory
 #   narrow_to:
-#     traits: [has_namesake]
+#     traits: [has_namesake, shares_key]
 #   relies_on: [names]
 package rules.name_replace_conflict
 
 import data.lib.finding
+import data.lib.group
 import data.lib.names
 
+# Resources that hand over several keys get one finding. A name says the most.
 findings contains finding.fail_with(old | new, _message(old, new), details) if {
-	some holders in names.rivals
-	old := names.in_state(holders, {"destroyed"})
-	count(old) > 0
-	new := names.in_state(holders, {"created", "imported"})
-	count(new) > 0
+	some conflicts in _conflicts
+	[_, old, new] := min(conflicts)
 
 	details := {"fix": _fix(old, new), "name": names.shared(new), "new": true}
 }
 
 findings contains finding.unknown(doubt, reason) if {
-	some holders in names.namesakes
-	old := names.in_state(holders, {"destroyed"})
+	some holders in names.repeated
+	old := _destroyed(holders)
 	count(old) > 0
 	new := names.in_state(holders, {"created"})
 	count(new) > 0
 
 	some doubt in names.in_doubt(old | new)
 	reason := sprintf(
-		"its name is destroyed and created in this plan, and whether that is in one %s is not known",
-		[doubt.part],
+		"its %s is destroyed and created in this plan, and whether that is in one %s is not known",
+		[names.what(min(new).claim), doubt.part],
 	)
 }
+
+_conflicts := group.by_key([[{holder.address | some holder in (old | new)}, [is_other_key, old, new]] |
+	some holders in names.contested
+	old := _destroyed(holders)
+	count(old) > 0
+	new := names.in_state(holders, {"created", "imported"})
+	count(new) > 0
+	is_other_key := names.what(min(new).claim) != "name"
+])
+
+# An update in place gives a key up without destroying anything.
+_destroyed(holders) := {holder | some holder in names.in_state(holders, {"destroyed"}); not _is_updated(holder)}
+
+_is_updated(holder) if holder.resource.action == "update"
 
 _is_one_resource(old, new) if count({holder.address | some holder in (old | new)}) == 1
 
@@ -42,7 +55,9 @@ _stays_taken(old) := "for ever" if {
 	min(old).claim.lingers_days > 0
 }
 
-_message(old, new) := sprintf(
+_message(old, new) := _key_message(old, new, names.display_key(min(new).claim)) if {
+	not names.is_name(min(new).claim)
+} else := sprintf(
 	"%s is replaced under its name, %s, which stays taken %s after deletion. %s",
 	[min(new).address, names.display(new), _stays_taken(old), "The apply will fail, and can destroy the object first."],
 ) if {
@@ -63,7 +78,20 @@ _message(old, new) := sprintf(
 	[min(old).address, min(new).address, names.display(new)],
 )
 
-_fix(old, new) := "Give the replacement another name, or undo the change that replaces it." if {
+_key_message(old, new, key) := sprintf(
+	"%s is created before its old object is destroyed, and both claim the same %s.",
+	[min(new).address, key],
+) if {
+	_is_one_resource(old, new)
+} else := sprintf(
+	"%s is destroyed while %s takes its %s. Nothing orders the two, so the apply can fail or undo the new one.",
+	[min(old).address, min(new).address, key],
+)
+
+_fix(old, new) := "Drop create_before_destroy from it, and from what depends on it." if {
+	_is_one_resource(old, new)
+	not names.is_name(min(new).claim)
+} else := "Give the replacement another name, or undo the change that replaces it." if {
 	_is_one_resource(old, new)
 	_stays_taken(old)
 } else := "Let the name change with the replacement (name_prefix), or drop create_before_destroy." if {

@@ -114,6 +114,7 @@ _known_elsewhere contains {"address": resource.address, "claim": claim, "resourc
 }
 
 _is_regional(claim) if {
+	names.is_name(claim)
 	claim.scope in {"region", "zone"}
 	claim.state in names.live
 	claim.region != ""

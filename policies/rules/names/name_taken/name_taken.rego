@@ -12,71 +12,31 @@ import data.lib.inventory
 import data.lib.names
 import data.lib.text
 
-findings contains finding.fail_with(ours, message, details) if {
-	some ours in _contested
-	not ours.claim.existed
-	rivals := [holder | some holder in ours.holders; _is_certain(holder)]
-	count(rivals) > 0
+# One finding a resource, however many of its keys are taken. A new key says the most, and then a name.
+findings contains finding.fail_with(ours, _message(ours, taken, rivals), details) if {
+	some held in group.by_key([[each.address, each] | some each in _contested; count(_rivals(each)) > 0])
+	[_, _, ours] := min({[each.claim.existed, names.what(each.claim) != "name", each] | some each in held})
+	taken := {each | some each in held; names.what(each.claim) == names.what(ours.claim)}
+	rivals := {holder | some each in taken; some holder in _rivals(each)}
 
-	message := sprintf("%s %s is taken: %s. %s", [
-		ours.type, names.display({ours}),
-		text.listed([_hold(holder) | some holder in rivals]), _outcome(ours.claim, rivals),
-	])
 	details := {
-		"advisory": _is_recovered(ours.claim, rivals),
-		"fix": _fix(rivals),
-		"because": _because(rivals),
+		# If the object exists, this plan creates nothing, so it is at worst a handover that is half done.
+		"advisory": true in {ours.claim.existed, _is_recovered(ours.claim, rivals)},
+		"fix": _advice(ours.claim, rivals),
+		"because": sort({sprintf("in %s it is %s", [holder.workspace, holder.address]) | some holder in rivals}),
 		"name": ours.claim.name,
-		"new": true,
-	}
-}
-
-# The object exists and this plan creates nothing, so this is at worst a handover that is half done.
-findings contains finding.fail_with(ours, message, details) if {
-	some ours in _contested
-	ours.claim.existed
-	keepers := [holder | some holder in ours.holders; _is_certain(holder); holder.state == "held"]
-	count(keepers) > 0
-
-	message := sprintf(
-		"%s %s is also managed by %s, and each apply can undo the other's settings.",
-		[ours.type, names.display({ours}), text.listed([_who(holder) | some holder in keepers])],
-	)
-	details := {
-		"advisory": true,
-		"fix": "Keep it in one workspace. In the other, replace it with a removed block that has destroy = false.",
-		"because": _because(keepers),
-		"name": ours.claim.name,
-		"new": ours.claim.state == "imported",
-	}
-}
-
-# One finding a resource, however many of its keys are taken.
-findings contains finding.fail_with(ours, message, details) if {
-	some taken in group.by_key([[each.address, each] | some each in _contested_keys; count(_key_rivals(each)) > 0])
-	[_, ours] := min({[each.claim.existed, each] | some each in taken})
-	rivals := {holder | some each in taken; some holder in _key_rivals(each)}
-
-	message := sprintf("%s %s is taken: %s. %s", [
-		ours.type, text.listed({names.display_key(each.claim) | some each in taken}),
-		text.listed({_hold(holder) | some holder in rivals}), _key_outcome(ours.claim),
-	])
-	details := {
-		"advisory": ours.claim.existed,
-		"fix": _key_fix(rivals),
-		"because": sort({line | some line in _because(rivals)}),
-		"new": ours.claim.state != "kept",
+		"new": _is_new(ours.claim),
 	}
 }
 
 findings contains finding.unknown(ours, reason) if {
-	some ours in (_contested | _contested_keys)
+	some ours in _contested
 	not ours.claim.existed
 	every holder in ours.holders { not _is_certain(holder) }
 
 	some doubt in {_doubt(holder) | some holder in ours.holders}
 	others := [_who(holder) | some holder in ours.holders; _doubt(holder) == doubt]
-	reason := sprintf(_reasons[doubt], [object.get(ours.claim, "what", "name"), text.listed(others)])
+	reason := sprintf(_reasons[doubt], [names.what(ours.claim), text.listed(others)])
 }
 
 findings contains finding.unknown(resource, reason) if {
@@ -91,59 +51,58 @@ findings contains finding.unknown(resource, reason) if {
 _contested contains {"address": resource.address, "type": resource.type, "claim": claim, "holders": holders} if {
 	input.estate.holders
 	some resource in input.resources
-	holders := [holder | some holder in _holders(resource, null); not holder.other_region]
-	count(holders) > 0
+	input.estate.holders[resource.address]
 	not inventory.ignores("name_taken", "ignore_types", resource.type)
 
 	some claim in resource.claims
 	claim.state in names.live
-}
-
-_contested_keys contains {"address": resource.address, "type": resource.type, "claim": key, "holders": holders} if {
-	input.estate.holders
-	some resource in input.resources
-	input.estate.holders[resource.address]
-	not resource.address in _taken_by_name
-	not inventory.ignores("name_taken", "ignore_types", resource.type)
-
-	some key in resource.unique_keys
-	key.state in names.live
-	holders := [holder | some holder in _holders(resource, key.number); not _is_written_over(key, holder)]
+	holders := [holder |
+		some holder in input.estate.holders[resource.address]
+		object.get(holder, "unique_key", null) == object.get(claim, "number", null)
+		not holder.other_region
+		not _is_written_over(claim, holder)
+	]
 	count(holders) > 0
 }
 
-_taken_by_name contains ours.address if {
-	some ours in _contested
-	some holder in ours.holders
-	_is_certain(holder)
-}
-
-_holders(resource, key_number) := [holder |
-	some holder in input.estate.holders[resource.address]
-	object.get(holder, "unique_key", null) == key_number
-]
-
-_is_written_over(key, holder) if {
-	key.on_duplicate == "overwrites"
+_is_written_over(claim, holder) if {
+	claim.on_duplicate == "overwrites"
 	holder.state == "forgetting"
 }
 
-_key_rivals(ours) := [holder | some holder in ours.holders; _is_certain(holder); holder.state == "held"] if {
+_rivals(ours) := [holder | some holder in ours.holders; _is_certain(holder); holder.state == "held"] if {
 	ours.claim.existed
 } else := [holder | some holder in ours.holders; _is_certain(holder)]
 
-_key_outcome(key) := "Both manage it, and each apply can undo the other's settings." if {
-	key.existed
-} else := "The apply will not report it: they will overwrite each other on every apply, for ever." if {
-	key.on_duplicate == "overwrites"
-} else := "The apply will fail."
+_is_new(claim) := true in {claim.existed == false, claim.state == "imported"}
 
-_key_fix(holders) := _fix(holders) if {
-	every holder in holders { holder.state in {"destroying", "forgetting"} }
+_message(ours, taken, rivals) := sprintf(
+	"%s %s is also managed by %s, and each apply can undo the other's settings.",
+	[ours.type, _keys(taken), text.listed({_who(holder) | some holder in rivals})],
+) if {
+	ours.claim.existed
+} else := sprintf(
+	"%s %s is taken: %s. %s",
+	[ours.type, _keys(taken), text.listed({_hold(holder) | some holder in rivals}), _outcome(ours.claim, rivals)],
+)
+
+_keys(taken) := names.display(taken) if {
+	names.is_name(min(taken).claim)
+} else := text.listed({names.display_key(each.claim) | some each in taken})
+
+_advice(claim, holders) := concat(" ", [
+	"Keep it in one workspace.",
+	"In the other, replace it with a removed block that has destroy = false.",
+]) if {
+	claim.existed
 } else := concat(" ", [
 	"Keep it in one workspace, or change this one so that they differ.",
 	"To move the object here, use a removed block there and an import block here.",
-])
+]) if {
+	not names.is_name(claim)
+	some holder in holders
+	not holder.state in {"destroying", "forgetting"}
+} else := _fix(holders)
 
 _is_certain(holder) if {
 	holder.unknown == []
@@ -194,12 +153,15 @@ _verbs := {
 	"forgetting": "is only forgetting it",
 }
 
-_because(holders) := [sprintf("in %s it is %s", [holder.workspace, holder.address]) | some holder in holders]
-
 _outcome(claim, holders) := "The apply will bring the deleted object back, or fail if it was placed elsewhere." if {
 	_is_recovered(claim, holders)
 } else := "The apply will fail." if {
 	every holder in holders { holder.state == "deleted" }
+} else := "The apply will not report it: they will overwrite each other on every apply, for ever." if {
+	claim.on_duplicate == "overwrites"
+} else := "The apply will fail." if {
+	not names.is_name(claim)
+	claim.on_duplicate == "error"
 } else := "The apply will not report it: both will silently share one object." if {
 	claim.on_duplicate == "adopts silently"
 } else := "The apply will fail, or leave both sharing one object."
