@@ -1,6 +1,6 @@
 import pytest
 
-from policysvc.inventory.clouds.tables import read_tables
+from policysvc.inventory.clouds.facts import load_facts
 from policysvc.model.errors import ConfigError
 from tests.support.cases import check_document, plan_document
 
@@ -46,5 +46,5 @@ def test_a_vault_is_free_if_it_is_purged_or_recovered_in_place(opa, protected, m
 
 def test_a_users_row_for_a_type_without_a_name_scope_is_refused(tmp_path):
     (tmp_path / "lingering_names.tsv").write_text("type\tdays\naws_sqs_queue\t1\naws_sqs_queues\t1\n")
-    with pytest.raises(ConfigError, match="aws_sqs_queues has no row in name_scopes"):
-        read_tables([tmp_path])
+    with pytest.raises(ConfigError, match="aws_sqs_queues has no name in keys"):
+        load_facts([tmp_path])

@@ -49,6 +49,8 @@ def test_a_part_is_written_as_released_and_read_back(part, in_input, in_ledger):
 )
 def test_a_claim_says_in_named_fields_what_is_not_known(parent, named):
     scope = Scope(UNKNOWN, Part("us-east-1"), NOT_IN_SCOPE, parent)
-    claim = Claim(UniqueKey("group", "web"), scope, "parent", "web", False, "created", False, None, "error", False)
+    claim = Claim(
+        UniqueKey("group", "web"), scope, "parent", "name", None, "web", False, "created", False, None, "error"
+    )
     document = claim_document(claim)
     assert (document["unknown"], document["parent_is_new"], document["parent_is_default"]) == named

@@ -81,10 +81,9 @@ def test_a_damaged_plan_is_refused_or_judged_and_never_crashes(opa, case):
 
 def test_names_marked_sensitive_appear_in_no_output(opa, case, original):
     document = plan_document(case)
-    scopes = original.subject.facts.name_scopes
     for entry in document.get("resource_changes", ()):
         for side in ("before", "after"):
-            attribute = scopes[entry["type"]].name_attribute if entry["type"] in scopes else None
+            attribute = getattr(original.subject.facts.name_of(entry["type"]), "attribute", None)
             if isinstance((entry["change"].get(side) or {}).get(attribute), str):
                 entry["change"][side][attribute] += "xyzzy"
                 entry["change"][f"{side}_sensitive"] = {attribute: True}

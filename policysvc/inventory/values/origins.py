@@ -1,6 +1,7 @@
 """Where an unknown argument gets its value. Two with one origin are equal, however they were reached."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from policysvc.inventory.model import Computed, Resource
@@ -31,9 +32,8 @@ class Origins:
         value = self._resolver.resource_argument(*argument).value if argument.resource.block.source else None
         if not isinstance(value, Unknown):
             return str(argument)
-        if is_template(value):
-            parts = tuple((part.origin,) if isinstance(part, Unknown) else part for part in value.parts)
-            return self._templates.setdefault(parts, str(argument))
+        if value.parts and None not in (pieces := tuple(_pieces(value))):
+            return self._templates.setdefault(pieces, str(argument))
         return value.origin or str(argument)
 
     def first_given(self, argument: Argument, *, needs_source: bool) -> Argument:
@@ -55,8 +55,16 @@ class Origins:
 
 
 def is_template(value: Any) -> bool:
-    """Whether it is text that is joined from known text and from unknown values that each have an origin."""
-    parts = getattr(value, "parts", ()) if isinstance(value, Unknown) else ()
-    return len(parts) > 1 and all(
-        isinstance(part, str) or (isinstance(part, Unknown) and part.origin) for part in parts
-    )
+    """Whether it is unknown text that is joined from several parts, and so is no object's whole id."""
+    return isinstance(value, Unknown) and len(value.parts) > 1
+
+
+def _pieces(value: Unknown) -> Iterator[str | None]:
+    """Each known character and each unknown's origin, so that it does not matter how the text was put together."""
+    for part in value.parts:
+        if isinstance(part, str):
+            yield from part
+        elif isinstance(part, Unknown):
+            yield from _pieces(part) if part.parts else (part.origin,)
+        else:
+            yield None

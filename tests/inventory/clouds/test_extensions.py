@@ -2,8 +2,9 @@
 
 import pytest
 
-from policysvc.inventory.clouds.facts import NameScope, load_facts
+from policysvc.inventory.clouds.facts import load_facts
 from policysvc.model.errors import ConfigError
+from policysvc.providers.keys import Key, KeyPart
 
 HEADER = "type\tname_attribute\tscope\n"
 WIDGET = "acme_widget\tname\tglobal\n"
@@ -18,22 +19,42 @@ def folder_with(folder, **tables):
 
 def test_a_row_adds_a_type_and_keeps_ours(tmp_path):
     facts = load_facts([folder_with(tmp_path, name_scopes=HEADER + WIDGET)])
-    assert facts.name_scopes == load_facts().name_scopes | {
-        "acme_widget": NameScope("name", "global", (), "", "acme_widget", "")
-    }
+    assert facts.name_of("acme_widget") == Key(
+        "name", (KeyPart("name", "", False),), "global", (), "", "", "acme_widget", ""
+    )
+    assert facts.identity("aws_sqs_queue") == load_facts().identity("aws_sqs_queue")
     assert facts.revision != load_facts().revision
 
 
 def test_a_row_replaces_ours_and_the_later_folder_wins(tmp_path):
     first = folder_with(tmp_path / "first", name_scopes=HEADER + "aws_sqs_queue\tname\tglobal\n")
     second = folder_with(tmp_path / "second", name_scopes=HEADER + "aws_sqs_queue\tname\taccount\n")
-    assert load_facts([first, second]).name_scopes["aws_sqs_queue"].scope == "account"
-    assert load_facts().name_scopes["aws_sqs_queue"].scope == "region"
+    assert load_facts([first, second]).name_of("aws_sqs_queue").scope == "account"
+    assert load_facts().name_of("aws_sqs_queue").scope == "region"
 
 
 def test_a_row_is_removed_by_its_key(tmp_path):
     facts = load_facts([folder_with(tmp_path, name_scopes="type\tremove\naws_sqs_queue\tyes\n")])
-    assert load_facts().name_scopes.keys() - facts.name_scopes.keys() == {"aws_sqs_queue"}
+    assert (facts.identity("aws_sqs_queue").is_covered, facts.identity("aws_sns_topic").is_covered) == (False, True)
+
+
+def test_a_row_without_a_scope_changes_only_its_own_cells(tmp_path):
+    facts = load_facts([folder_with(tmp_path, keys="type\tcase\naws_sqs_queue\tinsensitive\n")])
+    assert facts.name_of("aws_sqs_queue") == load_facts().name_of("aws_sqs_queue")._replace(case="insensitive")
+
+
+def test_a_provider_of_ones_own_has_generated_rows_and_corrections(tmp_path):
+    header = "type\twhat\tkey\tscope\timport_id\n"
+    rows = (
+        "acme_widget\tname\tspec.name\taccount\t{spec.name}\nacme_gear\tid\t\tassigned\nacme_cog\tid\tsize\taccount\n"
+    )
+    (tmp_path / "acme").mkdir()
+    folder_with(tmp_path / "acme/generated", keys=f"# Generated.\n{header}{rows}")
+    folder_with(tmp_path / "acme", keys=f"{header}acme_widget\tslot\tslot\tregion\nacme_cog\tname\tname\tglobal\n")
+    widget, gear, cog = (load_facts([tmp_path]).identity(f"acme_{name}") for name in ("widget", "gear", "cog"))
+    assert ([key.what for key in widget.keys], widget.import_id) == (["name", "slot"], "{spec.name}")
+    assert (gear.is_assigned, gear.keys) == (True, ())
+    assert [key.what for key in cog.keys] == ["name"]
 
 
 def test_a_row_without_targets_is_an_exception_to_a_wildcard(tmp_path):
@@ -67,7 +88,7 @@ def test_a_file_as_editors_save_it_reads_like_a_clean_one(tmp_path, saved):
     ("tables", "message"),
     [
         ({}, "holds no table of cloud facts"),
-        ({"names": HEADER + WIDGET}, "names.tsv is not a table of cloud facts. The tables are name_scopes"),
+        ({"names": HEADER + WIDGET}, "names.tsv is not a table of cloud facts. The tables are keys"),
         ({"name_scopes": HEADER + "acme_widget\tname\tworld\n"}, "name_scopes.tsv:2: scope: 'world' is not one of"),
         ({"name_scopes": HEADER + WIDGET + "acme_gear\tname\n"}, "name_scopes.tsv:3: 'scope' is a required property"),
         ({"name_scopes": HEADER + "acme_widget\tname\tglobal\textra\n"}, ":2: the row has more cells"),
@@ -86,6 +107,8 @@ def test_a_file_as_editors_save_it_reads_like_a_clean_one(tmp_path, saved):
             {"place_words": "role\tword\npoints_away\tMirror of\n"},
             "place_words.tsv:2: word: 'Mirror of' does not match",
         ),
+        ({"keys": "type\tcase\naws_sqs_queu\tinsensitive\n"}, "no row to change has type 'aws_sqs_queu'"),
+        ({"keys": "type\twhat\tkey\tscope\nacme_gear\tname\ta,b\tglobal\n"}, "key: 'a,b' does not match"),
         ({"place_words": "role\tword\naway_from_module\ta*b\n"}, "word: 'a*b' does not match"),
         ({"place_words": "role\tword\npoints\tmirror\n"}, "role: 'points' is not one of"),
         ({"attribute_roles": "type\trole\nacme_me\tprovider_region\n"}, "'attribute' is a required property"),

@@ -27,7 +27,7 @@ FACTS = load_facts()
     ],
 )
 def test_names_that_may_repeat_have_no_scope(kind):
-    assert kind not in FACTS.name_scopes
+    assert FACTS.name_of(kind) is None
 
 
 @pytest.mark.parametrize(

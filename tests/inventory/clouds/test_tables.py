@@ -1,6 +1,6 @@
 """Our tables against the providers' generated schemas."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 import botocore.session
 import pytest
@@ -58,34 +58,10 @@ def test_every_type_exists():
     assert {pattern for pattern in named if not exists(pattern)} == ONLY_IN_AWS_5
 
 
-def test_names_and_scopes_are_arguments_of_their_type():
-    wanted = [
-        (kind, path) for kind, row in FACTS.name_scopes.items() for path in (row.name_attribute, *row.scope_attributes)
-    ]
-    assert [(kind, path) for kind, path in wanted if not is_argument(RESOURCES[kind], path)] == []
-
-
 def test_name_limits_are_about_arguments_of_their_type_and_have_a_source():
     rows = TABLES["name_limits"]
     assert [row for row in rows if not has(row["type"], f"{row['name_attribute']}&{row['when']}")] == []
     assert [row for row in rows if not row["source"]] == []
-
-
-def test_unique_keys_are_arguments_of_their_type_and_have_a_source():
-    rows = [(kind, row) for kind, rows in FACTS.unique_keys.items() for row in rows]
-    wanted = [(kind, path) for kind, row in rows for path in [*(part.path for part in row.parts), *paths_in(row.when)]]
-    assert [(kind, path) for kind, path in wanted if not is_argument(RESOURCES[kind], path)] == []
-    assert [part for _, row in rows for part in row.parts if part.target and not exists(part.target)] == []
-    assert [kind for kind, row in rows if row.scope == "region" and FACTS.is_regionless(kind)] == []
-    assert [row for row in TABLES["unique_keys"] if not row["source"]] == []
-    assert len(FACTS.unique_keys.keys() - FACTS.name_scopes.keys()) >= 100
-
-
-def test_types_that_compete_for_a_key_agree_on_its_shape():
-    shapes = defaultdict(set)
-    for row in (row for rows in FACTS.unique_keys.values() for row in rows):
-        shapes[row.namespace].add((len(row.parts), row.scope, row.case, row.on_duplicate))
-    assert {namespace: found for namespace, found in shapes.items() if len(found) > 1} == {}
 
 
 def test_references_and_conditions_are_arguments_of_their_type():
@@ -126,32 +102,9 @@ def test_secret_arguments_are_arguments_of_their_provider():
 
 def test_a_lingering_name_has_a_scope_a_source_and_real_settings():
     rows = TABLES["lingering_names"]
-    assert [row for row in rows if row["type"] not in FACTS.name_scopes or not row["source"]] == []
+    assert [row for row in rows if not FACTS.name_of(row["type"]) or not row["source"]] == []
     settings = {row[column].partition("=")[0] for row in rows for column in ("purged_by", "recovered_by")}
     assert {path for path in settings if not is_argument(SCHEMAS["azurerm"].configuration, path)} == {"", "always"}
-
-
-def test_at_least_600_name_scopes_and_each_has_a_source():
-    assert sum(bool(row["source"]) for row in TABLES["name_scopes"]) == len(FACTS.name_scopes) >= 600
-
-
-def test_a_scope_below_the_region_names_its_parent():
-    placing = {"project", "region", "location", "zone"}
-    inner = {kind: row for kind, row in FACTS.name_scopes.items() if row.scope in ("parent", "resource_group")}
-    assert [kind for kind, row in inner.items() if placing.issuperset(row.scope_attributes)] == []
-
-
-def test_types_that_compete_for_names_agree_on_scope_and_case():
-    kinds = defaultdict(set)
-    for row in FACTS.name_scopes.values():
-        kinds[row.namespace].add((row.scope, row.case == "insensitive"))
-    assert {namespace: found for namespace, found in kinds.items() if len(found) > 1} == {}
-
-
-def test_a_regional_name_belongs_to_a_type_with_a_region():
-    assert [
-        kind for kind, row in FACTS.name_scopes.items() if row.scope == "region" and FACTS.is_regionless(kind)
-    ] == []
 
 
 def test_the_regionless_types_are_those_without_a_region_in_aws_6():

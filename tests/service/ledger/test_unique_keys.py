@@ -105,7 +105,7 @@ def test_workspaces_may_write_the_same_value_on_purpose(client, value, may_overw
 @pytest.mark.parametrize(("held", "stored_as"), [(variable("Stage"), "Stage"), (record("WWW"), "www")])
 def test_slot_of_the_first_release_still_blocks(organization, held, stored_as):
     organization.plan("first", plan(held))
-    namespace = load_facts().name_scopes[held["type"]].namespace
+    namespace = load_facts().name_of(held["type"]).namespace
     own = names.c.slot == digest(organization.name, namespace, stored_as.lower())
     with organization.engine.begin() as connection:
         former = names.update().where(own).values(slot=digest(organization.name, namespace, stored_as))
