@@ -8,7 +8,7 @@ from tests.support.paths import ROOT
 
 # In each package, a part may import only those before it.
 ORDERS = {
-    "policysvc": "model bundled terraform providers redaction inventory policy pipeline render tools service cli",
+    "policysvc": "model bundled terraform providers redaction inventory edits policy pipeline render tools service cli",
     "policysvc.terraform": "plan source",
     "policysvc.service": "database openapi tfe settings logs access ledger approvals replay runs sync web processes",
 }

@@ -118,7 +118,7 @@ def command(
             estate = None
             if against:
                 from policysvc.inventory.inventory import Inventory
-                from policysvc.inventory.names.other_plans import OtherPlans
+                from policysvc.inventory.keys.other_plans import OtherPlans
 
                 others = {str(path): Inventory(_other_plan(path), None, rulebook.facts) for path in against}
                 estate = OtherPlans(others)

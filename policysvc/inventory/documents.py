@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.constraints.agreements import Agreement, Side
+from policysvc.inventory.constraints.ties import Tie
+from policysvc.inventory.hints.signs import Sign
 from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.keys.encoding import encode_key, encode_part
+from policysvc.inventory.keys.model import Claim, PartKind
+from policysvc.inventory.keys.uses import is_unknown
 from policysvc.inventory.model import Mention, Provider, Resource
-from policysvc.inventory.names.encoding import encode_key, encode_part
-from policysvc.inventory.names.keys import is_unknown
-from policysvc.inventory.names.model import Claim, PartKind
-from policysvc.inventory.placement.signs import Sign
-from policysvc.inventory.providers.accounts import account_of
-from policysvc.inventory.providers.settings import literal_secrets
-from policysvc.inventory.references.agreements import Agreement, Side
-from policysvc.inventory.references.ties import Tie
+from policysvc.inventory.targets.accounts import account_of
+from policysvc.inventory.targets.settings import literal_secrets
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.providers.keys import NAME
 from policysvc.redaction.secrets import MASK

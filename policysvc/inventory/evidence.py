@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Fact, Provider, Resource
-from policysvc.inventory.providers.accounts import account_of
+from policysvc.inventory.targets.accounts import account_of
 
 FACTS = ("provider", "provider_region", "region", "account", "parent", "references")
 

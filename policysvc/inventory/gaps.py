@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from policysvc.inventory.constraints.agreements import why_untraced
+from policysvc.inventory.constraints.places import ACCOUNT, REGION
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.references.agreements import why_untraced
-from policysvc.inventory.references.places import ACCOUNT, REGION
 
 
 class Gap(NamedTuple):

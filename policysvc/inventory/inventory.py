@@ -5,32 +5,32 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from policysvc.inventory.clouds.facts import CloudFacts
+from policysvc.inventory.constraints.ties import Ties
 from policysvc.inventory.declarations.index import Declarations
+from policysvc.inventory.hints.account_mentions import AccountMentions
+from policysvc.inventory.hints.account_names import AccountNames
+from policysvc.inventory.hints.mentions import Mentions
+from policysvc.inventory.hints.signs import Signs
+from policysvc.inventory.keys.claims import Names
+from policysvc.inventory.keys.limits import NameLimits
+from policysvc.inventory.keys.systems import Systems
 from policysvc.inventory.model import Provider, Resource
 from policysvc.inventory.modules import Module, ModuleCall
-from policysvc.inventory.names.claims import Names
-from policysvc.inventory.names.limits import NameLimits
-from policysvc.inventory.names.systems import Systems
-from policysvc.inventory.placement.mentions import Mentions
-from policysvc.inventory.placement.placer import Placer
-from policysvc.inventory.placement.signs import Signs
-from policysvc.inventory.providers.account_mentions import AccountMentions
-from policysvc.inventory.providers.account_moves import accounts_left_behind
-from policysvc.inventory.providers.account_names import AccountNames
-from policysvc.inventory.providers.accounts import settle_accounts
-from policysvc.inventory.providers.binding import Providers
-from policysvc.inventory.providers.regions import settle_regions
-from policysvc.inventory.providers.settings import effective_settings
-from policysvc.inventory.references.following import References
-from policysvc.inventory.references.ties import Ties
+from policysvc.inventory.placement import Placer
 from policysvc.inventory.resources import list_resources
 from policysvc.inventory.sensitive.credentials import credential_texts
 from policysvc.inventory.sensitive.gathering import computed_forms, find_secrets
 from policysvc.inventory.sensitive.public import public_places, public_texts
-from policysvc.inventory.tags import Tags
+from policysvc.inventory.targets.account_moves import accounts_left_behind
+from policysvc.inventory.targets.accounts import settle_accounts
+from policysvc.inventory.targets.binding import Providers
+from policysvc.inventory.targets.regions import settle_regions
+from policysvc.inventory.targets.settings import effective_settings
 from policysvc.inventory.values.dynamic_blocks import DynamicBlocks
 from policysvc.inventory.values.known_parts import KnownParts
+from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver, provider_block
+from policysvc.inventory.values.tags import Tags
 from policysvc.inventory.values.workspace import supposed_workspace
 from policysvc.model.location import Location
 from policysvc.model.run import Run
@@ -40,8 +40,8 @@ from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.values import Unknown
 
 if TYPE_CHECKING:
-    from policysvc.inventory.dependencies import Dependencies
-    from policysvc.inventory.edits.renames import Renames
+    from policysvc.inventory.keys.renames import Renames
+    from policysvc.inventory.values.dependencies import Dependencies
     from policysvc.redaction.lines import PublicSource
     from policysvc.terraform.source.tree import Source
 
@@ -86,7 +86,7 @@ class Inventory:
 
     @cached_property
     def dependencies(self) -> "Dependencies":
-        from policysvc.inventory.dependencies import Dependencies
+        from policysvc.inventory.values.dependencies import Dependencies
 
         return Dependencies(self.plan, self.resolver)
 
@@ -104,7 +104,7 @@ class Inventory:
 
     @cached_property
     def renames(self) -> "Renames":
-        from policysvc.inventory.edits.renames import Renames
+        from policysvc.inventory.keys.renames import Renames
 
         return Renames(self)
 

@@ -11,7 +11,7 @@ from policysvc.policy.subject import Subject
 from policysvc.terraform.plan.address import without_keys
 
 if TYPE_CHECKING:
-    from policysvc.inventory.edits.search import Solution
+    from policysvc.edits.search import Solution
 
 MAX_EDITS_IN_FIX = 6
 
@@ -20,7 +20,7 @@ def with_causes(findings: Sequence[Finding], subject: Subject) -> list[Finding]:
     # A remedy may quote a sensitive account, so it ends here.
     results = [replace(finding, cause=_own_cause(finding, subject), remedies=()) for finding in findings]
     if any(not remedy.is_passive for finding in findings for remedy in finding.remedies):
-        from policysvc.inventory.edits.search import solve
+        from policysvc.edits.search import solve
 
         for solution in solve(subject.inventory, [finding.remedies for finding in findings]):
             shared = _as_finding(solution, subject)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Fact, Provider, Resource
-from policysvc.inventory.providers.accounts import account_of
+from policysvc.inventory.targets.accounts import account_of
 from policysvc.model.report import Drawing, Finding, Report
 from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.model import Json

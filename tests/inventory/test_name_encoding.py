@@ -3,8 +3,8 @@
 import pytest
 
 from policysvc.inventory.documents import claim_document
-from policysvc.inventory.names.encoding import decode_part, encode_key, encode_part
-from policysvc.inventory.names.model import NOT_IN_SCOPE, Claim, Part, PartKind, Scope, UniqueKey
+from policysvc.inventory.keys.encoding import decode_part, encode_key, encode_part
+from policysvc.inventory.keys.model import NOT_IN_SCOPE, Claim, Part, PartKind, Scope, UniqueKey
 
 KNOWN = Part("shop")
 UNKNOWN = Part("var.vpc", PartKind.UNKNOWN)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.modules import Module
-from policysvc.inventory.providers.settings import written_arguments
+from policysvc.inventory.targets.settings import written_arguments
 from policysvc.inventory.values.from_plan import IsSecret, PlanReader
 from policysvc.inventory.values.resolver import find_provider_block
 from policysvc.redaction.forms import WHOLE_WORD_BELOW, texts_in

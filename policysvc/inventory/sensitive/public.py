@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Provider
-from policysvc.inventory.providers.accounts import account_of
+from policysvc.inventory.targets.accounts import account_of
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.redaction.forms import texts_in
 from policysvc.redaction.marks import unmarked_texts

@@ -1,1 +1,1 @@
-"""The value of an argument, from the plan or from source."""
+"""What an argument is, what it refers to, and whether it is secret."""

@@ -11,13 +11,13 @@ from typing import Any
 
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Computed, Resource
-from policysvc.inventory.tags import Tags
 from policysvc.inventory.values import policy_documents
 from policysvc.inventory.values.arns import start_of_arn
 from policysvc.inventory.values.configured import NOT_UNTIL_APPLY, SECRET, Configured
 from policysvc.inventory.values.dynamic_blocks import DynamicBlocks
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
+from policysvc.inventory.values.tags import Tags
 from policysvc.terraform.plan.address import steps
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json

@@ -7,7 +7,7 @@ from typing import Any
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.documents import RESOURCE_FIELDS
 from policysvc.inventory.model import Fact, Resource
-from policysvc.inventory.providers.accounts import account_of
+from policysvc.inventory.targets.accounts import account_of
 from policysvc.inventory.values.configured import NOT_UNTIL_APPLY
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.known_parts import Hole, PartialText

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from policysvc.inventory.dependencies import Inputs
+from policysvc.inventory.keys.other_workspaces import State
 from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.names.other_workspaces import State
+from policysvc.inventory.values.dependencies import Inputs
 from policysvc.inventory.values.resolver import provider_block
 from policysvc.model.report import Finding
 from policysvc.policy.subject import Subject

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 
 from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.keys.contents import pieces_of
+from policysvc.inventory.keys.encoding import encode_key, encode_part
+from policysvc.inventory.keys.model import Claim, Part, PartKind, Scope
+from policysvc.inventory.keys.other_workspaces import Named, State, known_names
 from policysvc.inventory.model import Resource
-from policysvc.inventory.names.contents import pieces_of
-from policysvc.inventory.names.encoding import encode_key, encode_part
-from policysvc.inventory.names.model import Claim, Part, PartKind, Scope
-from policysvc.inventory.names.other_workspaces import Named, State, known_names
 from policysvc.redaction.secrets import MASK, Secrets
 from policysvc.service.database.values import storable
 from policysvc.service.ledger.entries import Entry

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.names.other_workspaces import State
-from policysvc.inventory.providers.accounts import account_in_change
+from policysvc.inventory.keys.other_workspaces import State
+from policysvc.inventory.targets.accounts import account_in_change
 from policysvc.model.errors import CannotJudge
 from policysvc.redaction.secrets import Secrets
 from policysvc.render.summary import first_few

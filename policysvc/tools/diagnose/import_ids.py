@@ -3,7 +3,7 @@
 from policysvc.inventory.clouds.identifiers import separate_partition
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Resource
-from policysvc.inventory.providers.accounts import account_of
+from policysvc.inventory.targets.accounts import account_of
 from policysvc.terraform.plan.expressions import follow, is_set
 from policysvc.tools.diagnose.forms import fill, form_of
 

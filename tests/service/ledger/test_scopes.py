@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.names.other_plans import OtherPlans
+from policysvc.inventory.keys.other_plans import OtherPlans
 from policysvc.model.run import Run
 from policysvc.pipeline import Checker
 from policysvc.policy.configuration.rulebook import Rulebook

@@ -8,7 +8,7 @@ from policysvc.inventory.documents import RESOURCE_FIELDS, provider_document, re
 from policysvc.inventory.evidence import evidence
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Fact, Provider, Resource
-from policysvc.inventory.providers.accounts import account_of
+from policysvc.inventory.targets.accounts import account_of
 from policysvc.terraform.plan.model import Json
 
 MAX_REFERENCES = 4

@@ -1,0 +1,125 @@
+"""Where everything in a plan lands, and what holds it there."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from policysvc.edits.model import Effect, Landing
+from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.constraints.ties import Bond
+from policysvc.inventory.grouping import grouped
+from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.model import Fact, Provider, Resource
+from policysvc.inventory.modules import Module, ModuleCall, ResourceBlock
+from policysvc.inventory.targets.accounts import account_of
+from policysvc.terraform.plan.expressions import is_set
+
+NO_EFFECT = Effect()
+_OWN_PLACE = ("region", "zone", "location")
+
+
+class Layout:
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+        self.resources = [
+            thing for thing in inventory.by_address.values() if isinstance(thing, Resource) and not thing.leaves_state
+        ]
+        self.bonds_on = inventory.ties.bonds_on
+        self._landings: dict[Resource | Provider, Landing] = {}
+
+    def landing(self, thing: Resource | Provider, effect: Effect = NO_EFFECT) -> Landing:
+        if thing in effect.moves:
+            return effect.moves[thing]
+        if thing not in self._landings:
+            self._landings[thing] = self._present_landing(thing)
+        return self._landings[thing]
+
+    def through(self, resource: Resource, provider: Landing) -> Landing:
+        """Where the resource would land if its provider were this one."""
+        now, cloud = self.landing(resource), cloud_named(resource.cloud)
+        chooses_account = cloud.account_attribute and self.sets(resource, cloud.account_attribute)
+        means_other = self.inventory.facts.region_argument_means_other(resource.type)
+        chooses_region = not means_other and any(self.sets(resource, name) for name in _OWN_PLACE)
+        follows = resource.regional and cloud.provider_chooses_region and not chooses_region
+        return Landing(
+            provider.provider,
+            provider.region if follows else now.region,
+            provider.zone if follows and now.zone else now.zone,
+            now.account if chooses_account else provider.account,
+        )
+
+    def home_of(self, resource: Resource, part: str) -> str | None:
+        """Where its existing object is, if its provider has been pointed elsewhere."""
+        return self.inventory.accounts_left_behind.get(resource) if part == "account" else resource.left_behind_in
+
+    def sets(self, resource: Resource, attribute: str) -> bool:
+        """A module may pass `region = var.region` with a null, which leaves it to the provider."""
+        if not is_set(resource.block.expressions.get(attribute)):
+            return False
+        return self.inventory.resolver.resource_argument(resource, attribute).value is not None
+
+    def ends(self, owner: Resource, bond: Bond, effect: Effect = NO_EFFECT) -> Iterator[str | None]:
+        for end in (bond.one, bond.other):
+            if isinstance(end, Resource):
+                yield self.landing(effect.retargets.get((owner, end), end), effect).part(bond.part)
+            elif (owner, bond.attribute) in effect.rewrites:
+                yield self.landing(owner, effect).part(bond.part)
+            else:
+                yield end
+
+    def written_alike(self, block: ResourceBlock) -> Sequence[Resource]:
+        """Every instance of one piece of text, which several calls of a module share."""
+        return self._by_text[_text_of(block)]
+
+    def below(self, call: ModuleCall) -> Sequence[Resource]:
+        return self._by_call.get(call, ())
+
+    def calls_alike(self, call: ModuleCall) -> list[ModuleCall]:
+        if call.source_call is None:
+            return [call]
+        place = call.source_call.location
+        return [
+            other for other in self._calls_named[call.name] if other.source_call and other.source_call.location == place
+        ]
+
+    def data_sources_in(self, module: Module) -> Sequence[Resource]:
+        return self._data_by_module.get(module, ())
+
+    def of_type(self, kind: str) -> Sequence[Resource]:
+        return self._by_type.get(kind, ())
+
+    def _present_landing(self, thing: Resource | Provider) -> Landing:
+        if isinstance(thing, Provider):
+            return Landing(thing, thing.region.value, thing.zone.value, _account(thing.account, thing))
+        account = _account(account_of(thing, self.inventory.facts), thing.provider)
+        region = thing.provider.region.value if thing.left_behind_in else thing.region.value
+        return Landing(thing.provider, region, thing.zone, account)
+
+    @cached_property
+    def _by_text(self) -> dict[object, list[Resource]]:
+        return grouped((_text_of(resource.block), resource) for resource in self.resources)
+
+    @cached_property
+    def _by_call(self) -> dict[ModuleCall, list[Resource]]:
+        return grouped((module.call, resource) for resource in self.resources for module in resource.module.lineage())
+
+    @cached_property
+    def _calls_named(self) -> dict[str, list[ModuleCall]]:
+        return grouped((call.name, call) for call in self._by_call)
+
+    @cached_property
+    def _data_by_module(self) -> dict[Module, list[Resource]]:
+        return grouped((resource.module, resource) for resource in self.resources if not resource.managed)
+
+    @cached_property
+    def _by_type(self) -> dict[str, list[Resource]]:
+        return grouped((resource.type, resource) for resource in self.resources)
+
+
+def _text_of(block: ResourceBlock) -> object:
+    return block.source.location if block.source else block
+
+
+def _account(fact: Fact, provider: Provider) -> str | None:
+    if not cloud_named(provider.cloud).account_arguments:
+        return None
+    return fact.value or fact.origin or f"account of {provider.address}"

@@ -1,0 +1,1 @@
+"""Which two things must be in one place."""

@@ -1,0 +1,99 @@
+"""The region or account of either end of a reference."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from policysvc.inventory.clouds.facts import CloudFacts
+from policysvc.inventory.clouds.identifiers import IDENTIFIER_ATTRIBUTES, parse_identifier
+from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.model import NO_FACT, Fact, Resource
+from policysvc.inventory.modules import ResourceBlock
+from policysvc.inventory.targets.accounts import account_of
+from policysvc.inventory.values.references import References
+
+REGION, ZONE, ACCOUNT = "region", "zone", "account"
+End = Resource | str  # a text is a region or an account
+
+
+class Places:
+    def __init__(self, resources: Sequence[Resource], references: References, facts: CloudFacts) -> None:
+        self._resources = [resource for resource in resources if not resource.leaves_state]
+        self._references = references
+        self._facts = facts
+        self._accounts: dict[Resource, Fact] = {}
+        self._by_block: dict[tuple[str, ResourceBlock | None], frozenset[Fact]] = {}
+
+    def of(self, part: str, end: End) -> Fact:
+        """Without evidence, so that equal places are equal. NO_FACT where there is nothing to compare."""
+        if isinstance(end, str):
+            return Fact(end)
+        if part != ACCOUNT:
+            return Fact(end.zone if part == ZONE else end.region.value)
+        if end not in self._accounts:
+            self._accounts[end] = NO_FACT  # a parent may lead back to its child
+            self._accounts[end] = self._owner(end)
+        return self._accounts[end]
+
+    def searched_by(self, part: str, source: Resource) -> Fact:
+        """Where a data source looks, which need not be where the object that it finds belongs."""
+        if part == ACCOUNT and cloud_named(source.cloud).has_own_account(source):
+            return self._worked_in(source)
+        return self.of(part, source)
+
+    def of_referrer(self, part: str, resource: Resource) -> Fact:
+        """Where its requests go, for a row that says that they do not follow the parent."""
+        if part == ACCOUNT and not cloud_named(resource.cloud).has_own_account(resource):
+            return self._worked_in(resource)
+        return self.of(part, resource)
+
+    def of_block(self, part: str, block: ResourceBlock | None) -> frozenset[Fact]:
+        """Where its instances are or, for None, where anything in the plan is."""
+        if (part, block) not in self._by_block:
+            members = self.instances.get(block, ()) if block else self._resources
+            self._by_block[part, block] = frozenset(self.of(part, each) for each in members) - {NO_FACT}
+        return self._by_block[part, block]
+
+    @cached_property
+    def instances(self) -> dict[ResourceBlock, list[Resource]]:
+        found: dict[ResourceBlock, list[Resource]] = {}
+        for resource in self._resources:
+            found.setdefault(resource.block, []).append(resource)
+        return found
+
+    def why_unknown(self, resource: Resource) -> str:
+        return "; ".join(account_of(resource, self._facts).evidence) or "the plan does not show it"
+
+    def _owner(self, resource: Resource) -> Fact:
+        cloud = cloud_named(resource.cloud)
+        if not cloud.account_arguments:
+            return NO_FACT
+        has_own = cloud.has_own_account(resource)
+        # A data source may read what another account shares.
+        for attribute in IDENTIFIER_ATTRIBUTES if not (resource.managed and has_own) else ():
+            if (identifier := parse_identifier(resource.values.get(attribute))) and identifier.account:
+                return Fact(identifier.account)
+        if not has_own:
+            row = self._facts.name_of(resource.type)
+            parents = (self._references.only_target(resource, path) for path in (row.within if row else ()))
+            return next((self.of(ACCOUNT, parent) for parent in parents if parent), NO_FACT)
+        if not resource.managed and self._facts.is_shareable(resource.type):
+            return NO_FACT
+        return self._worked_in(resource)
+
+    def _worked_in(self, resource: Resource) -> Fact:
+        account = account_of(resource, self._facts)
+        if account.value or account.origin:
+            return account.comparable(resource.address)
+        attribute = cloud_named(resource.cloud).account_attribute
+        if attribute and attribute in resource.block.expressions:
+            return Fact(None, origin=self._references.origin(resource, attribute))
+        return account.comparable(resource.provider.address)
+
+
+def differ(one: Fact, other: Fact) -> bool:
+    """Whether it is proved."""
+    return bool(one.value and other.value and one.value != other.value)
+
+
+def may_differ(one: Fact, other: Fact) -> bool:
+    return one != other and NO_FACT not in (one, other)

@@ -1,0 +1,1 @@
+"""Words in names that suggest a region or an account."""

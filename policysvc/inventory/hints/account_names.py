@@ -1,0 +1,224 @@
+"""What an alias calls its account, and what the rest of the configuration calls it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.hints.account_words import (
+    Words,
+    are_different_stages,
+    in_place_of,
+    says,
+    stages_in,
+    telling,
+    words_in,
+)
+from policysvc.inventory.hints.mentions import Mentions
+from policysvc.inventory.model import Provider
+from policysvc.inventory.modules import Module
+from policysvc.inventory.values.from_plan import attribute_of
+from policysvc.inventory.values.resolver import Resolver
+from policysvc.terraform.plan.expressions import arguments, traversals
+
+_ABOUT_ACCOUNTS = re.compile(r"account|subscription|project|profile|role", re.IGNORECASE)
+_REFERENCE = re.compile(r"""\b(?:var|local)(?:\.[\w-]+|\["[\w-]+"\])+""")
+_STEP = re.compile(r"[\w-]+")
+_MAX_VALUES = 5000
+Path = tuple[str, ...]
+
+
+class _Named(NamedTuple):
+    """A value that the configuration has a name for, such as `local.accounts.prod`."""
+
+    path: Path
+    account: str
+
+    @property
+    def words(self) -> Words:
+        return words_in(".".join(self.path[1:]))
+
+
+class OtherName(NamedTuple):
+    """Another name for the account of an alias. `policy/input.schema.json` describes the fields."""
+
+    words: str
+    found_in: str
+    expected: str | None = None
+    alias: str | None = None
+    swapped: bool = False
+    other_stage: bool = False
+    expected_account: str | None = None
+
+
+class AccountNames:
+    def __init__(self, providers: Sequence[Provider], resolver: Resolver, mentions: Mentions) -> None:
+        self._providers = [each for each in providers if cloud_named(each.cloud).account_arguments]
+        self._resolver = resolver
+        self.of_alias: dict[Provider, Words] = {}
+        for provider in self._providers:
+            place = mentions.of_provider(provider)
+            place_words = words_in(place.words) if place else ()
+            name = tuple(word for word in telling(words_in(provider.alias or "")) if word not in place_words)
+            if name and not provider.has_for_each:
+                self.of_alias[provider] = name
+
+    def other_name(self, provider: Provider) -> OtherName | None:
+        if provider not in self.of_alias:
+            return None
+        return self._by_value(provider) or self._by_words(provider) or self._by_alias(provider)
+
+    def words_of(self, provider: Provider) -> Words:
+        """Those of its alias or, for a default configuration, of what chooses its account."""
+        chosen_by = self._chosen_by.get(provider, {}).values()
+        return self.of_alias.get(provider) or tuple(word for words in chosen_by for word in words)
+
+    def _by_value(self, provider: Provider) -> OtherName | None:
+        """The configuration has an entry for the alias's name, and the alias has the account of a like entry."""
+        name, references = self.of_alias[provider], self._references[provider]
+        values = list(self._named_values(provider))
+        accounts = {provider.account.value, self._plain(provider, "profile")}
+        read = [each for each in values if any(path[: len(each.path)] == each.path for path in references)]
+        taken = [each for each in values if each.account in accounts or (each in read and not provider.account.value)]
+        for expected in (each for each in values if says(each.words, name) and each not in read + taken):
+            for found in sorted(taken, key=lambda each: each not in read):
+                words = in_place_of(name, expected.words, found.words)
+                if words is None or says(found.words, name) or not (words or found in read):
+                    continue
+                if not any(says(own.words, name) and not self._reads(provider.module, own, found) for own in taken):
+                    alias = self._alias_named(provider, words)
+                    spelled = ".".join(found.path)
+                    return OtherName(
+                        "_".join(words) or spelled,
+                        spelled,
+                        ".".join(expected.path),
+                        alias.address if alias else None,
+                        expected_account=expected.account,
+                    )
+        return None
+
+    def _by_words(self, provider: Provider) -> OtherName | None:
+        """A reference, profile, role or project id says another name, and none says the alias's own."""
+        name, chosen_by = self.of_alias[provider], self._chosen_by[provider]
+        if any(says(words, name) or stages_in(words) & stages_in(name) for words in chosen_by.values()):
+            return None
+        for text, words in chosen_by.items():
+            other = self._alias_named(provider, words)
+            is_swap = other is not None and self._takes_name_of(other, provider)
+            if is_swap or are_different_stages(name, words):
+                said = self.of_alias[other] if other else sorted(stages_in(words))
+                return OtherName(
+                    "_".join(said),
+                    text,
+                    None,
+                    other.address if other else None,
+                    is_swap,
+                    not is_swap or are_different_stages(name, words),
+                )
+        return None
+
+    def _by_alias(self, provider: Provider) -> OtherName | None:
+        """Production shares its account and region with another stage."""
+        name = self.of_alias[provider]
+        for other, other_name in self.of_alias.items() if "prod" in name and provider.account.value else ():
+            is_same = (other.account.value, other.region.value) == (provider.account.value, provider.region.value)
+            if is_same and are_different_stages(name, other_name) and not self.other_name(other):
+                found_in = f"the account of {other.address}"
+                return OtherName("_".join(other_name), found_in, other_stage=True)
+        return None
+
+    def _takes_name_of(self, provider: Provider, other: Provider) -> bool:
+        chosen_by = self._chosen_by[provider].values()
+        says_own = any(says(words, self.of_alias[provider]) for words in chosen_by)
+        return not says_own and any(says(words, self.of_alias[other]) for words in chosen_by)
+
+    def _alias_named(self, provider: Provider, words: Words) -> Provider | None:
+        own = self.of_alias[provider]
+        named = (other for other, name in self.of_alias.items() if name != own and says(words, name))
+        return next((other for other in named if other.cloud == provider.cloud), None)
+
+    @cached_property
+    def _references(self) -> dict[Provider, list[Path]]:
+        """What the arguments that choose each account refer to, also through locals."""
+        found = {}
+        for provider in self._providers:
+            paths = list(dict.fromkeys(_written_references(provider)))
+            for path in paths:
+                paths += [each for each in _local_references(provider.module, path) if each not in paths]
+            found[provider] = paths
+        return found
+
+    @cached_property
+    def _chosen_by(self) -> dict[Provider, dict[str, Words]]:
+        found = {}
+        for provider, references in self._references.items():
+            values = {path: self._plain(provider, path) for path in _choosing_arguments(provider)}
+            found[provider] = {".".join(path): words_in(".".join(path[1:])) for path in references} | {
+                f'{path} "{value}"': words_in(value) for path, value in values.items() if value
+            }
+        return found
+
+    def _plain(self, provider: Provider, path: str) -> str | None:
+        value = self._resolver.provider_argument(provider, path).value
+        return value if isinstance(value, str) and (provider, path) not in self._resolver.sensitive_arguments else None
+
+    def _named_values(self, provider: Provider) -> Iterator[_Named]:
+        cloud = cloud_named(provider.cloud)
+        for path, value in self._leaves[provider.module]:
+            account = cloud.account_in_argument(value)
+            if account or "profile" in ".".join(path):
+                yield _Named(path, account or value)
+        # Accounts that the plan creates or reads have ids that may not be known yet.
+        kinds = {path[0] for path in self._references[provider]}
+        for mode, kind, label in provider.module.resources:
+            for key in provider.module.instances((mode, kind, label)) if kind in kinds else ():
+                path = (kind, label) if key is None else (kind, label, str(key))
+                yield _Named(path, ".".join(path))
+
+    @cached_property
+    def _leaves(self) -> dict[Module, list[tuple[Path, str]]]:
+        return {module: self._leaves_in(module) for module in {each.module for each in self.of_alias}}
+
+    def _leaves_in(self, module: Module) -> list[tuple[Path, str]]:
+        """Sensitive values are passed over, with their keys."""
+        references = {path for each, paths in self._references.items() if each.module is module for path in paths}
+        source = module.call.source
+        names = {("var", name) for name in module.call.config.get("variables") or ()}
+        names |= {("local", name) for name in (source.local_names() if source else ())}
+        used = {path[:2] for path in references}
+        pending: list[tuple[Path, Any]] = [
+            (name, self._resolver.named_value(module, *name))
+            for name in sorted(names)
+            if name in used or _ABOUT_ACCOUNTS.search(name[1])
+        ]
+        for path in sorted({path[:4] for path in references if path[0] == "data" and len(path) > 3}):
+            if data := module.instances(("data", path[1], path[2])).get(None):
+                pending.append((path, attribute_of(data, path[3])))
+        for path, value in pending:
+            if isinstance(value, dict) and len(pending) < _MAX_VALUES:
+                pending += [((*path, key), item) for key, item in value.items()]
+        return [(path, str(value)) for path, value in pending if isinstance(value, str) or type(value) is int]
+
+    @staticmethod
+    def _reads(module: Module, local: _Named, other: _Named) -> bool:
+        return any(path[:2] == other.path[:2] for path in _local_references(module, local.path))
+
+
+def _choosing_arguments(provider: Provider) -> Path:
+    return (*cloud_named(provider.cloud).account_arguments, "profile")
+
+
+def _written_references(provider: Provider) -> Iterator[Path]:
+    for path, expression in arguments(provider.expressions):
+        if path in _choosing_arguments(provider):
+            yield from (tuple(map(str, traversal)) for traversal in traversals(expression))
+
+
+def _local_references(module: Module, path: Path) -> list[Path]:
+    """Only for a whole local: what one member of a table refers to says nothing of the others."""
+    source = module.call.source
+    local = source.local(path[1]) if source and len(path) == 2 and path[0] == "local" else None
+    if local is None or local.text.startswith("{"):
+        return []
+    return [tuple(_STEP.findall(reference)) for reference in _REFERENCE.findall(local.text)]

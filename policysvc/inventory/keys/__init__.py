@@ -1,0 +1,1 @@
+"""What must be unique, and within what."""

@@ -1,0 +1,139 @@
+"""The line that puts the region in a resource's new name. A block with several instances gets an expression."""
+
+import json
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.keys.regional import RegionalNames
+from policysvc.inventory.model import Resource
+from policysvc.inventory.modules import BlockId, ModuleCall
+from policysvc.terraform.plan.expressions import is_constant
+
+MAX_NAMES_IN_MAP = 40
+_PLACE_VARIABLE = re.compile("region|location")
+_TEMPLATE = re.compile(r'"[^"]*"')
+
+
+class _Selector(NamedTuple):
+    """An expression that may tell a block's instances apart."""
+
+    expression: str
+    values: Sequence[Any]  # by instance
+    declaration: str = ""  # a block that the expression needs
+
+
+class Renames:
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory = inventory
+        self._names = RegionalNames(inventory)
+        self._line = cache(self._line_for_all)
+        self._input = cache(inventory.resolver.module_input)
+        self._folder = cache(_folder_of)
+        # Calls of one module share its blocks.
+        self._instances: dict[tuple[str, BlockId], list[Resource]] = defaultdict(list)
+        for resource in inventory.resources:
+            if not resource.leaves_state:
+                self._instances[self._folder(resource.block.call), resource.block.id].append(resource)
+
+    def line(self, resource: Resource) -> str | None:
+        return self._names.of(resource) and self._line(self._folder(resource.block.call), resource.block.id)
+
+    def _line_for_all(self, folder: str, block: BlockId) -> str | None:
+        instances = self._instances[folder, block]
+        first = instances[0]
+        attribute = self._inventory.facts.identity(first.type).keys[0].attribute
+        new = [self._names.of(each) for each in instances]
+        if len(instances) == 1:
+            return new[0] and f"{attribute} = {_quoted(new[0])}"
+        old = [self._inventory.names.name(each) for each in instances]
+        is_public = self._inventory.public_source.has_text
+        if not (written := _written(first, attribute, old)) or not is_public(written):
+            return None
+        selectors = []
+        for selector in (each for each in self._selectors(instances) if is_public(each.expression)):
+            if value := _suffixed(written, selector, old, new):
+                return f"{attribute} = {value}{selector.declaration}"
+            selectors.append(selector)
+        for selector in selectors:
+            if value := _looked_up(written, selector, new):
+                return f"{attribute} = {value}{selector.declaration}"
+        return None
+
+    def _selectors(self, instances: Sequence[Resource]) -> Iterator[_Selector]:
+        first, block = instances[0], instances[0].block
+        if first.key is not None:
+            yield _Selector("count.index" if type(first.key) is int else "each.key", [each.key for each in instances])
+        is_placed_by_provider = True
+        for name in ("region", "location"):
+            values = [self._inventory.resolver.resource_argument(each, name).value for each in instances]
+            is_placed_by_provider &= all(value is None for value in values)
+            if block.source and (written := block.source.attributes.get(name)):
+                yield _Selector(written.text, values)
+        for name in filter(_PLACE_VARIABLE.search, block.call.config.get("variables") or ()):
+            yield _Selector(f"var.{name}", [self._input(each.module, name) for each in instances])
+        if first.cloud == "aws" and first.module.parent and is_placed_by_provider:
+            yield _provider_region(instances)
+
+
+def _folder_of(call: ModuleCall) -> str:
+    source = call.call.get("source") or call.path
+    if call.parent and source.startswith("."):
+        return posixpath.normpath(posixpath.join(_folder_of(call.parent), source))
+    return source
+
+
+def _provider_region(instances: Sequence[Resource]) -> _Selector:
+    first = instances[0]
+    label = first.label
+    while ("data", "aws_region", label) in first.block.call.blocks:
+        label += "_own"
+    chosen = first.block.source.attributes.get("provider") if first.block.source else None
+    body = f"{{\n  provider = {chosen.text}\n}}" if chosen else "{}"
+    # Version 6 of the provider gave resources a region, and renamed this attribute.
+    expression = f"data.aws_region.{label}.{'region' if 'region' in first.values else 'name'}"
+    # The plan alone does not show which of a module's providers a block uses, so a neighbour must rule out others.
+    keys = {block.config.get("provider_config_key") for block in first.block.call.blocks.values()}
+    is_sure = first.block.source or len(keys) == 1
+    regions = [each.region.value if is_sure else None for each in instances]
+    return _Selector(expression, regions, f'\n\ndata "aws_region" "{label}" {body}')
+
+
+def _written(resource: Resource, attribute: str, names: Sequence[str | None]) -> str | None:
+    """An expression that gives each instance the name that it has now."""
+    block = resource.block
+    if block.source and not is_constant(block.expressions.get(attribute)):
+        written = block.source.attributes.get(attribute)
+        if written and "\n" not in written.text:
+            return written.text
+    return _quoted(names[0]) if names[0] and len(set(names)) == 1 else None
+
+
+def _suffixed(written: str, selector: _Selector, old: Sequence[str | None], new: Sequence[str | None]) -> str | None:
+    for separator in ("-", "_", ""):
+        if all(to == f"{name}{separator}{value}" for name, value, to in zip(old, selector.values, new, strict=True)):
+            start = written[:-1] if _TEMPLATE.fullmatch(written) else f'"${{{written}}}'
+            return f'{start}{separator}${{{selector.expression}}}"'
+    return None
+
+
+def _looked_up(written: str, selector: _Selector, new: Sequence[str | None]) -> str | None:
+    """Instances that are not in the map keep their names, so no existing object is replaced."""
+    names: dict[str, str | None] = {}
+    for value, name in zip(selector.values, new, strict=True):
+        if not isinstance(value, str | int) or names.setdefault(str(value), name) != name:
+            return None
+    entries = {_quoted(value): _quoted(name) for value, name in names.items() if name}
+    if not 0 < len(entries) <= MAX_NAMES_IN_MAP:
+        return None
+    width = max(map(len, entries))
+    lines = "".join(f"  {value:{width}} = {name}\n" for value, name in entries.items())
+    return f"lookup({{\n{lines}}}, {selector.expression}, {written})"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")

@@ -1,0 +1,165 @@
+"""The scope in which a key must be unique: an account, a region, a zone and a parent."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from policysvc.inventory.clouds.facts import CloudFacts
+from policysvc.inventory.clouds.identifiers import normal_region, parse_identifier, region_of_zone, separate_partition
+from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.keys.model import NOT_IN_SCOPE, Part, PartKind, Scope
+from policysvc.inventory.keys.uses import Keys, KeyUse, is_unknown
+from policysvc.inventory.model import Resource
+from policysvc.inventory.targets.accounts import account_of
+from policysvc.inventory.values.origins import Argument, Origins, is_template
+from policysvc.inventory.values.references import References
+from policysvc.inventory.values.resolver import Resolver
+from policysvc.providers.keys import Key
+from policysvc.terraform.plan.expressions import values_at
+from policysvc.terraform.source.values import Unknown
+
+# A scope has parts of its own for the account and the location, so these attributes give no parent.
+_LOCATING = frozenset({"region", "location", "zone"})
+_NOT_PARENTS = _LOCATING | {"project"}
+_IDENTIFIER_SUFFIXES = ("_id", "_arn")
+
+
+class Scopes:
+    def __init__(
+        self,
+        resources: Sequence[Resource],
+        keys: Keys,
+        resolver: Resolver,
+        origins: Origins,
+        references: References,
+        facts: CloudFacts,
+    ) -> None:
+        self._resources = resources
+        self._keys = keys
+        self._resolver = resolver
+        self._origins = origins
+        self._references = references
+        self._facts = facts
+
+    def of(self, use: KeyUse) -> Scope:
+        parents = {
+            attribute: self._parent(use, attribute)
+            for attribute in use.row.within
+            if attribute not in _NOT_PARENTS and use.row.scope != "global"
+        }
+        account = self._account(use)
+        region, zone = self._region_and_zone(use)
+        if not parents:
+            return Scope(account, region, zone, NOT_IN_SCOPE)
+        if "bucket" in parents:
+            account, region = _partition(use.resource), NOT_IN_SCOPE  # a bucket's name is global
+        return Scope(_account_given_by(parents.values()) or account, region, zone, _joined(parents))
+
+    def _account(self, use: KeyUse) -> Part:
+        resource = use.resource
+        if use.row.scope == "global":
+            return _partition(resource)
+        attribute = cloud_named(resource.cloud).account_attribute
+        former = use.values.get(attribute) if use.is_ending and attribute else None
+        account = Part(str(former)) if former else Part.of(account_of(resource, self._facts), resource.address)
+        if attribute and account.kind is PartKind.KNOWN and account.text.isdigit():
+            return self._by_number.get(account.text) or Part(account.text, PartKind.NUMBER)
+        return account
+
+    @cached_property
+    def _by_number(self) -> dict[str, Part]:
+        """The ids of the Google projects whose numbers the plan shows."""
+        projects = (each.values for each in self._resources if each.type == "google_project")
+        return {
+            str(each["number"]): Part(each["project_id"])
+            for each in projects
+            if each.get("number") and each.get("project_id")
+        }
+
+    def _region_and_zone(self, use: KeyUse) -> tuple[Part, Part]:
+        resource, scope, cloud = use.resource, use.row.scope, cloud_named(use.resource.cloud)
+        locating = _LOCATING.intersection(use.row.within)
+        in_region = scope in ("region", "zone") or (scope == "parent" and (cloud.parents_are_regional or locating))
+        if not in_region or not resource.regional:
+            return NOT_IN_SCOPE, NOT_IN_SCOPE
+        region, zone = Part.of(resource.region, resource.address), resource.zone
+        if use.is_ending:
+            given = (use.values.get(attribute) for attribute in sorted(locating))
+            location = next((normal_region(value) for value in given if isinstance(value, str)), None)
+            zone = location if region_of_zone(location) else None
+            former = cloud.region_in_state(resource, use.change, self._facts) or region_of_zone(location) or location
+            region = Part(former) if former else region
+        if scope == "zone":
+            return region, Part(zone) if zone else Part(f"zone of {resource.provider.address}", PartKind.UNKNOWN)
+        return region, Part(zone) if zone and locating - {"region"} else NOT_IN_SCOPE
+
+    def _parent(self, use: KeyUse, attribute: str) -> Part:
+        resource, row = use.resource, use.row
+        has_name_twin = _has_twin(row, attribute, "_id", "_name")
+        takes_identifier = attribute.endswith(_IDENTIFIER_SUFFIXES)
+        if use.is_ending or not is_unknown(resource, attribute):
+            value = (
+                next(iter(values_at(use.values, attribute)), None) if "." in attribute else use.values.get(attribute)
+            )
+            text = "" if value is None else str(value)
+            identifier = None if takes_identifier else parse_identifier(text)
+            if has_name_twin or (identifier and identifier.stands_for_name):
+                text = text.replace(":", "/").rpartition("/")[2]
+            return _known_parent(resource, text)
+        given = self._origins.first_given(Argument(resource, attribute), needs_source=False)
+        value = self._resolver.resource_argument(*given).value
+        if value is None and given.resource.block.configured:
+            is_given_by_twin = has_name_twin or _has_twin(row, attribute, "_name", "_id")
+            return NOT_IN_SCOPE if is_given_by_twin else Part(attribute, PartKind.DEFAULT)
+
+        parent = self._references.only_target(*given)
+        if parent is None or is_template(value):
+            origin = value.origin if isinstance(value, Unknown) else None
+            return Part(origin or self._origins.of(given), PartKind.UNKNOWN)
+        name = self._keys.name(parent) if has_name_twin or not takes_identifier else None
+        if name and self._facts.name_of(parent.type) and not self._keys.shares_name(parent):
+            return _known_parent(resource, name)
+        is_new = (
+            parent.managed
+            and parent.action in ("create", "replace")
+            and parent.cloud == resource.cloud
+            and not self._facts.adopts_existing(parent.type)
+        )
+        return Part(parent.address, PartKind.NEW if is_new else PartKind.UNKNOWN)
+
+
+def _partition(resource: Resource) -> Part:
+    """A key that is unique worldwide is so within one partition, such as AWS's for China."""
+    return Part(separate_partition(resource.region.value or resource.provider.region.value) or "")
+
+
+def _has_twin(row: Key, attribute: str, suffix: str, twin_suffix: str) -> bool:
+    """Some parents can be given by `x_id` or by `x_name`."""
+    return attribute.endswith(suffix) and attribute.removesuffix(suffix) + twin_suffix in row.within
+
+
+def _known_parent(child: Resource, text: str) -> Part:
+    return Part(text.lower() if cloud_named(child.cloud).parents_ignore_case else text)
+
+
+def _account_given_by(parents: Iterable[Part]) -> Part | None:
+    for parent in parents:
+        identifier = parse_identifier(parent.text) if parent.kind is PartKind.KNOWN else None
+        if identifier and identifier.account and identifier.gives_children_its_account:
+            return Part(identifier.account)
+    return None
+
+
+def _joined(parents: dict[str, Part]) -> Part:
+    """One part for the whole parent, of the kind of its first piece. Twins give one piece."""
+    by_stem: dict[str, Part] = {}
+    for attribute, part in parents.items():
+        stem = attribute.removesuffix("_id").removesuffix("_name")
+        if by_stem.get(stem, NOT_IN_SCOPE) == NOT_IN_SCOPE:
+            by_stem[stem] = part
+    first, *others = pieces = tuple(by_stem.values())
+    is_in_doubt = not first.is_unknown and any(part.is_unknown for part in parents.values())
+    if is_in_doubt:
+        return Part("", PartKind.UNKNOWN, pieces)
+    if not others or all(piece == NOT_IN_SCOPE for piece in pieces):
+        return first
+    return Part("", first.kind, pieces)

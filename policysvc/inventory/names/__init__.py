@@ -1,1 +1,0 @@
-"""The names that resources hold, in this plan and beyond it."""

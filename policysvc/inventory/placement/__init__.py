@@ -1,1 +1,0 @@
-"""Where each resource lands, and which places its words name."""

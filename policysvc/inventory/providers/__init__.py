@@ -1,1 +1,0 @@
-"""Provider configurations: which one each resource goes through, and where each points."""

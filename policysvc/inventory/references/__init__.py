@@ -1,1 +1,0 @@
-"""What resources refer to, and what the cloud asks of each reference."""

@@ -1,0 +1,1 @@
+"""Where each provider configuration points: its account and its region."""

@@ -1,0 +1,166 @@
+"""Which account each provider configuration works in. Some clouds call it a subscription or a project."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from policysvc.inventory.clouds.facts import CloudFacts
+from policysvc.inventory.clouds.identifiers import IDENTIFIER_ATTRIBUTES, parse_identifier, separate_partition
+from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.model import Fact, Provider, Resolved, Resource
+from policysvc.inventory.targets.settings import comparable
+from policysvc.inventory.values.resolver import Resolver
+from policysvc.terraform.plan.expressions import follow, is_set
+from policysvc.terraform.plan.model import Json
+from policysvc.terraform.source.values import ValueSet
+
+
+class _Credentials(NamedTuple):
+    """Configurations that agree on these work in one account, even if it is not known."""
+
+    cloud: str
+    partition: str | None
+    settings: Hashable | None  # None for the workspace's own credentials
+
+
+def settle_accounts(
+    providers: Sequence[Provider],
+    resolver: Resolver,
+    facts: CloudFacts,
+    mapped: Mapping[str, str],
+    environment: Mapping[str, str],
+) -> None:
+    """`mapped` is the operator's word, by cloud, for the account of the workspace's own credentials."""
+    groups: dict[_Credentials, list[Provider]] = {}
+    may_be_set: set[Provider] = set()  # a plan shows `coalesce(var.x, "a")` as `var.x`, which may be null
+    for provider in providers:
+        cloud = cloud_named(provider.cloud)
+        if provider.candidates is None and cloud.account_arguments:
+            paths = cloud.account_arguments + cloud.credential_arguments
+            settings = {path: resolver.provider_argument(provider, path) for path in paths}
+            provider.account = _named(provider, settings) or _observed(provider, facts) or provider.account
+            if any(found.inferred_from for found in settings.values()):
+                may_be_set.add(provider)
+            groups.setdefault(_credentials(provider, settings), []).append(provider)
+
+    for credentials, members in groups.items():
+        is_alone = sum(other.cloud == credentials.cloud for other in groups) == 1
+        witnesses = members + [p for p in providers if p.candidates and set(p.candidates) <= set(members)]
+        known = {fact.value: fact for p in witnesses if (fact := p.account if p.account.value else _observed(p, facts))}
+        cloud = cloud_named(credentials.cloud)
+        uses_environment = credentials.settings is None and may_be_set.isdisjoint(members)
+        chosen = cloud.account_in_environment(environment) if uses_environment else None
+        if chosen and chosen.value and (not known or _outweighs_state(witnesses, facts)):
+            shared = chosen
+            for provider in members:
+                provider.account = chosen
+        elif len(known) == 1:
+            [shared] = known.values()
+        elif not known and credentials.cloud in mapped and (credentials.settings is None or is_alone):
+            shared = Fact(mapped[credentials.cloud], ("policysvc.hcl gives this workspace's account",))
+        else:
+            plainest = min(members, key=lambda provider: (len(provider.address), provider.address))
+            cause = f"the credentials of {plainest.address} choose it"
+            if chosen and chosen.value is None:
+                cause = chosen.evidence[0]
+            reason = f"{cause}; {cloud.account_hint} would settle it"
+            shared = Fact(None, (reason,), f"account of {_label(plainest)}" if not known else None)
+        for provider in members:
+            provider.account = provider.account if provider.account.value else shared
+
+    for provider in providers:
+        if provider.candidates:
+            accounts = {candidate.account.comparable(candidate.address) for candidate in provider.candidates}
+            reason = "the provider configuration is not known; source that has every module would settle it"
+            doubt = Fact(None, (reason,), f"account of {provider.key}")
+            provider.account = provider.candidates[0].account if len(accounts) == 1 else doubt
+
+
+def account_of(resource: Resource, facts: CloudFacts) -> Fact:
+    cloud = cloud_named(resource.cloud)
+    if attribute := cloud.account_attribute:
+        value = resource.values.get(attribute)
+        if isinstance(value, str) and value:
+            return Fact(cloud.account_in_attribute(value), (f"{attribute} is in the plan",))
+        if is_set(resource.block.expressions.get(attribute)) and resource.is_unknown(attribute):
+            return Fact(None, (f"{attribute} is not known until apply; one from known values would settle it",))
+    account = resource.provider.account
+    if resource.leaves_state or account.value is None:
+        return _account_in_state(resource, facts) or account
+    return account
+
+
+def _credentials(provider: Provider, settings: dict[str, Resolved]) -> _Credentials:
+    partition = separate_partition(provider.region.value)
+    if all(found.value is None for found in settings.values()):
+        return _Credentials(provider.cloud, partition, None)
+    keys = tuple(comparable(found, path) for path, found in settings.items())
+    # Settings that prove nothing leave the configuration in a group of its own.
+    return _Credentials(provider.cloud, partition, provider if None in keys else keys)
+
+
+def _named(provider: Provider, settings: dict[str, Resolved]) -> Fact | None:
+    cloud = cloud_named(provider.cloud)
+    for path in cloud.account_arguments:
+        value = settings[path].value
+        if isinstance(value, list | ValueSet) and len(value) == 1:
+            [value] = value
+        account = cloud.account_in_argument(str(value)) if isinstance(value, str | int) else None
+        if account and (not cloud.part_of_account_looks_whole or comparable(settings[path], path) is not None):
+            return Fact(account, settings[path].evidence)
+    return None
+
+
+def _outweighs_state(providers: Sequence[Provider], facts: CloudFacts) -> bool:
+    """Whether a variable says where these providers point now, whatever account their old objects are in."""
+    # A plan leaves out dynamic blocks, so without source a nested block may name another account.
+    may_be_hidden = any("." in path for path in cloud_named(providers[0].cloud).account_arguments)
+    return not any(_reported(each, facts) or (may_be_hidden and not each.module.call.source) for each in providers)
+
+
+def _reported(provider: Provider, facts: CloudFacts) -> Fact | None:
+    for resource in provider.resources:
+        attribute = facts.provider_account_attributes.get(resource.type)
+        value = resource.values.get(attribute) if attribute else None
+        if isinstance(value, str) and value:
+            return Fact(value.lower(), (f"{resource.address} reads it",))
+    return None
+
+
+def _observed(provider: Provider, facts: CloudFacts) -> Fact | None:
+    if reported := _reported(provider, facts):
+        return reported
+    seen = {fact.value: fact for fact in _accounts_of_resources(provider, facts)}
+    return next(iter(seen.values())) if len(seen) == 1 else None
+
+
+def _accounts_of_resources(provider: Provider, facts: CloudFacts) -> Iterator[Fact]:
+    for resource in reversed(provider.resources):
+        if resource.action != "create" and (fact := _account_in_state(resource, facts)):
+            yield fact
+
+
+def _account_in_state(resource: Resource, facts: CloudFacts) -> Fact | None:
+    account = account_in_change(resource, resource.change, facts)
+    return Fact(account, (f"the state of {resource.address} shows it",)) if account else None
+
+
+def account_in_change(resource: Resource, change: Json, facts: CloudFacts) -> str | None:
+    """Where the object lived before the change."""
+    before = change.get("before")
+    # Other types, such as accepters of shares, may hold another account's identifier.
+    if before is None or not resource.managed or not facts.name_of(resource.type):
+        return None
+    if not resource.block.expressions.keys().isdisjoint(IDENTIFIER_ATTRIBUTES):
+        return None
+    identity_key = cloud_named(resource.cloud).account_in_identity
+    account = follow(change, ("before_identity", identity_key)) if identity_key else None
+    for attribute in IDENTIFIER_ATTRIBUTES:
+        if not account and (identifier := parse_identifier(before.get(attribute))):
+            account = identifier.account
+    return account if isinstance(account, str) else None
+
+
+def _label(provider: Provider) -> str:
+    if not provider.has_for_each or not provider.resources:
+        return provider.address
+    return f"the provider of {provider.resources[0].address}"
