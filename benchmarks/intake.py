@@ -77,7 +77,7 @@ def main(bursts: int, size: int, resources: int, postgres: bool, recording: bool
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         settings = {"database_url": stack.enter_context(Postgres()).new_database()} if postgres else {}
         tfe = stack.enter_context(Tfe())
-        service = stack.enter_context(Service(folder, tfe, judges=2, **settings))
+        service = stack.enter_context(Service(folder, tfe, judges=2, tfe_withholds_source=True, **settings))
         if recording:
             while_recording(tfe, service, large)
             return

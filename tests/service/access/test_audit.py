@@ -78,9 +78,9 @@ def test_each_change_of_policy_is_recorded_once_by_two_judges(team):
     config.write_text(before + "rule {\n")
     wait_until(lambda: team.service.metric("policysvc_rulebook_reloads_total", result="failed") == 2, "both judges")
     events(2)
-    config.write_text(before + 'rule "name_taken" {\n  enforcement_level = "off"\n}\n')
+    config.write_text(before + 'rule "alias_duplicate" {\n  enforcement_level = "off"\n}\n')
     wait_until(lambda: team.service.metric("policysvc_rulebook_reloads_total", result="succeeded") == 2, "both judges")
     first, refused, loaded = events(3)
     assert [each["action"] for each in (first, refused, loaded)] == ["policy.loaded", "policy.refused", "policy.loaded"]
     assert first["details"]["revision"] == refused["details"]["revision"] != loaded["details"]["revision"]
-    assert loaded["details"]["rules_turned_off"] == ["name_taken"]
+    assert loaded["details"]["rules_turned_off"] == ["alias_duplicate"]
