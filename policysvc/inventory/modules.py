@@ -33,15 +33,17 @@ class ModuleCall:
         }
         self.children: dict[str, ModuleCall] = {}
         self._root_source = root_source
+        self.by_path: dict[str, ModuleCall] = parent.by_path if parent else {}  # every call of the plan
+        self.by_path[self.path] = self
 
     @classmethod
     def root_of(cls, plan: Plan, root_source: "tree.Module | Unknown") -> "ModuleCall":
-        calls = {"": cls(None, "", {"module": plan.root_module}, root_source)}
+        root = cls(None, "", {"module": plan.root_module}, root_source)
         for module in plan.configured_modules:
             if module.parent:
-                parent = calls[module.parent.path]
-                calls[module.path] = parent.children[module.name] = cls(parent, module.name, module.call, root_source)
-        return calls[""]
+                parent = root.by_path[module.parent.path]
+                parent.children[module.name] = cls(parent, module.name, module.call, root_source)
+        return root
 
     def block(self, block_id: BlockId) -> "ResourceBlock":
         if block_id not in self.blocks:

@@ -6,46 +6,35 @@ from typing import Any
 from policysvc.redaction.forms import URL_PASSWORD, WHOLE_WORD_BELOW, texts_in
 from policysvc.redaction.marks import marked_values, unmarked_texts
 from policysvc.redaction.names import SecretNames, may_hold_secret
-from policysvc.terraform.plan.expressions import Traversal, arguments, constant, follow, provider_cloud, traversals
+from policysvc.terraform.plan.expressions import arguments, constant, follow, provider_cloud, traversals
 from policysvc.terraform.plan.model import Json, Plan
+from policysvc.terraform.plan.tracing import Expression, Tracer, Variable
 
 NamesOfCloud = Callable[[str], SecretNames]
 
 
 class Inputs:
-    """Follows expressions back to the values of the variables that they read. Each variable is given once."""
+    """The values of the variables that expressions read."""
 
     def __init__(self, plan: Plan, *, only_if_alone: bool = False) -> None:
         """`only_if_alone` skips an expression with several references, one of which may only choose among the rest."""
-        self._modules = {module.path: module for module in plan.configured_modules}
+        self._plan = plan
         self._root_values = plan.variables
-        self._only_if_alone = only_if_alone
-        self._seen: set[tuple[str, Traversal]] = set()
+        self._tracer = Tracer(plan)
+        self._keeps: Callable[[Any], bool] = (lambda body: len(traversals(body)) == 1) if only_if_alone else bool
 
-    def of_expression(self, path: str, expression: Any, rest: Traversal = ()) -> Iterator[Any]:
-        written = traversals(expression)
-        for traversal in () if self._only_if_alone and len(written) > 1 else written:
-            if traversal[0] == "var" and len(traversal) > 1:
-                yield from self._of_variable(path, (*traversal[1:], *rest))
+    def of_expression(self, path: str, expression: Any) -> Iterator[Any]:
+        for variable in self._tracer.reached(Expression(path, expression), Variable, self._keeps):
+            if isinstance(variable, Variable):
+                yield follow(variable.declaration.get("default"), variable.traversal[2:])
+                yield from (follow(constant(given.body), given.rest) for given in variable.behind)
+                yield None if variable.module else follow(self._root_values, variable.traversal[1:])
 
     def of_sensitive_variables(self) -> Iterator[Any]:
-        for path, module in self._modules.items():
+        for module in self._plan.configured_modules:
             for name, declaration in (module.config.get("variables") or {}).items():
                 if declaration.get("sensitive"):
-                    yield from self._of_variable(path, (name,))
-
-    def _of_variable(self, path: str, traversal: Traversal) -> Iterator[Any]:
-        if (path, traversal) in self._seen or path not in self._modules:
-            return
-        self._seen.add((path, traversal))
-        module, name, rest = self._modules[path], str(traversal[0]), traversal[1:]
-        yield follow(module.config, ("variables", name, "default", *rest))
-        if module.parent:
-            given = (module.call.get("expressions") or {}).get(name)
-            yield follow(constant(given), rest)
-            yield from self.of_expression(module.parent.path, given, rest)
-        else:
-            yield follow(self._root_values.get(name), rest)
+                    yield from self.of_expression(module.path, {"references": [f"var.{name}"]})
 
 
 def credential_arguments(plan: Plan, names_of: NamesOfCloud) -> Iterator[tuple[Json, str, Any]]:

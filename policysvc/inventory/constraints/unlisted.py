@@ -9,7 +9,6 @@ from policysvc.inventory.constraints.agreements import Doubt
 from policysvc.inventory.constraints.places import ACCOUNT, Places, differ
 from policysvc.inventory.model import Fact, Reference, Resource
 from policysvc.inventory.modules import ResourceBlock
-from policysvc.inventory.values.reach import Reach
 from policysvc.inventory.values.references import References, is_among, is_written
 from policysvc.terraform.plan.expressions import values_at
 
@@ -19,7 +18,6 @@ class Unlisted:
         self._references = references
         self._places = places
         self._facts = facts
-        self._reach = Reach()
 
     def doubts(self, part: str) -> Iterator[Doubt]:
         for block, instances in self._places.instances.items():
@@ -42,7 +40,7 @@ class Unlisted:
     def _may_leave(self, part: str, block: ResourceBlock, path: str, homes: set[Fact], listed: tuple[str, ...]) -> bool:
         return any(
             differ(home, place)
-            for reached in self._reach.of(block, path)
+            for reached in self._references.blocks(block, path)
             if reached is None or not matches_any(reached.id[1], listed)
             for place in self._places.of_block(part, reached)
             for home in homes

@@ -1,4 +1,4 @@
-"""Follows expressions through a plan alone, which keeps constants and references and drops the rest."""
+"""The value and the targets of an expression, from a plan alone, which keeps only its constants and references."""
 
 import json
 import re
@@ -7,14 +7,24 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from policysvc.inventory.model import Attribute, Computed, Resolved, Resource
-from policysvc.inventory.modules import BlockId, Module
+from policysvc.inventory.modules import Module, ResourceBlock
 from policysvc.providers.schema import Attribute as Declared
 from policysvc.providers.schema import schema_of
 from policysvc.redaction.marks import marked_values
 from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.address import Key, within
-from policysvc.terraform.plan.expressions import Traversal, constant, follow, is_constant, traversals
+from policysvc.terraform.plan.expressions import Traversal, constant, follow, is_constant
 from policysvc.terraform.plan.model import Plan
+from policysvc.terraform.plan.tracing import (
+    SELECTORS,
+    Block,
+    EachValue,
+    Expression,
+    Output,
+    Reference,
+    Tracer,
+    Variable,
+)
 from policysvc.terraform.source.marks import Marks, bare, marked, unmarked
 from policysvc.terraform.source.values import Sensitive, Unknown
 
@@ -23,8 +33,6 @@ IsSecret = Callable[[str], bool]  # for a variable's text that is secret though 
 MAX_STEPS = 200
 # A word such as a region, a stage or an account, or an ARN. Other text may hold a secret beside the wanted value.
 _SHOWN = re.compile(r"[\w.-]{0,40}|[A-Za-z]+(?: [A-Za-z]+){1,2}(?: \d)?|arn:[\w:/.@-]{1,200}")
-_SELECTORS = (("each", "key"), ("count", "index"))
-_NOT_RESOURCES = frozenset({"var", "local", "module", "each", "count", "path", "terraform", "self", "ephemeral"})
 
 
 class Site(NamedTuple):
@@ -41,13 +49,6 @@ class Targets(NamedTuple):
     exact: bool
     # Something that the plan drops, such as a local, may lead to resources that are not listed.
     opaque: bool = False
-
-
-class _Output(NamedTuple):
-    site: Site
-    expression: Any
-    rest: Traversal  # the steps into its value
-    is_sensitive: bool
 
 
 _NOTHING = Targets((), exact=True)
@@ -143,40 +144,23 @@ def _spelled(traversal: Iterable[str | int]) -> str:
     return ".".join(map(str, traversal))
 
 
-def _resource_block(traversal: Traversal) -> tuple[BlockId, Traversal] | None:
-    mode, steps = ("data", traversal[1:]) if traversal[0] == "data" else ("managed", traversal)
-    if len(steps) < 2 or traversal[0] in _NOT_RESOURCES:
-        return None
-    return (mode, str(steps[0]), str(steps[1])), steps[2:]
-
-
-def _input(module: Module, name: str | int) -> tuple[Site, Any] | None:
-    """The expression that the caller gives for a variable."""
-    expression = (module.call.call.get("expressions") or {}).get(name)
-    if module.parent is None or expression is None:
-        return None
-    return Site(module.parent, module.key, module.call.call.get("for_each_expression")), expression
-
-
-def _output(module: Module, steps: Traversal) -> _Output | None:
-    """The expression behind `module.<steps>`."""
-    if len(steps) < 2 or steps[0] not in module.call.children:
-        return None
-    name, call = str(steps[0]), module.call.children[str(steps[0])]
-    keyed = any(key is not None for key in module.children.get(name, ())) or isinstance(steps[1], int)
-    key, rest = (steps[1], steps[2:]) if keyed else (None, steps[1:])
-    expression = follow(call.config, ("outputs", rest[0], "expression")) if rest else None
-    if expression is None or (keyed and key not in module.children.get(name, ())):
-        return None
-    is_sensitive = bool(follow(call.config, ("outputs", rest[0], "sensitive")))
-    return _Output(Site(module.child(name, key)), expression, rest[1:], is_sensitive)
+def _instance(module: Module, output: Output) -> Module | None:
+    """The instance of the called module whose output is meant, if the reference says."""
+    is_there = output.key is None or output.key in module.children.get(output.call, ())
+    return module.child(output.call, output.key) if output.name and is_there else None
 
 
 class PlanReader:
+    """Gives the tracer's references their instances."""
+
     def __init__(self, plan: Plan, is_secret: IsSecret) -> None:
         self._plan = plan
         self._is_secret = is_secret
         self._steps = 0
+
+    @cached_property
+    def _tracer(self) -> Tracer:
+        return Tracer(self._plan)
 
     @cached_property
     def _variables(self) -> Any:
@@ -187,121 +171,137 @@ class PlanReader:
         return found._replace(value=unmarked(found.value))
 
     def value_with_marks(self, site: Site, expression: Any) -> Resolved:
-        self._steps = 0
-        found = self._value(site, expression, ())
+        found = self._value(site, self._start(site, expression))
         return found._replace(evidence=safe_steps(found.evidence, found.value))
 
     def referenced(self, site: Site, expression: Any) -> list[Any]:
         """The value of each reference in an expression, with its marks."""
-        self._steps = 0
-        return [self._traverse(site, traversal).value for traversal in traversals(expression)]
+        return [self._value_of(site, each).value for each in self._tracer.references(self._start(site, expression))]
 
     def targets(self, site: Site, expression: Any) -> Targets:
-        self._steps = 0
-        return self._targets(site, expression, ())
+        return self._targets(site, self._start(site, expression))
 
-    def _value(self, site: Site, expression: Any, rest: Traversal) -> Resolved:
-        if is_constant(expression):
-            return Resolved(follow(constant(expression), rest))
+    def blocks(self, block: ResourceBlock, path: str) -> set[ResourceBlock | None]:
+        """The blocks that an argument can lead to, in any instance. None stands for any, as behind a local."""
+        if path not in block.arguments:
+            return {None}
+        for_each = block.config.get("for_each_expression")
+        return {
+            block.call.by_path[reference.module].blocks.get(reference.id) if isinstance(reference, Block) else None
+            for body in block.arguments[path]
+            for reference in self._tracer.reached(Expression(block.call.path, body, for_each))
+            if isinstance(reference, Block) or reference.written[0] == "local"
+        }
+
+    def _start(self, site: Site, expression: Any) -> Expression:
+        self._steps = 0
+        return Expression(site.module.call.path, expression, site.for_each)
+
+    def _references(self, expression: Expression) -> list[Reference] | None:
+        """None once too many steps have been taken, as where modules feed each other."""
         self._steps += 1
-        written = traversals(expression) if self._steps < MAX_STEPS else ()
-        read = [self._traverse(site, (*traversal, *rest)) for traversal in written]
+        return self._tracer.references(expression) if self._steps < MAX_STEPS else None
+
+    def _value(self, site: Site, expression: Expression) -> Resolved:
+        rest = expression.rest
+        if is_constant(expression.body):
+            return Resolved(follow(constant(expression.body), rest))
+        references = self._references(expression) or []
+        read = [self._value_of(site, reference) for reference in references]
+        written = [_spelled(reference.written) for reference in references]
         if len(read) == 1 and (bare(read[0].value) is not None or not rest):
-            return read[0]._replace(inferred_from=_spelled(written[0]))
+            return read[0]._replace(inferred_from=written[0])
         if len(read) == 2 and not rest:
             # A map and one of its keys: `var.regions[var.stage]`, or `lookup` of the same.
             marks = Marks()
             table, key = (marks.off(found.value) for found in read)
             if isinstance(table, dict) and isinstance(key, str) and key in table:
-                entry, name = marks.on(table[key]), _spelled(written[0])
-                return Resolved(entry, (*read[1].evidence, *shown(f"{name}[{_spelled(written[1])}]", entry)), name)
-        inputs = ", ".join(_spelled(traversal) for traversal in written[:3]) or "a function"
+                entry = marks.on(table[key])
+                return Resolved(entry, (*read[1].evidence, *shown(f"{written[0]}[{written[1]}]", entry)), written[0])
+        inputs = ", ".join(written[:3]) or "a function"
         # One member of an object may well be made without the object's sensitive input, unless it has no other.
         are_sensitive = [isinstance(found.value, Sensitive) for found in read]
         is_sensitive = any(are_sensitive) and (not rest or all(are_sensitive))
         return Resolved(marked(self._dropped(site, f"an expression over {inputs}").value, is_sensitive))
 
-    def _traverse(self, site: Site, traversal: Traversal) -> Resolved:
-        module, root, name = site.module, traversal[0], _spelled(traversal)
-        if root == "var" and len(traversal) > 1:
-            return self._variable(module, traversal)
-        if root == "module" and (output := _output(module, traversal[1:])):
-            found = self._value(output.site, output.expression, output.rest)
-            value = marked(found.value, output.is_sensitive)
-            return found._replace(value=value, evidence=(*shown(name, value), *found.evidence))
-        if traversal in _SELECTORS and site.key is not None:
-            return Resolved(site.key, shown(name, site.key))
-        if traversal[:2] == ("each", "value") and site.key is not None and site.for_each:
-            marks = Marks()
-            items = marks.off(self._value(Site(module), site.for_each, ()).value)
-            if isinstance(items, dict) or (isinstance(items, list) and site.key in items):
-                value = marks.on(part_at(items.get(site.key) if isinstance(items, dict) else site.key, traversal[2:]))
-                return Resolved(value, shown(name, value))
-        if block := _resource_block(traversal):
-            instances, steps = module.instances(block[0]), block[1]
-            key, steps = (None, steps) if None in instances or not steps else (steps[0], steps[1:])
-            if key in instances and steps:
-                value = part_at(attribute_of(instances[key], str(steps[0])), steps[1:])
-                return Resolved(value, shown(name, value))
+    def _value_of(self, site: Site, reference: Reference) -> Resolved:
+        module, traversal, name = site.module, reference.traversal, _spelled(reference.traversal)
+        match reference:
+            case Variable():
+                return self._variable(module, reference)
+            case Output() if child := _instance(module, reference):
+                found = self._value(Site(child), reference.behind[0])
+                value = marked(found.value, reference.is_sensitive)
+                return found._replace(value=value, evidence=(*shown(name, value), *found.evidence))
+            case EachValue(behind=[over]) if site.key is not None and over.body:
+                marks = Marks()
+                items = marks.off(self._value(Site(module), over).value)
+                if isinstance(items, dict) or (isinstance(items, list) and site.key in items):
+                    item = items.get(site.key) if isinstance(items, dict) else site.key
+                    value = marks.on(part_at(item, traversal[2:]))
+                    return Resolved(value, shown(name, value))
+            case Block():
+                instances, steps = module.instances(reference.id), traversal[reference.length :]
+                key, steps = (None, steps) if None in instances or not steps else (steps[0], steps[1:])
+                if key in instances and steps:
+                    value = part_at(attribute_of(instances[key], str(steps[0])), steps[1:])
+                    return Resolved(value, shown(name, value))
+            case _ if traversal in SELECTORS and site.key is not None:
+                return Resolved(site.key, shown(name, site.key))
         # An id is never part of a template, so two uses of one such local are the same value.
-        is_one_id = root == "local" and str(traversal[-1]).rpartition("_")[2] in ("id", "arn")
+        is_one_id = traversal[0] == "local" and str(traversal[-1]).rpartition("_")[2] in ("id", "arn")
         return self._dropped(site, name, within(module.address, name) if is_one_id else None)
 
-    def _variable(self, module: Module, traversal: Traversal) -> Resolved:
-        name = _spelled(traversal)
-        declaration = follow(module.call.config, ("variables", traversal[1])) or {}
-        if given := _input(module, traversal[1]):
-            found = self._value(*given, traversal[2:])
+    def _variable(self, module: Module, variable: Variable) -> Resolved:
+        traversal, name = variable.traversal, _spelled(variable.traversal)
+        if module.parent and variable.behind:
+            found = self._value(Site(module.parent, module.key), variable.behind[0])
         elif module.parent:
-            found = Resolved(follow(declaration.get("default"), traversal[2:]))
+            found = Resolved(follow(variable.declaration.get("default"), traversal[2:]))
         elif traversal[1] in self._variables:
             found = Resolved(part_at(self._variables, traversal[1:]))
         else:
             found = Resolved(Unknown(f"the plan leaves out {name}, as it does an ephemeral variable", name))
         is_secret = isinstance(found.value, str) and self._is_secret(found.value)
-        value = marked(found.value, is_secret or bool(declaration.get("sensitive")))
+        value = marked(found.value, is_secret or bool(variable.declaration.get("sensitive")))
         return found._replace(value=value, evidence=(*shown(within(module.address, name), value), *found.evidence))
 
     @staticmethod
     def _dropped(site: Site, what: str, origin: str | None = None) -> Resolved:
         return Resolved(Unknown(f"a plan does not show {what}; {site.module.call.why_no_source}", origin))
 
-    def _targets(self, site: Site, expression: Any, rest: Traversal) -> Targets:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
+    def _targets(self, site: Site, expression: Expression) -> Targets:
+        if (references := self._references(expression)) is None:
             return _OPAQUE
-        written = traversals(expression)
-        selected = any(traversal in _SELECTORS for traversal in written)
-        parts = [
-            self._traversal_targets(site, traversal, rest, selected)
-            for traversal in written
-            if traversal not in _SELECTORS
-        ]
-        if len(parts) == 1 and not rest:
+        selected = any(reference.written in SELECTORS for reference in references)
+        parts = [self._targets_of(site, each, selected) for each in references if each.written not in SELECTORS]
+        if len(parts) == 1 and not expression.rest:
             return parts[0]
         resources = tuple(dict.fromkeys(resource for part in parts for resource in part.resources))
         # A part that leads to no resource is a condition or a key, which picks among the others; so does `rest`.
-        picks = bool(rest) or any(not part.resources for part in parts)
+        picks = bool(expression.rest) or any(not part.resources for part in parts)
         exact = all(part.exact for part in parts) and not (picks and len(resources) > 1)
         return Targets(resources, exact, any(part.opaque for part in parts))
 
-    def _traversal_targets(self, site: Site, traversal: Traversal, rest: Traversal, selected: bool) -> Targets:
+    def _targets_of(self, site: Site, reference: Reference, selected: bool) -> Targets:
         module = site.module
-        if block := _resource_block(traversal):
-            instances, steps = module.instances(block[0]), block[1]
-            if None in instances:
-                return Targets((instances[None],), exact=True)
-            if steps:
-                return Targets((instances[steps[0]],), exact=True) if steps[0] in instances else _NOTHING
-            if selected and site.key in instances:
-                return Targets((instances[site.key],), exact=True)
-            return Targets(tuple(instances.values()), exact=len(instances) <= 1)
-        if traversal[0] == "var" and len(traversal) > 1:
-            given = _input(module, traversal[1])
-            found = self._targets(*given, (*traversal[2:], *rest)) if given else _NOTHING
-            return found._replace(exact=False) if selected and len(found.resources) > 1 else found
-        if traversal[0] == "module" and (output := _output(module, traversal[1:])):
-            return self._targets(output.site, output.expression, (*output.rest, *rest))
-        if traversal[:2] == ("each", "value") and len(over := traversals(site.for_each)) == 1:
-            return self._traversal_targets(Site(module, site.key), over[0], (), selected=True)
-        return _NOTHING if traversal[0] in ("path", "terraform") else _OPAQUE
+        match reference:
+            case Block():
+                instances, steps = module.instances(reference.id), reference.written[reference.length :]
+                if None in instances:
+                    return Targets((instances[None],), exact=True)
+                if steps:
+                    return Targets((instances[steps[0]],), exact=True) if steps[0] in instances else _NOTHING
+                if selected and site.key in instances:
+                    return Targets((instances[site.key],), exact=True)
+                return Targets(tuple(instances.values()), exact=len(instances) <= 1)
+            case Variable(behind=[given]) if module.parent:
+                found = self._targets(Site(module.parent, module.key), given)
+                return found._replace(exact=False) if selected and len(found.resources) > 1 else found
+            case Variable():
+                return _NOTHING
+            case Output() if reference.name in reference.written[2:] and (child := _instance(module, reference)):
+                return self._targets(Site(child), reference.behind[0])
+            case EachValue(behind=[over]) if len(sources := self._tracer.references(over)) == 1:
+                return self._targets_of(Site(module, site.key), sources[0], selected=True)
+        return _NOTHING if reference.written[0] in ("path", "terraform") else _OPAQUE

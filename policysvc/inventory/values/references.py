@@ -32,6 +32,7 @@ class References:
         self._resources = resources
         self._resolver = resolver
         self._facts = facts
+        self.blocks = resolver.from_plan.blocks
 
     def only_target(self, resource: Resource, path: str) -> Resource | None:
         followed = self.follow(resource, path)
