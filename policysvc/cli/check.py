@@ -117,8 +117,8 @@ def command(
             plan, source = options.read_plan_file(plan_file), options.read_source_folder(source_folder)
             estate = None
             if against:
+                from policysvc.inventory.estate.other_plans import OtherPlans
                 from policysvc.inventory.inventory import Inventory
-                from policysvc.inventory.keys.other_plans import OtherPlans
 
                 others = {str(path): Inventory(_other_plan(path), None, rulebook.facts) for path in against}
                 estate = OtherPlans(others)

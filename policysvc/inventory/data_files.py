@@ -7,7 +7,7 @@ from policysvc.inventory.documents import RESOURCE_FIELDS, provider_document, re
 from policysvc.inventory.gaps import GAPS, gaps
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.modules import Module, ModuleCall
-from policysvc.inventory.sensitive.credentials import credentials_in_source, provider_blocks
+from policysvc.inventory.targets.credentials import credentials_in_source, provider_blocks
 from policysvc.inventory.targets.settings import written_arguments
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.model.run import Run

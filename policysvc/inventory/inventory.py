@@ -1,136 +1,20 @@
-"""Everything that is known about a plan's resources and providers. The costly parts are worked out on demand."""
+"""Everything that is known about a plan's resources and providers, and what of it may be shown."""
 
-from collections.abc import Hashable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.constraints.ties import Ties
-from policysvc.inventory.declarations.index import Declarations
-from policysvc.inventory.hints.account_mentions import AccountMentions
-from policysvc.inventory.hints.account_names import AccountNames
-from policysvc.inventory.hints.mentions import Mentions
-from policysvc.inventory.hints.signs import Signs
-from policysvc.inventory.keys.claims import Names
-from policysvc.inventory.keys.limits import NameLimits
-from policysvc.inventory.keys.systems import Systems
-from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.modules import Module, ModuleCall
-from policysvc.inventory.placement import Placer
-from policysvc.inventory.resources import list_resources
-from policysvc.inventory.sensitive.credentials import credential_texts
 from policysvc.inventory.sensitive.gathering import computed_forms, find_secrets
 from policysvc.inventory.sensitive.public import public_places, public_texts
-from policysvc.inventory.targets.account_moves import accounts_left_behind
-from policysvc.inventory.targets.accounts import settle_accounts
-from policysvc.inventory.targets.binding import Providers
-from policysvc.inventory.targets.regions import settle_regions
-from policysvc.inventory.targets.settings import effective_settings
-from policysvc.inventory.values.dynamic_blocks import DynamicBlocks
-from policysvc.inventory.values.known_parts import KnownParts
-from policysvc.inventory.values.references import References
-from policysvc.inventory.values.resolver import Resolver, provider_block
-from policysvc.inventory.values.tags import Tags
-from policysvc.inventory.values.workspace import supposed_workspace
-from policysvc.model.location import Location
-from policysvc.model.run import Run
+from policysvc.inventory.steps import Steps
 from policysvc.redaction.secrets import PlanSecrets
-from policysvc.terraform.plan.address import within
-from policysvc.terraform.plan.model import Plan
-from policysvc.terraform.source.values import Unknown
 
 if TYPE_CHECKING:
-    from policysvc.inventory.keys.renames import Renames
-    from policysvc.inventory.values.dependencies import Dependencies
+    from policysvc.inventory.renames.lines import Renames
     from policysvc.redaction.lines import PublicSource
-    from policysvc.terraform.source.tree import Source
 
 
-class Inventory:
-    def __init__(
-        self,
-        plan: Plan,
-        source: "Source | None",
-        facts: CloudFacts,
-        accounts: Mapping[str, str] | None = None,
-        run: Run | None = None,
-    ) -> None:
-        run = run or Run()
-        self.plan = plan
-        self.source = source
-        self.facts = facts
-        root_source = source.root if source else Unknown(f"{run.source_words} would settle it")
-        root = Module(ModuleCall.root_of(plan, root_source))
-        self.root = root.call
-        self._computed_count = 0
-        workspace = supposed_workspace(plan, source, run) if source else None
-        self.resolver = Resolver(plan, credential_texts(plan, root, facts), workspace)
-        providers = Providers(plan, root, self.resolver)
-        self._with_data = list_resources(plan, root)
-        for resource in self._with_data:
-            providers.bind(resource)
-
-        self.providers = providers.configurations
-        self.resources = [resource for resource in self._with_data if resource.managed]
-        self.data_sources = [resource for resource in self._with_data if not resource.managed]
-        self.declarations = Declarations(plan, root.call, self.resources)
-        self.tags = Tags(self.resolver)
-        self.references = References(self._with_data, self.resolver, facts)
-        settle_regions(self.providers + providers.derived, self.resolver, facts, run)
-        settle_accounts(self.providers + providers.derived, self.resolver, facts, accounts or {}, run.environment)
-        Placer(plan, self.resolver, self.references, facts).place(self._with_data)
-
-    @cached_property
-    def known_parts(self) -> KnownParts:
-        return KnownParts(self.resolver, self.tags, DynamicBlocks(self.plan, self._with_data, self.resolver.from_plan))
-
-    @cached_property
-    def dependencies(self) -> "Dependencies":
-        from policysvc.inventory.values.dependencies import Dependencies
-
-        return Dependencies(self.plan, self.resolver)
-
-    @cached_property
-    def names(self) -> Names:
-        return Names(self.resources, self.resolver, self.references, self.facts)
-
-    @cached_property
-    def systems(self) -> Systems:
-        return Systems(self.resources, self.references, self.facts)
-
-    @cached_property
-    def name_limits(self) -> NameLimits:
-        return NameLimits(self.resources, self.facts)
-
-    @cached_property
-    def renames(self) -> "Renames":
-        from policysvc.inventory.keys.renames import Renames
-
-        return Renames(self)
-
-    @cached_property
-    def mentions(self) -> Mentions:
-        return Mentions(self.resources, self.providers, self.references, self.facts)
-
-    @cached_property
-    def signs(self) -> Signs:
-        return Signs(self)
-
-    @cached_property
-    def account_names(self) -> AccountNames:
-        return AccountNames(self.providers, self.resolver, self.mentions)
-
-    @cached_property
-    def account_mentions(self) -> AccountMentions:
-        return AccountMentions(self.resources, self.account_names, self.facts)
-
-    @cached_property
-    def accounts_left_behind(self) -> dict[Resource, str]:
-        return accounts_left_behind(self.plan, self.resources, self.facts)
-
-    @cached_property
-    def ties(self) -> Ties:
-        return Ties(self._with_data, self.references, self.facts)
+class Inventory(Steps):
+    _computed_count = 0  # of the secrets that evaluating source has given
 
     @cached_property
     def secrets(self) -> PlanSecrets:
@@ -152,43 +36,7 @@ class Inventory:
         return PublicSource(self.source, lambda: self.secrets.in_own_words, self.facts.secret_names(), texts, places)
 
     @cached_property
-    def is_all_new(self) -> bool:
-        return all(resource.action == "create" for resource in self.resources)
+    def renames(self) -> "Renames":
+        from policysvc.inventory.renames.lines import Renames
 
-    @cached_property
-    def by_address(self) -> dict[str, Resource | Provider]:
-        return {thing.address: thing for things in (self._with_data, self.providers) for thing in things}
-
-    @cached_property
-    def settings_groups(self) -> dict[Provider, tuple[int, bool]]:
-        """For each aliased configuration, a number that equal settings share, and whether that is proved."""
-        numbers: dict[Hashable, int] = {}
-        groups = {}
-        for provider in self.providers:
-            if provider.alias and not provider.has_for_each:
-                settings, is_proved = effective_settings(provider, self.resolver)
-                groups[provider] = (numbers.setdefault(settings, len(numbers)), is_proved)
-        return groups
-
-    def location(self, address: str) -> Location | None:
-        """The block behind an address or, if its module's source is absent, the nearest call of that module."""
-        thing = self.by_address.get(address)
-        if self.source is None:
-            return None
-        if thing is None:
-            declaration = self.declarations.find(address)
-            return declaration.location if declaration else None
-        call = thing.module.call
-        if isinstance(thing, Provider):
-            block = provider_block(thing)
-            found = block.location if block else self._requirement_location(thing)
-        else:
-            found = call.source.locate(*thing.block.header) if call.source else None
-        return found or (None if call.source else call.nearest_location)
-
-    def _requirement_location(self, provider: Provider) -> Location | None:
-        """For a provider without a block: its entry in `required_providers`, or else its first use."""
-        address = within(provider.module.call.path, f"required_providers.{provider.name}")
-        declaration = self.declarations.find(address)
-        in_resources = (self.location(resource.address) for resource in provider.resources[:1])
-        return (declaration and declaration.location) or next(in_resources, None)
+        return Renames(self, self.secrets, self.public_source)

@@ -8,7 +8,7 @@ import pytest
 from policysvc.inventory.clouds.conditions import holds
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.keys.limits import fits
-from policysvc.inventory.keys.regional import short_code
+from policysvc.inventory.renames.regional import short_code
 from policysvc.model.errors import ConfigError
 from tests.support.cases import check_document, plan_document
 

@@ -3,18 +3,20 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from policysvc.inventory.clouds.facts import matches_any
+from policysvc.inventory.clouds.facts import CloudFacts, matches_any
 from policysvc.inventory.clouds.identifiers import parse_identifier
-from policysvc.inventory.model import Mention, Resource
+from policysvc.inventory.constraints.ties import Ties
+from policysvc.inventory.hints.mentions import Mentions
+from policysvc.inventory.keys.claims import Names
+from policysvc.inventory.model import Mention, Provider, Resource
 from policysvc.inventory.modules import Module
+from policysvc.inventory.values.references import References
+from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.expressions import is_set
-
-if TYPE_CHECKING:
-    from policysvc.inventory.inventory import Inventory
 
 _OWN_PLACE = ("region", "location", "zone")
 _REGION_VARIABLES = ("region", "aws_region", "gcp_region", "location")
@@ -34,9 +36,25 @@ class _Link(NamedTuple):
 
 
 class Signs:
-    def __init__(self, inventory: "Inventory") -> None:
-        self._inventory = inventory
-        self._resources = [each for each in inventory.resources if each.regional and not each.leaves_state]
+    def __init__(
+        self,
+        resources: Sequence[Resource],
+        providers: Sequence[Provider],
+        resolver: Resolver,
+        references: References,
+        names: Names,
+        ties: Ties,
+        mentions: Mentions,
+        facts: CloudFacts,
+    ) -> None:
+        self._providers = providers
+        self._resolver = resolver
+        self._references = references
+        self._names = names
+        self._ties = ties
+        self._words = mentions
+        self._facts = facts
+        self._resources = [each for each in resources if each.regional and not each.leaves_state]
         self._handled_by = cache(self._regions_handled)
         self._handled_in = cache(self._regions_handled_in)
         self._variable_of = cache(self._region_variable)
@@ -83,10 +101,10 @@ class Signs:
         """A replica that an alias takes out of the default region may keep the name of its original."""
         if mention.where != "name" or not resource.provider.alias:
             return False
-        defaults = (each for each in self._inventory.providers if not each.alias)
+        defaults = (each for each in self._providers if not each.alias)
         homes = {each.region.value for each in defaults if each.source == resource.provider.source}
         words = re.split("[^a-z0-9]+", (self._public_name(resource) or "").lower())
-        away = self._inventory.facts.place_words.away_from_module
+        away = self._facts.place_words.away_from_module
         return not homes.isdisjoint(mention.regions) and any(matches_any(word, away) for word in words)
 
     def _module_variable(self, resource: Resource, mention: Mention) -> str | None:
@@ -96,10 +114,10 @@ class Signs:
         return None
 
     def _alias(self, resource: Resource, mention: Mention) -> str | None:
-        mentions, own = self._inventory.mentions, resource.provider
+        mentions, own = self._words, resource.provider
         if (named := mentions.of_provider(own)) and named.words == mention.words:
             return f"it goes through {own.address}, which is named so too"
-        for provider in self._inventory.providers:
+        for provider in self._providers:
             if provider.alias and provider.source == own.source and provider.region.value in mention.regions:
                 if provider.used is False:
                     return f"{provider.address} points there, and nothing uses it"
@@ -136,17 +154,17 @@ class Signs:
 
     def _places_itself(self, resource: Resource) -> bool:
         written = (name for name in _OWN_PLACE if is_set(resource.block.expressions.get(name)))
-        return any(self._inventory.resolver.resource_argument(resource, name).value is not None for name in written)
+        return any(self._resolver.resource_argument(resource, name).value is not None for name in written)
 
     def _region_variable(self, module: Module) -> tuple[str, str] | None:
         for name in (name for name in _REGION_VARIABLES if name in (module.call.call.get("expressions") or {})):
-            if isinstance(value := self._inventory.resolver.module_input(module, name), str):
+            if isinstance(value := self._resolver.module_input(module, name), str):
                 return name, value
         return None
 
     def _word_of_whole_stack(self, cloud: str) -> str | None:
         """The only region that names speak of, if most names have it and most of those are at home by default."""
-        named = [each for each in self._resources if each.cloud == cloud and self._inventory.names.name(each)]
+        named = [each for each in self._resources if each.cloud == cloud and self._names.name(each)]
         said = [(each, mention) for each in named for mention in self._mentions[each] if mention.where == "name"]
         words = Counter(mention.words for _, mention in said)
         at_home = [each for each, mention in said if each.region.value in mention.regions]
@@ -168,12 +186,12 @@ class Signs:
         return (link.other for link in links if link.other.region.value == resource.region.value)
 
     def _may_share(self, resource: Resource, mention: Mention) -> bool:
-        if self._inventory.facts.speaks_of_other_regions(resource.type):  # such a type has no mentions
+        if self._facts.speaks_of_other_regions(resource.type):  # such a type has no mentions
             return not isinstance(resource.key, str) or mention.where != "key" or resource.key in mention.regions
         return any(each.words == mention.words for each in self._mentions.get(resource, ()))
 
     def _bound_to(self, resource: Resource) -> Iterator[Resource]:
-        for _, bond in self._inventory.ties.bonds_on(resource):
+        for _, bond in self._ties.bonds_on(resource):
             for end in (bond.one, bond.other) if bond.part == "region" else ():
                 if isinstance(end, Resource) and end.region.value == resource.region.value:
                     yield end
@@ -186,7 +204,7 @@ class Signs:
         """The other regions that it takes from or gives to, by a reference that may cross or by naming them."""
         far = (link for link in self._links.get(resource, ()) if link.other.region.value != resource.region.value)
         found = {link.other.region.value or "" for link in far if self._may_cross(link.referrer, link.path)}
-        own = {*_OWN_PLACE, *(bond.attribute.partition(".")[0] for bond in self._inventory.ties.bonds(resource))}
+        own = {*_OWN_PLACE, *(bond.attribute.partition(".")[0] for bond in self._ties.bonds(resource))}
         for name in resource.block.expressions.keys() - own:
             found |= set(self._regions_in(name, resource.values.get(name)))
         return frozenset(found)
@@ -207,7 +225,7 @@ class Signs:
                 yield from re.findall(r'"([a-z]+[a-z0-9-]+)"', value)
 
     def _is_free_text(self, path: str) -> bool:
-        return not self._inventory.facts.place_words.free_text.isdisjoint(re.split("[._]", path.lower()))
+        return not self._facts.place_words.free_text.isdisjoint(re.split("[._]", path.lower()))
 
     @cached_property
     def _links(self) -> dict[Resource, list[_Link]]:
@@ -215,20 +233,20 @@ class Signs:
         links: dict[Resource, list[_Link]] = {}
         for resource in self._resources:
             for path in resource.block.arguments:
-                for other in self._inventory.references.mentioned(resource, path):
-                    if other.managed and not self._inventory.facts.holds_any_region(other.type):
+                for other in self._references.mentioned(resource, path):
+                    if other.managed and not self._facts.holds_any_region(other.type):
                         links.setdefault(resource, []).append(_Link(other, resource, path))
                         links.setdefault(other, []).append(_Link(resource, resource, path))
         return links
 
     def _may_cross(self, resource: Resource, path: str) -> bool:
-        bonds = (bond for bond in self._inventory.ties.bonds(resource) if bond.part == "region")
+        bonds = (bond for bond in self._ties.bonds(resource) if bond.part == "region")
         return not self._is_free_text(path) and path not in _OWN_PLACE and all(b.attribute != path for b in bonds)
 
     @cached_property
     def _anchors(self) -> dict[Resource, Resource]:
         """For each resource that cannot leave its region, the one whose fixed region holds it there."""
-        anchors = {each: each for each in self._inventory.ties.in_fixed_region}
+        anchors = {each: each for each in self._ties.in_fixed_region}
         pending = list(anchors)
         for resource in pending:
             for other in self._bound_to(resource):
@@ -239,14 +257,13 @@ class Signs:
 
     @cached_property
     def _mentions(self) -> dict[Resource, list[Mention]]:
-        inventory = self._inventory
         return {
-            each: [m for m in inventory.mentions.of_resource(each, self._public_name(each)) if m.where != "zone"]
+            each: [m for m in self._words.of_resource(each, self._public_name(each)) if m.where != "zone"]
             for each in self._resources
         }
 
     def _public_name(self, resource: Resource) -> str | None:
-        return None if self._inventory.names.is_sensitive(resource) else self._inventory.names.name(resource)
+        return None if self._names.is_sensitive(resource) else self._names.name(resource)
 
     @cached_property
     def _at_home(self) -> dict[tuple[str, str], Resource]:

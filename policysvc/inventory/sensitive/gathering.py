@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from policysvc.inventory.clouds.identifiers import parse_identifier
 from policysvc.inventory.modules import ModuleCall
 from policysvc.inventory.sensitive.in_facts import sensitive_facts
 from policysvc.inventory.sensitive.public import public_facts
+from policysvc.inventory.steps import Steps
 from policysvc.redaction.forms import WHOLE_WORD_BELOW, texts_in, with_encodings, with_parts
 from policysvc.redaction.in_plan import configured_secrets, marked_secrets, named_secrets
 from policysvc.redaction.secrets import PlanSecrets
 
-if TYPE_CHECKING:
-    from policysvc.inventory.inventory import Inventory
 
-
-def find_secrets(inventory: "Inventory", root: ModuleCall) -> PlanSecrets:
+def find_secrets(inventory: Steps, root: ModuleCall) -> PlanSecrets:
     plan, resolver = inventory.plan, inventory.resolver
     derived = sensitive_facts(inventory, resolver, [*inventory.resources, *inventory.data_sources])
     credentials = [*resolver.credentials, *inventory.declarations.credentials()]
@@ -36,7 +34,7 @@ def computed_forms(values: Iterable[Any]) -> set[str]:
     return with_encodings(with_parts(text for text in texts_in(list(values)) if len(text) >= WHOLE_WORD_BELOW))
 
 
-def _ephemeral_values(inventory: "Inventory", root: ModuleCall) -> Iterator[Any]:
+def _ephemeral_values(inventory: Steps, root: ModuleCall) -> Iterator[Any]:
     """A plan holds their defaults, and only the source says that they are ephemeral."""
     for call in root.descendants() if inventory.source else ():
         for name, declaration in (call.config.get("variables") or {}).items():

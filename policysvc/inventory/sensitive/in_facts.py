@@ -1,11 +1,13 @@
 """The names, places and accounts in an inventory that are sensitive, or were worked out from something that is."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from policysvc.inventory.clouds.identifiers import normal_region, parse_identifier, parse_reference, region_of_zone
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Provider, Resource
+from policysvc.inventory.modules import ResourceBlock
+from policysvc.inventory.steps import Steps
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.redaction.forms import texts_in
@@ -14,14 +16,10 @@ from policysvc.terraform.plan.expressions import traversals, values_at
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.source.values import Unknown
 
-if TYPE_CHECKING:
-    from policysvc.inventory.inventory import Inventory
-    from policysvc.inventory.modules import ResourceBlock
-
 _PLACES = ("region", "location", "zone", "availability_zone", "availability_zones")
 
 
-def sensitive_facts(inventory: "Inventory", resolver: Resolver, resources: list[Resource]) -> Iterator[Any]:
+def sensitive_facts(inventory: Steps, resolver: Resolver, resources: list[Resource]) -> Iterator[Any]:
     if resolver.credentials:
         yield from _names_from_credentials(inventory, resolver)
     for (owner, path), value in resolver.sensitive_arguments.items():
@@ -39,7 +37,7 @@ def sensitive_facts(inventory: "Inventory", resolver: Resolver, resources: list[
             yield from _names(inventory, each["type"], each.get("values"), each.get("sensitive_values"))
 
 
-def _names(inventory: "Inventory", kind: str, values: Json | None, marks: Any) -> Iterator[str]:
+def _names(inventory: Steps, kind: str, values: Json | None, marks: Any) -> Iterator[str]:
     row = inventory.facts.name_of(kind)
     for text in _marked_texts(values, marks, (row.attribute, "id") if row else ("name",)):
         yield from (text, text.lower().removesuffix("."))
@@ -68,7 +66,7 @@ def _sides(resource: Resource) -> Iterator[tuple[Json, Any]]:
             yield before, change.get("before_sensitive")
 
 
-def _of_attributes(inventory: "Inventory", resource: Resource, values: Json, marks: Any) -> Iterator[Any]:
+def _of_attributes(inventory: Steps, resource: Resource, values: Json, marks: Any) -> Iterator[Any]:
     def sensitive(*attributes: str) -> Iterator[str]:
         return texts_in(marked_values(values, {name: marks is True or marks.get(name) for name in attributes}))
 
@@ -99,7 +97,7 @@ def _of_attributes(inventory: "Inventory", resource: Resource, values: Json, mar
                 yield from _places(place)
 
 
-def _names_from_credentials(inventory: "Inventory", resolver: Resolver) -> Iterator[str]:
+def _names_from_credentials(inventory: Steps, resolver: Resolver) -> Iterator[str]:
     """Terraform does not mark these. One instance speaks for its block, since evaluating each would be slow."""
     is_sensitive: dict[ResourceBlock, bool] = {}
     for resource in inventory.resources:

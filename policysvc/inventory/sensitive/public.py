@@ -2,23 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Provider
+from policysvc.inventory.steps import Steps
 from policysvc.inventory.targets.accounts import account_of
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.redaction.forms import texts_in
 from policysvc.redaction.marks import unmarked_texts
 
-if TYPE_CHECKING:
-    from policysvc.inventory.inventory import Inventory
-
 # Scripts, documents and sentences are left out: nothing marks a password inside one.
 _ONE_WORD = re.compile(r"[\w.:/*@-]{1,200}")
 
 
-def public_places(inventory: "Inventory") -> Iterator[str]:
+def public_places(inventory: Steps) -> Iterator[str]:
     """Every region that the clouds have, and the plan's other places and accounts."""
     for cloud in {provider.cloud for provider in inventory.providers}:
         yield from inventory.facts.regions.get(cloud, ())
@@ -30,7 +27,7 @@ def public_places(inventory: "Inventory") -> Iterator[str]:
             yield from filter(None, (thing.region.value, thing.zone, account_of(thing, inventory.facts).value))
 
 
-def public_facts(inventory: "Inventory") -> Iterator[str]:
+def public_facts(inventory: Steps) -> Iterator[str]:
     """What reports are written from: addresses, places and names."""
     yield from inventory.by_address
     yield from set(public_places(inventory))
@@ -39,7 +36,7 @@ def public_facts(inventory: "Inventory") -> Iterator[str]:
             yield name
 
 
-def public_texts(inventory: "Inventory") -> Iterator[str]:
+def public_texts(inventory: Steps) -> Iterator[str]:
     """The facts, the one-word values that Terraform prints unmarked, and what says where modules and providers are."""
     yield from public_facts(inventory)
     yield from (place.replace("-", "_") for place in set(public_places(inventory)))  # as an alias spells it

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from policysvc.inventory.keys.other_workspaces import State
+from policysvc.inventory.estate.other_workspaces import State
 from policysvc.inventory.model import Provider, Resource
 from policysvc.inventory.values.dependencies import Inputs
 from policysvc.inventory.values.resolver import provider_block

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from policysvc.inventory.keys.other_workspaces import State
+from policysvc.inventory.estate.other_workspaces import State
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.ledger_tables import names, syncs, workspaces
 from policysvc.service.database.values import is_like

@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from policysvc.inventory.estate.other_workspaces import State
 from policysvc.inventory.keys.encoding import decode_part, is_placeholder
 from policysvc.inventory.keys.model import Scope
-from policysvc.inventory.keys.other_workspaces import State
 from policysvc.service.ledger.hashing import HASH_PREFIX
 
 _SETTLED = (State.HELD, State.DELETED)

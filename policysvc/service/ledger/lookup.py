@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from policysvc.inventory.estate.other_workspaces import Holder, Named, State, holders_section
 from policysvc.inventory.keys.model import Claim
-from policysvc.inventory.keys.other_workspaces import Holder, Named, State, holders_section
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import names, workspaces
 from policysvc.service.database.values import utc_text

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import cache, cached_property
 
+from policysvc.inventory.estate.other_workspaces import Named, State, known_names
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.keys.contents import pieces_of
 from policysvc.inventory.keys.encoding import encode_key, encode_part
 from policysvc.inventory.keys.model import Claim, Part, PartKind, Scope
-from policysvc.inventory.keys.other_workspaces import Named, State, known_names
 from policysvc.inventory.model import Resource
 from policysvc.redaction.secrets import MASK, Secrets
 from policysvc.service.database.values import storable

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from policysvc.inventory.keys.other_workspaces import State
+from policysvc.inventory.estate.other_workspaces import State
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import runs
 from policysvc.service.ledger.entries import (

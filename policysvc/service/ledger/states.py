@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from policysvc.inventory.clouds.facts import CloudFacts
+from policysvc.inventory.estate.other_workspaces import State
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.keys.other_workspaces import State
 from policysvc.inventory.targets.accounts import account_in_change
 from policysvc.model.errors import CannotJudge
 from policysvc.redaction.secrets import Secrets

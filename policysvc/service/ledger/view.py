@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from policysvc.inventory.estate.other_workspaces import unnamed_section
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.keys.other_workspaces import unnamed_section
 from policysvc.model.run import Run
 from policysvc.service.database.values import storable
 from policysvc.service.ledger.events import RunKey, WorkspaceKey

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.keys.other_workspaces import State
+from policysvc.inventory.estate.other_workspaces import State
 from policysvc.model.errors import BadInput
 from policysvc.model.run import Run
 from policysvc.service.database.engine import Now, also_exclusive, exclusive

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.keys.other_workspaces import State
+from policysvc.inventory.estate.other_workspaces import State
 from policysvc.service.access.identity import SERVICE
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import names, runs, workspaces

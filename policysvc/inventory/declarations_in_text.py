@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.steps import Steps
 from policysvc.terraform.plan.address import without_keys
 
 _KEY = r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]'
@@ -16,7 +16,7 @@ _NAMING = re.compile(
 )
 
 
-def declarations_in(text: str, inventory: Inventory) -> Iterator[str]:
+def declarations_in(text: str, inventory: Steps) -> Iterator[str]:
     """By address, or as in `module "vpc"`, `provider aws.west` and a provider's full source."""
     for match in _NAMING.finditer(text):
         if match["address"]:
@@ -29,7 +29,7 @@ def declarations_in(text: str, inventory: Inventory) -> Iterator[str]:
             yield from _calls_named(match["name"], inventory)
 
 
-def _at(address: str, inventory: Inventory) -> list[str]:
+def _at(address: str, inventory: Steps) -> list[str]:
     """A provider without a configuration of its own in a module is that module's constraint."""
     as_constraint = re.sub(r"(^|\.)provider\.([\w-]+)$", r"\1required_providers.\2", without_keys(address))
     found = (
@@ -38,13 +38,13 @@ def _at(address: str, inventory: Inventory) -> list[str]:
     return list(found)[:1]
 
 
-def _of_source(source: str, alias: str | None, inventory: Inventory) -> list[str]:
+def _of_source(source: str, alias: str | None, inventory: Steps) -> list[str]:
     configured = [each.address for each in inventory.providers if (each.source, each.alias) == (source, alias)]
     if configured or not any(each.get("full_name") == source for each in inventory.plan.provider_configs.values()):
         return configured
     return [address for address, each in inventory.declarations.constraints.items() if each.source == source]
 
 
-def _calls_named(name: str, inventory: Inventory) -> list[str]:
+def _calls_named(name: str, inventory: Steps) -> list[str]:
     """All of that name, so that a waiver for one cannot hide a message about another."""
     return [address for address, call in inventory.declarations.calls.items() if call.name == name]

@@ -1,12 +1,12 @@
 """The declarations as JSON: what policies read. `policy/input.schema.json` describes it."""
 
-from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.steps import Steps
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.plan.unknowns import unknown_paths
 
 
-def module_calls(inventory: Inventory) -> list[Json]:
+def module_calls(inventory: Steps) -> list[Json]:
     documents = []
     for address, call in inventory.declarations.calls.items():
         source = inventory.declarations.source_of(call)
@@ -25,7 +25,7 @@ def module_calls(inventory: Inventory) -> list[Json]:
     return documents
 
 
-def provider_constraints(inventory: Inventory) -> list[Json]:
+def provider_constraints(inventory: Steps) -> list[Json]:
     return [
         {
             "address": address,
@@ -39,7 +39,7 @@ def provider_constraints(inventory: Inventory) -> list[Json]:
     ]
 
 
-def variables(inventory: Inventory) -> list[Json]:
+def variables(inventory: Steps) -> list[Json]:
     values, declared = inventory.plan.variables, inventory.plan.root_module.get("variables") or {}
     return [
         {
@@ -54,7 +54,7 @@ def variables(inventory: Inventory) -> list[Json]:
     ]
 
 
-def outputs(inventory: Inventory) -> list[Json]:
+def outputs(inventory: Steps) -> list[Json]:
     declared = inventory.plan.root_module.get("outputs") or {}
     return [
         {
@@ -71,6 +71,6 @@ def outputs(inventory: Inventory) -> list[Json]:
     ]
 
 
-def terraform_version(inventory: Inventory) -> str | None:
+def terraform_version(inventory: Steps) -> str | None:
     version = inventory.plan.document.get("terraform_version")
     return version if isinstance(version, str) else None

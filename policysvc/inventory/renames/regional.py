@@ -4,14 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
 
 from policysvc.inventory.clouds.facts import CloudFacts, NameLimit
 from policysvc.inventory.keys.limits import allows, fits
 from policysvc.inventory.model import Resource
-
-if TYPE_CHECKING:
-    from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.steps import Steps
+from policysvc.redaction.secrets import PlanSecrets
 
 ENDING = ".fifo"  # it has a meaning, so it stays last
 MAX_NUMBER = 20
@@ -19,7 +17,8 @@ _INITIAL_ONLY = re.compile("(north|south|east|west|central|gov)")
 
 
 class RegionalNames:
-    def __init__(self, inventory: "Inventory") -> None:
+    def __init__(self, inventory: Steps, secrets: PlanSecrets) -> None:
+        self._secrets = secrets
         self._inventory = inventory
         self._in_namespace = cache(self._choose)
 
@@ -39,7 +38,7 @@ class RegionalNames:
 
     def _choose(self, namespace: str) -> dict[Resource, str]:
         inventory, names = self._inventory, self._by_namespace[namespace]
-        is_public = cache(lambda text: not inventory.secrets.declared.found_in(text))
+        is_public = cache(lambda text: not self._secrets.declared.found_in(text))
         in_plan = {name.lower() for name in names.values()}
         given: set[tuple[str, str | None]] = set()
         chosen = {}

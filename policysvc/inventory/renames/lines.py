@@ -1,6 +1,5 @@
 """The line that puts the region in a resource's new name. A block with several instances gets an expression."""
 
-import json
 import posixpath
 import re
 from collections import defaultdict
@@ -8,11 +7,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.keys.regional import RegionalNames
 from policysvc.inventory.model import Resource
 from policysvc.inventory.modules import BlockId, ModuleCall
+from policysvc.inventory.renames.regional import RegionalNames
+from policysvc.inventory.steps import Steps
+from policysvc.redaction.lines import PublicSource
+from policysvc.redaction.secrets import PlanSecrets
 from policysvc.terraform.plan.expressions import is_constant
+from policysvc.terraform.source.literals import as_hcl
 
 MAX_NAMES_IN_MAP = 40
 _PLACE_VARIABLE = re.compile("region|location")
@@ -28,9 +30,10 @@ class _Selector(NamedTuple):
 
 
 class Renames:
-    def __init__(self, inventory: Inventory) -> None:
+    def __init__(self, inventory: Steps, secrets: PlanSecrets, source: PublicSource) -> None:
+        self._source = source
         self._inventory = inventory
-        self._names = RegionalNames(inventory)
+        self._names = RegionalNames(inventory, secrets)
         self._line = cache(self._line_for_all)
         self._input = cache(inventory.resolver.module_input)
         self._folder = cache(_folder_of)
@@ -49,9 +52,9 @@ class Renames:
         attribute = self._inventory.facts.identity(first.type).keys[0].attribute
         new = [self._names.of(each) for each in instances]
         if len(instances) == 1:
-            return new[0] and f"{attribute} = {_quoted(new[0])}"
+            return new[0] and f"{attribute} = {as_hcl(new[0])}"
         old = [self._inventory.names.name(each) for each in instances]
-        is_public = self._inventory.public_source.has_text
+        is_public = self._source.has_text
         if not (written := _written(first, attribute, old)) or not is_public(written):
             return None
         selectors = []
@@ -110,7 +113,7 @@ def _written(resource: Resource, attribute: str, names: Sequence[str | None]) ->
         written = block.source.attributes.get(attribute)
         if written and "\n" not in written.text:
             return written.text
-    return _quoted(names[0]) if names[0] and len(set(names)) == 1 else None
+    return as_hcl(names[0]) if names[0] and len(set(names)) == 1 else None
 
 
 def _suffixed(written: str, selector: _Selector, old: Sequence[str | None], new: Sequence[str | None]) -> str | None:
@@ -127,13 +130,9 @@ def _looked_up(written: str, selector: _Selector, new: Sequence[str | None]) -> 
     for value, name in zip(selector.values, new, strict=True):
         if not isinstance(value, str | int) or names.setdefault(str(value), name) != name:
             return None
-    entries = {_quoted(value): _quoted(name) for value, name in names.items() if name}
+    entries = {as_hcl(value): as_hcl(name) for value, name in names.items() if name}
     if not 0 < len(entries) <= MAX_NAMES_IN_MAP:
         return None
     width = max(map(len, entries))
     lines = "".join(f"  {value:{width}} = {name}\n" for value, name in entries.items())
     return f"lookup({{\n{lines}}}, {selector.expression}, {written})"
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from policysvc.inventory.estate.other_workspaces import Holder, holders_section, known_names, unnamed_section
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.keys.model import Claim, Part, UniqueKey
-from policysvc.inventory.keys.other_workspaces import Holder, holders_section, known_names, unnamed_section
 from policysvc.redaction.secrets import MASK
 
 

@@ -1,0 +1,1 @@
+"""Who holds a plan's keys beyond the plan."""

@@ -1,0 +1,1 @@
+"""New names with the region in them, for advice."""
