@@ -57,6 +57,17 @@ _EXISTS = any_of(
     "(?:Resource|Group|RepositoryName)ExistsException",
     "PipelineNameInUse",
     "QueueNameExists",
+    "has already been taken",
+    "path is already in use",
+    "cannot re-?use a name that is still in use",
+    "name must be unique",
+    "Another object with the same value for property",
+    "duplicate key value violates unique constraint",
+)
+_PROVISIONER = re.compile(r"[\w-]+ provisioner error|Error running command", re.IGNORECASE)
+_OTHER_STEP = re.compile(
+    r"(?:error |failed to |unable to |could not )?(?:read|retriev|delet|destroy|updat|modify|renam|mov)(?:e|ing)?\b",
+    re.IGNORECASE,
 )
 FROM_A_CLOUD = any_of(
     "needs to be imported",
@@ -87,11 +98,10 @@ def cause_of(error: Error) -> Cause | None:
         return None
     message = error.message
     words = squeezed(message)
-    is_cloud_type = (error.type or "").startswith(("aws_", "azurerm_", "google_"))
     is_create = error.action == "Creating" or bool(_CREATING.match(message))
-    if _EXISTS.search(words) and (
-        "needstobeimported" in words or (is_create and (is_cloud_type or FROM_A_CLOUD.search(words)))
-    ):
+    # An excerpt has no progress lines, and most providers do not say that they were creating.
+    is_own = error.type and not _PROVISIONER.match(message) and (is_create or not _OTHER_STEP.match(message))
+    if _EXISTS.search(words) and ("needstobeimported" in words or is_own or (is_create and FROM_A_CLOUD.search(words))):
         return "already_exists"
     if not (is_create or _AZURE_CHILD.match(message)) or not _NO_ANSWER.search(words) or _NEVER_SENT.search(words):
         return None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from policysvc.inventory.clouds.facts import load_facts
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
+PLACEHOLDER = re.compile(r"\{([\w.]+)\}")
 
 
 def form_of(resource_type: str | None) -> str | None:
@@ -15,7 +15,7 @@ def form_of(resource_type: str | None) -> str | None:
 def fill(form: str, value_of: Callable[[str], str | None]) -> str | None:
     """None unless every part is known."""
     values = {name: value_of(name) for name in PLACEHOLDER.findall(form)}
-    return form.format_map(values) if all(values.values()) else None
+    return PLACEHOLDER.sub(lambda match: values[match[1]] or "", form) if all(values.values()) else None
 
 
 def fits(form: str, identifier: str) -> bool:

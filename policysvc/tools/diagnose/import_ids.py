@@ -4,8 +4,9 @@ from policysvc.inventory.clouds.identifiers import separate_partition
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Resource
 from policysvc.inventory.targets.accounts import account_of
-from policysvc.terraform.plan.expressions import follow, is_set
-from policysvc.tools.diagnose.forms import fill, form_of
+from policysvc.redaction.marks import is_marked_at
+from policysvc.terraform.plan.expressions import is_set, values_at
+from policysvc.tools.diagnose.forms import fill
 
 # Deeper than any chain of parents in a cloud; it ends a cycle in a damaged plan.
 _MAX_PARENTS = 8
@@ -26,10 +27,10 @@ def planned_import_id(inventory: Inventory, resource: Resource, account: str | N
 
 def _identifier(inventory: Inventory, resource: Resource, account: str | None, depth: int) -> str | None:
     def part(name: str) -> str | None:
-        marks = resource.change.get("after_sensitive")
-        if marks is True or follow(marks, (name,)):
+        if is_marked_at(resource.change.get("after_sensitive"), name):
             return None
-        value = resource.values.get(name)
+        found = values_at(resource.values, name)
+        value = (str(found[0]) if type(found[0]) is int else found[0]) if len(found) == 1 else None
         if name == "account":
             return account_of(resource, inventory.facts).value or account
         if name in ("partition", "aws_domain"):
@@ -53,7 +54,7 @@ def _identifier(inventory: Inventory, resource: Resource, account: str | None, d
         parent = inventory.references.only_target(resource, name) if depth and resource.is_unknown(name) else None
         return _identifier(inventory, parent, account, depth - 1) if parent and parent.managed else None
 
-    form = form_of(resource.type)
+    form = inventory.facts.identity(resource.type).import_id
     return fill(form, part) if form else None
 
 

@@ -2,21 +2,25 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 from policysvc.inventory.clouds.azure import subscription_in
 from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.keys.model import Claim
 from policysvc.inventory.model import Resource
-from policysvc.terraform.plan.expressions import follow
 from policysvc.tools.diagnose import azure
 from policysvc.tools.diagnose.forms import form_of
-from policysvc.tools.diagnose.holders import holder
 from policysvc.tools.diagnose.import_ids import planned_import_id
 from policysvc.tools.diagnose.kinds import kinds
 from policysvc.tools.diagnose.log import Failure, no_form
 from policysvc.tools.diagnose.stated_ids import stated_name
-from policysvc.tools.diagnose.transcript import Sighting
 
 _SUBSCRIPTION = re.compile(r"/subscriptions/[^/]+", re.IGNORECASE)
+
+
+class _Holder(NamedTuple):
+    address: str
+    claim_ends: bool  # the plan destroys it
 
 
 def completed(failures: list[Failure], inventory: Inventory) -> list[Failure]:
@@ -39,9 +43,9 @@ def _completed(failure: Failure, creates: dict[str, Resource], inventory: Invent
     failure = replace(failure, address=resource.address, type=resource.type)
     if failure.kind.no_id:
         return failure
-    if failure.cause == "already_exists" and _is_its_own_predecessor(failure, resource):
-        kind = kinds()["name_not_freed"]
-        return replace(failure, kind=kind, import_id=None, why_no_id=kind.no_id, held_by=resource.address)
+    if failure.cause == "already_exists" and (held := _holder_in_plan(resource, inventory)):
+        kind = kinds()["name_not_freed" if held.claim_ends else "created_twice"]
+        return replace(failure, kind=kind, import_id=None, why_no_id=kind.no_id, held_by=held.address)
     if inventory.names.is_sensitive(resource):
         return replace(failure, import_id=None, why_no_id="the plan marks the name as sensitive")
     planned = planned_import_id(inventory, resource, account)
@@ -57,13 +61,24 @@ def _completed(failure: Failure, creates: dict[str, Resource], inventory: Invent
     return replace(failure, import_id=planned, why_no_id=None) if failure.awaits_plan else failure
 
 
-def _is_its_own_predecessor(failure: Failure, resource: Resource) -> bool:
-    """With `create_before_destroy`, the log of a saved plan never mentions the old object."""
-    old_id = follow(resource.change, ("before", "id"))
-    if resource.change.get("actions") != ["create", "delete"] or not isinstance(old_id, str):
-        return False
-    old = Sighting(resource.address, old_id, "destroyed")
-    return holder(resource.address, failure.import_id, failure.message, [old]) is not None
+def _holder_in_plan(resource: Resource, inventory: Inventory) -> _Holder | None:
+    """An object of this plan that has one of the new object's keys. A log never mentions one that is yet to go."""
+    names = inventory.names
+    wanted = [claim for claim in names.claims(resource) if claim.state == "created"]
+    for other in filter(lambda each: names.has_namesake(each) or names.shares_key(each), names.claimants):
+        for theirs in names.claims(other):
+            # Of two creates, the other may have failed too, and then the object is someone else's.
+            if theirs.state in ("kept", "destroyed") and any(_may_clash(ours, theirs) for ours in wanted):
+                return _Holder(other.address, theirs.state == "destroyed")
+    # Where the keys are not known, a replacement that is made first has most likely met its predecessor.
+    is_made_first = resource.change["actions"] == ["create", "delete"]
+    is_told_apart = any(claim.key.is_known for claim in wanted)
+    return _Holder(resource.address, claim_ends=True) if is_made_first and not is_told_apart else None
+
+
+def _may_clash(ours: Claim, theirs: Claim) -> bool:
+    parts = zip(ours.scope, theirs.scope, strict=True)
+    return ours.key == theirs.key and all(one == other or one.is_unknown or other.is_unknown for one, other in parts)
 
 
 def _without_id(failure: Failure, reason: str) -> Failure:

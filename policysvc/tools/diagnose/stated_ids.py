@@ -2,11 +2,13 @@
 
 import re
 
+from policysvc.inventory.clouds.facts import load_facts
 from policysvc.tools.diagnose import azure
-from policysvc.tools.diagnose.forms import PLACEHOLDER, fill, fits, form_of
+from policysvc.tools.diagnose.forms import PLACEHOLDER, fits, form_of
 
 _AWS_NAME = re.compile(r'creating [A-Z][\w -]{0,80}(?:\([\w ]+\) [A-Z][\w -]{0,80})? \("?([^\s()"]+)"?\):')
 _AWS_NAME_IN_ANSWER = re.compile(r"(?:Table already exists|Function already exist): ([\w.-]+)")
+_QUOTED_NAME = re.compile(r"""["']([\w./@:-]+)["'] already exists|path is already in use at ([\w./-]+)/""")
 _GOOGLE_PATH = re.compile(r"""(?:['"\[]|\b)(projects/[\w.:@%+~/-]+)""")
 _BIGQUERY = re.compile(r"Already Exists: (?:Dataset|Table) ([\w.:-]+):(\w+)(?:\.([\w-]+))?,")
 
@@ -19,8 +21,16 @@ def stated_id(message: str, cause: str, resource_type: str | None) -> str | None
         return azure.lost_id(message, resource_type)
     if "googleapi" in message and cause == "already_exists":
         return _google_id(message, form)
-    if form and (resource_type or "").startswith("aws_") and PLACEHOLDER.fullmatch(form):
-        return fill(form, lambda _: stated_name(message))
+    name = load_facts().name_of(resource_type or "")
+    if form and PLACEHOLDER.fullmatch(form) and (resource_type or "").startswith("aws_"):
+        return stated_name(message)
+    if (
+        name
+        and form == f"{{{name.attribute}}}"
+        and cause == "already_exists"
+        and (found := _QUOTED_NAME.search(message))
+    ):
+        return found[1] or found[2]
     return None
 
 

@@ -9,6 +9,7 @@ from policysvc.model.limits import Limits
 from policysvc.terraform.plan.read import read_plan
 from policysvc.tools.diagnose.diagnosis import diagnose
 from policysvc.tools.diagnose.import_ids import planned_import_id
+from tests.policy.sets.support import change, plan_of
 from tests.support.cases import plan_document
 
 TOPICS = "clean_aliases_that_only_look_like_regions"
@@ -83,3 +84,26 @@ def test_the_plan_shows_that_a_replacement_met_its_own_predecessor(old_name, imp
     log = "Error: creating IAM User (orders): EntityAlreadyExists\n  with aws_iam_user.orders,\n"
     [failure] = diagnose(log, inventory_of(document)).failures
     assert failure.import_id == import_id
+
+
+@pytest.mark.parametrize(
+    ("address", "values", "old_id"),
+    [
+        ("aws_sqs_queue.a", {"name": "jobs"}, "an id that the error does not give"),
+        ("google_pubsub_topic.a", {"name": "jobs", "project": "acme"}, "projects/acme/topics/jobs"),
+        ("acme_widget.a", {"name": "jobs"}, "1"),
+    ],
+)
+def test_nor_where_the_error_names_nothing(address, values, old_id):
+    document = plan_of(change(address, values, ["create", "delete"], before=values | {"id": old_id}))
+    log = f"{address}: Creating...\nError: the object already exists\n  with {address},\n"
+    [failure] = diagnose(log, inventory_of(document)).failures
+    assert (failure.kind.name, failure.import_id, failure.held_by) == ("name_not_freed", None, address)
+
+
+@pytest.mark.parametrize(("actions", "kind"), [(["delete"], "name_not_freed"), (["no-op"], "created_twice")])
+def test_the_plan_shows_another_address_that_has_the_name(actions, kind):
+    old = change("aws_iam_user.old", None if "delete" in actions else {"name": "ci"}, actions, before={"name": "ci"})
+    log = "Error: creating IAM User (ci): EntityAlreadyExists\n  with aws_iam_user.new,\n"
+    [failure] = diagnose(log, inventory_of(plan_of(old, change("aws_iam_user.new", {"name": "ci"})))).failures
+    assert (failure.kind.name, failure.import_id, failure.held_by) == (kind, None, "aws_iam_user.old")

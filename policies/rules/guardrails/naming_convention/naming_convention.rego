@@ -97,7 +97,7 @@ else := sprintf("^(?:%s)$", [expression])
 _doubt(resource, types) := "its name is not known until apply; a name from known values would settle it" if {
 	not _name(resource)
 	resource.name_unknown
-} else := "it has no name that policysvc knows of; a row in name_scopes.tsv would settle it" if {
+} else := "it has no name that policysvc knows of; a row in keys.tsv would settle it" if {
 	not _name(resource)
 	not contains(types, "*")
 } else := "its name is sensitive; nonsensitive() around the name would settle it" if {
