@@ -6,13 +6,16 @@ python -m scripts.facts.generate [PROVIDER...]
 import argparse
 
 from policysvc.providers.generator import generated_files
+from policysvc.providers.partitions import PARTITIONS_FILE
 from policysvc.providers.schema import FOLDER
+from scripts.facts.aws.partitions import partitions_table
 from scripts.facts.schemas import PROVIDERS, provider_schema
 
 
 def files_of(name: str) -> dict[str, str]:
     declared = PROVIDERS[name]
-    return generated_files(declared["source"], {each: provider_schema(name, each) for each in declared["versions"]})
+    files = generated_files(declared["source"], {each: provider_schema(name, each) for each in declared["versions"]})
+    return files | ({PARTITIONS_FILE: partitions_table()} if name == "aws" else {})
 
 
 def main() -> None:

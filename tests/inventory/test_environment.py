@@ -9,6 +9,8 @@ from policysvc.model.limits import Limits
 from policysvc.model.run import HIDDEN, Run
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.tree import Source
+from tests.support.cases import plan_document
+from tests.support.paths import CASES
 
 OURS, OTHER = "111111111111", "222222222222"
 SUBSCRIPTION, OLD_SUBSCRIPTION = (f"00000000-0000-0000-0000-00000000000{n}" for n in "a1")
@@ -116,3 +118,28 @@ def test_a_role_outweighs_state_only_where_source_rules_out_a_dynamic_assume_rol
 def test_only_what_a_cloud_knows_is_kept():
     given = {"AWS_REGION": " eu-west-1\n", "AWS_ACCESS_KEY_ID": "AKIA1", "DB_PASSWORD": "x", "GOOGLE_PROJECT": ""}
     assert worth_keeping(given) == {"AWS_REGION": "eu-west-1", "AWS_ACCESS_KEY_ID": HIDDEN}
+
+
+TAGGED = DYNAMIC | {"TFC_AWS_PROVIDER_AUTH_AUDIT": "true"}
+
+
+@pytest.mark.parametrize("has_source", [True, False])
+@pytest.mark.parametrize(
+    ("environment", "accounts"),
+    [
+        (TAGGED | {"TFC_AWS_RUN_ROLE_ARN_AUDIT": role(OURS)}, [OURS, OURS]),
+        (TAGGED | {"TFC_AWS_RUN_ROLE_ARN_AUDIT": role(OTHER)}, [OURS, OTHER]),
+        (TAGGED | {"TFC_DEFAULT_AWS_RUN_ROLE_ARN": role(OTHER)}, [OURS, OTHER]),
+        (TAGGED | {"TFC_AWS_RUN_ROLE_ARN_AUDIT": HIDDEN}, [OURS, None]),
+        (TAGGED | {"TFC_AWS_RUN_ROLE_ARN_BILLING": role(OTHER)}, [OURS, None]),
+        (DYNAMIC | {"TFC_AWS_RUN_ROLE_ARN_AUDIT": role(OTHER)}, [OURS, None]),
+    ],
+)
+def test_each_tag_of_dynamic_credentials_has_its_own_role(environment, accounts, has_source):
+    case = "clean_tagged_dynamic_credentials"
+    source = Source.from_directory(CASES / case / "src", Limits()) if has_source else None
+    run = Run(environment=worth_keeping(environment))
+    providers = Inventory(Plan(plan_document(case)), source, load_facts(), None, run).providers
+    assert [each.account.value for each in sorted(providers, key=lambda each: each.address)] == accounts
+        zip(["aws", "aws.audit"], accounts, strict=True)
+    )

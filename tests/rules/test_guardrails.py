@@ -11,7 +11,6 @@ from click.testing import CliRunner
 
 from policysvc.cli import main
 from policysvc.policy.sets.builtin import builtin_set
-from scripts import write_regions_rego
 from scripts.plan_cases import replan
 from tests.support.cases import NAMES, check_document, check_folder, labels, pairs, plan_document
 from tests.support.paths import CASES, ROOT
@@ -151,8 +150,39 @@ def test_version_constraints_mean_what_they_do_to_terraform(tmp_path):
     assert set(map(tuple, json.loads(ours.stdout))) == refused
 
 
-def test_the_regions_in_rego_are_those_of_the_table():
-    assert write_regions_rego.TARGET.read_text() == write_regions_rego.rego(), "run scripts/write_regions_rego.py"
+@pytest.fixture
+def users_regions(tmp_path):
+    (tmp_path / "facts").mkdir()
+    (tmp_path / "facts/regions.tsv").write_text("cloud\tregion\tcodes\nacme\tfr-par\tpar1\n")
+    return 'cloud_facts = ["facts"]\n'
+
+
+def test_a_users_region_is_no_misspelling(opa, tmp_path, users_regions):
+    rule = 'rule "allowed_regions" {\nenforcement_level = "advisory"\nparameters = { regions = ["fr-par", "*-1"] }\n}\n'
+    messages = [
+        str([each.message for each in judge(opa, tmp_path, facts + rule).findings]) for facts in (users_regions, "")
+    ]
+    assert ["matches no known region" in each for each in messages] == [False, True]
+
+
+def test_users_unit_tests_see_our_regions_and_theirs(tmp_path, users_regions):
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/own.rego").write_text(
+        """package rules.own
+findings contains data.lib.finding.fail("plan", code) if {
+    some provider in input.providers
+    some code in data.lib.regions.codes[provider.cloud][provider.region]
+}"""
+    )
+    (tmp_path / "own/own_test.rego").write_text("""package rules.own_test
+codes(cloud, region) := found if {
+    found := count(data.rules.own.findings) with input as {"providers": [{"cloud": cloud, "region": region}]}
+}
+test_ours if codes("aws", "us-east-1") == 2
+test_theirs if codes("acme", "fr-par") == 1""")
+    (tmp_path / "policysvc.hcl").write_text(users_regions)
+    done = CliRunner().invoke(main, ["test", str(tmp_path / "own"), "--config", str(tmp_path / "policysvc.hcl")])
+    assert (done.exit_code, done.stdout.splitlines()[-1]) == (0, "2 passed")
 
 
 def test_init_writes_a_configuration_that_loads_and_blocks_nothing_more(opa, tmp_path):

@@ -1,11 +1,13 @@
 """AWS. A resource lands in its provider's region, unless it sets its own, as it can since provider 6."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from policysvc.inventory.clouds.base import Cloud, Identifier, Placing, Tagging, from_variables
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.model import Fact, Resource
+from policysvc.providers.partitions import COMMERCIAL, partition_of
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
@@ -32,13 +34,15 @@ _TYPE_PREFIXES = {
     "rds": "aws_",
     "states": "aws_sfn_",
 }
-_PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 # TFE's dynamic credentials: the switch, and for each phase of a run the variables that may name its role.
 _DYNAMIC_CREDENTIALS = "TFC_AWS_PROVIDER_AUTH"
 _APPLY_ROLES, _PLAN_ROLES = (
     tuple(f"TFC_{default}AWS_{role}_ROLE_ARN" for default in ("", "DEFAULT_") for role in (phase, "RUN"))
     for phase in ("APPLY", "PLAN")
 )
+# With several roles, each of its variables ends in a tag, and TFE gives each role's file in this input variable.
+_CREDENTIAL_FILES = "tfc_aws_dynamic_credentials"
+_TAGGED = tuple(name for name in (_DYNAMIC_CREDENTIALS, *_APPLY_ROLES, *_PLAN_ROLES) if "DEFAULT" not in name)
 
 
 class Aws(Cloud):
@@ -55,6 +59,7 @@ class Aws(Cloud):
     account_hint = "assume_role or allowed_account_ids"
     region_variables = ("AWS_REGION", "AWS_DEFAULT_REGION")
     account_variables = (_DYNAMIC_CREDENTIALS, *_APPLY_ROLES, *_PLAN_ROLES)
+    tagged_variables = _TAGGED
     credential_variables = ("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "AWS_PROFILE", "AWS_ROLE_ARN")
     account_in_identity = "account_id"
     parents_are_regional = True
@@ -92,13 +97,24 @@ class Aws(Cloud):
         match = _ACCOUNT_OR_ROLE.fullmatch(text)
         return match[1] if match else None
 
-    def account_in_environment(self, environment: Mapping[str, str]) -> Fact | None:
-        applying = from_variables(environment, _APPLY_ROLES, self.account_in_argument)
+    def credentials_tag(self, arguments: Mapping[str, Any], variables: Json) -> str | None:
+        if arguments.keys() != {"shared_config_files"}:
+            return super().credentials_tag(arguments, variables)
+        aliases = follow(variables, (_CREDENTIAL_FILES, "aliases"))
+        roles = {"": follow(variables, (_CREDENTIAL_FILES, "default"))} | (aliases if isinstance(aliases, dict) else {})
+        files = {tag: file for tag, role in roles.items() if (file := follow(role, ("shared_config_file",)))}
+        # Without source, a list of one file looks like the file itself.
+        tags = [tag for tag, file in files.items() if arguments["shared_config_files"] in (file, [file])]
+        return tags[0] if len(tags) == 1 else None
+
+    def account_in_environment(self, environment: Mapping[str, str], tag: str) -> Fact | None:
+        switch, *_ = _with_tag([_DYNAMIC_CREDENTIALS], tag)
+        applying = from_variables(environment, _with_tag(_APPLY_ROLES, tag), self.account_in_argument)
         if applying is None or applying.value is None:
             return applying
-        planning = from_variables(environment, _PLAN_ROLES, self.account_in_argument)
-        if environment.get(_DYNAMIC_CREDENTIALS, "").lower() != "true":
-            doubt = f"{_DYNAMIC_CREDENTIALS} is not known to be true"
+        planning = from_variables(environment, _with_tag(_PLAN_ROLES, tag), self.account_in_argument)
+        if environment.get(switch, "").lower() != "true":
+            doubt = f"{switch} is not known to be true"
         elif rival := next((name for name in self.credential_variables if environment.get(name)), None):
             doubt = f"{rival} gives other credentials"
         elif planning and planning.value not in (None, applying.value):
@@ -112,7 +128,8 @@ class Aws(Cloud):
         return match[1] if match else None
 
     def separate_partition(self, region: str) -> str | None:
-        return next((name for prefix, name in _PARTITIONS.items() if region.startswith(prefix)), None)
+        partition = partition_of(region)
+        return partition.name if partition and partition.name != COMMERCIAL else None
 
     def region_in_state(self, resource: Resource, change: Json, facts: CloudFacts) -> str | None:
         before = change.get("before")
@@ -144,6 +161,10 @@ class Aws(Cloud):
             own = Fact(lives_in, ("its state shows it",))
         resource.region = own or resource.provider.region
         placing.note_if_left_behind(resource, lives_in)
+
+
+def _with_tag(names: Sequence[str], tag: str) -> list[str]:
+    return [f"{name}_{tag}" if tag and name in _TAGGED else name for name in names]
 
 
 def _arn_shows_where_it_lives(resource: Resource, before: Json, facts: CloudFacts) -> bool:

@@ -1,7 +1,7 @@
 """What the inventory asks of a cloud. The answers here are the defaults, for a provider that has no module."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.model import Fact, Resource
@@ -72,6 +72,7 @@ class Cloud:
     region_variables: tuple[str, ...] = ()
     zone_variables: tuple[str, ...] = ()
     account_variables: tuple[str, ...] = ()  # all whose values `account_in_environment` reads
+    tagged_variables: tuple[str, ...] = ()  # those of them that may end in `_TAG`
     credential_variables: tuple[str, ...] = ()  # it reads only whether these are set
 
     # Resources
@@ -108,8 +109,15 @@ class Cloud:
         """The account that one of `account_arguments` names."""
         return None
 
-    def account_in_environment(self, environment: Mapping[str, str]) -> Fact | None:
-        """The account of a configuration that names neither one nor its credentials. None if no variable tells."""
+    def credentials_tag(self, arguments: Mapping[str, Any], variables: Json) -> str | None:
+        """The tag of the workspace's credentials that a configuration uses: "" for the default ones, None for others.
+
+        `arguments` are the account and credential arguments that it sets, and `variables` are the root module's.
+        """
+        return None if arguments else ""
+
+    def account_in_environment(self, environment: Mapping[str, str], tag: str) -> Fact | None:
+        """The account of the workspace's credentials with this tag. None if no variable tells."""
         return from_variables(environment, self.account_variables, self.account_in_argument)
 
     def account_in_attribute(self, text: str) -> str:

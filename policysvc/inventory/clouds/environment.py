@@ -8,13 +8,18 @@ from policysvc.model.run import HIDDEN
 _TELLING = frozenset(
     name for cloud in CLOUDS for name in (*cloud.region_variables, *cloud.zone_variables, *cloud.account_variables)
 )
-KNOWN_VARIABLES = _TELLING | {name for cloud in CLOUDS for name in cloud.credential_variables}
+_TAGGED = tuple(f"{name}_" for cloud in CLOUDS for name in cloud.tagged_variables)
+_CREDENTIALS = frozenset(name for cloud in CLOUDS for name in cloud.credential_variables)
+
+
+def is_known_variable(name: str) -> bool:
+    return name in _TELLING or name in _CREDENTIALS or name.startswith(_TAGGED)
 
 
 def worth_keeping(environment: Mapping[str, str]) -> dict[str, str]:
     """People put credentials in plain variables too. To a provider, an empty variable is not set."""
     return {
-        name: value.strip() if name in _TELLING else HIDDEN
+        name: HIDDEN if name in _CREDENTIALS else value.strip()
         for name, value in environment.items()
-        if name in KNOWN_VARIABLES and value.strip()
+        if is_known_variable(name) and value.strip()
     }

@@ -20,6 +20,7 @@ class _Credentials(NamedTuple):
     cloud: str
     partition: str | None
     settings: Hashable | None  # None for the workspace's own credentials
+    tag: str = ""  # which of those
 
 
 def settle_accounts(
@@ -38,24 +39,25 @@ def settle_accounts(
             paths = cloud.account_arguments + cloud.credential_arguments
             settings = {path: resolver.provider_argument(provider, path) for path in paths}
             provider.account = _named(provider, settings) or _observed(provider, facts) or provider.account
-            if any(found.inferred_from for found in settings.values()):
+            if any(found.inferred_from and found.value is None for found in settings.values()):
                 may_be_set.add(provider)
-            groups.setdefault(_credentials(provider, settings), []).append(provider)
+            groups.setdefault(_credentials(provider, settings, resolver.root_variables), []).append(provider)
 
     for credentials, members in groups.items():
         is_alone = sum(other.cloud == credentials.cloud for other in groups) == 1
         witnesses = members + [p for p in providers if p.candidates and set(p.candidates) <= set(members)]
         known = {fact.value: fact for p in witnesses if (fact := p.account if p.account.value else _observed(p, facts))}
         cloud = cloud_named(credentials.cloud)
+        is_default = credentials.settings is None and not credentials.tag
         uses_environment = credentials.settings is None and may_be_set.isdisjoint(members)
-        chosen = cloud.account_in_environment(environment) if uses_environment else None
+        chosen = cloud.account_in_environment(environment, credentials.tag) if uses_environment else None
         if chosen and chosen.value and (not known or _outweighs_state(witnesses, facts)):
             shared = chosen
             for provider in members:
                 provider.account = chosen
         elif len(known) == 1:
             [shared] = known.values()
-        elif not known and credentials.cloud in mapped and (credentials.settings is None or is_alone):
+        elif not known and credentials.cloud in mapped and (is_default or is_alone):
             shared = Fact(mapped[credentials.cloud], ("policysvc.hcl gives this workspace's account",))
         else:
             plainest = min(members, key=lambda provider: (len(provider.address), provider.address))
@@ -89,10 +91,11 @@ def account_of(resource: Resource, facts: CloudFacts) -> Fact:
     return account
 
 
-def _credentials(provider: Provider, settings: dict[str, Resolved]) -> _Credentials:
+def _credentials(provider: Provider, settings: dict[str, Resolved], variables: Json) -> _Credentials:
     partition = separate_partition(provider.region.value)
-    if all(found.value is None for found in settings.values()):
-        return _Credentials(provider.cloud, partition, None)
+    given = {path: found.value for path, found in settings.items() if found.value is not None}
+    if (tag := cloud_named(provider.cloud).credentials_tag(given, variables)) is not None:
+        return _Credentials(provider.cloud, partition, None, tag)
     keys = tuple(comparable(found, path) for path, found in settings.items())
     # Settings that prove nothing leave the configuration in a group of its own.
     return _Credentials(provider.cloud, partition, provider if None in keys else keys)

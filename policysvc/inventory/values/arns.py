@@ -1,12 +1,10 @@
 """What is certain of an AWS object's ARN before the object exists."""
 
-import re
-
 from policysvc.inventory.model import Resource
 from policysvc.inventory.values.from_plan import marks_of
+from policysvc.providers.partitions import partition_of
 from policysvc.terraform.plan.expressions import follow
 
-_COMMERCIAL_REGION = re.compile(r"(?:us|eu|ap|sa|ca|me|af|il|mx)-[a-z]+-\d+")
 # What follows the partition.
 _SERVICES = {
     "aws_cloudwatch_log_group": "logs:",
@@ -25,10 +23,10 @@ _SERVICES = {
 
 def start_of_arn(resource: Resource) -> tuple[str, bool]:
     """The text that the resource's `arn` begins with, and whether that is all of it."""
-    region = resource.region.value or resource.provider.region.value or ""
-    if not resource.managed or not _COMMERCIAL_REGION.fullmatch(region):
+    partition = partition_of(resource.region.value or resource.provider.region.value or "")
+    if not resource.managed or partition is None:
         return "arn:", False
-    start = f"arn:aws:{_SERVICES.get(resource.type, '')}"
+    start = f"arn:{partition.name}:{_SERVICES.get(resource.type, '')}"
     name = resource.values.get("bucket") if resource.type == "aws_s3_bucket" else None
     is_secret = follow(marks_of(resource), ("bucket",)) is True
     return (start + name, True) if isinstance(name, str) and name and not is_secret else (start, False)

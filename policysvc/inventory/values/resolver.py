@@ -35,6 +35,7 @@ class Resolver:
     def __init__(self, plan: Plan, credentials: Set[str], workspace: str | None = None) -> None:
         self._workspace = workspace
         self._plan = plan
+        self.root_variables = plan.variables
         self.credentials = credentials
         # Of the arguments that have been asked for, by their owner and path.
         self.sensitive_arguments: dict[tuple[Provider | Resource, str], Any] = {}

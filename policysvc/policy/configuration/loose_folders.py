@@ -19,7 +19,11 @@ from policysvc.policy.sets.policy_set import PolicySet
 
 
 def load_folders(
-    folders: Sequence[Path], namespaces: Sequence[str], allowed_builtins: Sequence[str], taken: Collection[str]
+    folders: Sequence[Path],
+    namespaces: Sequence[str],
+    allowed_builtins: Sequence[str],
+    taken: Collection[str],
+    region_codes: str | None,
 ) -> list[PolicySet]:
     listed = [folder for folder in folders if any((folder / file).is_file() for file in MANIFESTS)]
     loose = [folder for folder in folders if folder not in listed]
@@ -32,7 +36,9 @@ def load_folders(
 
     def load(first: Path, *others: Path) -> PolicySet:
         name, chosen = "+".join(names[each] for each in (first, *others)), () if first in listed else namespaces
-        return load_policy_set(SetSource(name, first, others, tuple(chosen), tuple(allowed_builtins)))
+        return load_policy_set(
+            SetSource(name, first, others, tuple(chosen), tuple(allowed_builtins), region_codes=region_codes)
+        )
 
     def apart_or_together(own: Sequence[Path], group: Sequence[Path]) -> list[PolicySet]:
         try:

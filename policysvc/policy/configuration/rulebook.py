@@ -15,6 +15,7 @@ from policysvc.model.spelling import did_you_mean
 from policysvc.policy.configuration.config import UNCHECKED_RULE, Config, RuleSetting, Scope, SetSetting
 from policysvc.policy.opa.bundle import Bundle
 from policysvc.policy.sets.builtin import builtin_set
+from policysvc.policy.sets.library import users_region_codes
 from policysvc.policy.sets.loading import SetSource, load_policy_set
 from policysvc.policy.sets.policy_set import PolicySet
 
@@ -49,15 +50,18 @@ class Rulebook:
         widened = [replace(s, scope=Scope()) if s.path.resolve() in given else s for s in settings.policy_sets]
         configured = {setting.path.resolve() for setting in widened}
         settings = replace(settings, policy_sets=tuple(widened))
-        sets = [builtin_set()] if builtin else []
-        sets += [_load_configured(setting, settings) for setting in widened]
+        facts = load_facts(settings.cloud_facts)
+        region_codes = users_region_codes(facts)
+        sets = [builtin_set(region_codes)] if builtin else []
+        sets += [_load_configured(setting, settings, region_codes) for setting in widened]
         if policy_folders or namespaces:
             from policysvc.policy.configuration.loose_folders import load_folders
 
             loose = [folder for resolved, folder in given.items() if resolved not in configured]
-            sets += load_folders(loose, namespaces, settings.allowed_builtins, {BUILTIN, *(s.name for s in widened)})
+            taken = {BUILTIN, *(setting.name for setting in widened)}
+            sets += load_folders(loose, namespaces, settings.allowed_builtins, taken, region_codes)
         _check_rule_settings(settings, sets)
-        return cls(settings, tuple(sets), load_facts(settings.cloud_facts))
+        return cls(settings, tuple(sets), facts)
 
     @cached_property
     def revision(self) -> str:
@@ -119,9 +123,9 @@ def _users_names(sets: Sequence[PolicySet]) -> set[str]:
     return {rule.name for policies in sets if policies.name != BUILTIN for rule in policies.rules}
 
 
-def _load_configured(setting: SetSetting, config: Config) -> PolicySet:
+def _load_configured(setting: SetSetting, config: Config, region_codes: str | None) -> PolicySet:
     source = SetSource(setting.name, setting.path, setting.libraries, setting.namespaces, config.allowed_builtins)
-    return load_policy_set(source)
+    return load_policy_set(source._replace(region_codes=region_codes))
 
 
 def _check_rule_settings(config: Config, sets: Sequence[PolicySet]) -> None:

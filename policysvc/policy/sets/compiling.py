@@ -164,7 +164,7 @@ def _chosen(packages: Collection[Name], namespaces: Sequence[str]) -> set[Name]:
 
 def _library(own: Sequence[Module], source: SetSource) -> tuple[Library, list[Module]]:
     """A set's own package wins over ours, so that a release may add to `data.lib` without breaking anyone."""
-    library = read_library()
+    library = read_library(source.region_codes)
     modules = _modules(_parse(library.texts, source))
     if clashing := clashing_packages(modules, own):
         library = making_way(library, clashing)

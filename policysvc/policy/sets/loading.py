@@ -29,6 +29,7 @@ class SetSource(NamedTuple):
     namespaces: tuple[str, ...] = ()  # patterns of the conftest packages to run; by default, all
     allowed_builtins: tuple[str, ...] = ()
     parser_url: str | None = None  # an OPA that parses the files, in place of the `opa` program
+    region_codes: str | None = None  # the value of `lib.regions.codes`, where users' tables change it
 
     @property
     def folders(self) -> tuple[Path, ...]:
@@ -78,6 +79,7 @@ def _own_digest() -> bytes:
         "policy/*.json",
         "policy/sets/*.txt",
         "model/*.py",
+        "inventory/clouds/data/regions.tsv",
         "inventory/traits.py",
         "inventory/gaps.py",
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from policysvc.inventory.clouds.environment import KNOWN_VARIABLES, worth_keeping
+from policysvc.inventory.clouds.environment import is_known_variable, worth_keeping
 from policysvc.model.run import HIDDEN
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.client import TfeRefused
@@ -62,7 +62,7 @@ def _variable(item: Json, set_id: str | None) -> Variable:
         follow(item, ("attributes", key)) for key in ("key", "value", "category", "sensitive")
     )
     name, text = str(name), value if isinstance(value, str) else ""
-    is_readable = category == "env" and name in KNOWN_VARIABLES and not sensitive
+    is_readable = category == "env" and is_known_variable(name) and not sensitive
     kept = worth_keeping({name: text}).get(name, "") if is_readable else HIDDEN
     return Variable(name, category == "env", bool(sensitive), kept, set_id)
 

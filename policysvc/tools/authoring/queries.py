@@ -17,7 +17,7 @@ from policysvc.policy.rego.syntax import Name, overlap
 from policysvc.policy.sets.builtin import builtin_set
 from policysvc.policy.sets.dialect import Dialect
 from policysvc.policy.sets.hcp_manifest import MANIFESTS, read_manifest
-from policysvc.policy.sets.library import read_library
+from policysvc.policy.sets.library import read_library, users_region_codes
 from policysvc.policy.sets.native_dialect import NativeDialect
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Subject
@@ -112,7 +112,7 @@ def _set_for(names: Sequence[Name], rulebook: Rulebook) -> PolicySet:
 
     def with_library(policies: PolicySet) -> PolicySet:
         has_own = any(name[0] == "lib" for dialect in policies.dialects for name in dialect.program.defined)
-        return policies if has_own else replace(policies, library=read_library())
+        return policies if has_own else replace(policies, library=read_library(users_region_codes(rulebook.facts)))
 
     ours = {package[:2] for package in read_library().packages}
     library_only = all(name[:2] in ours for name in names)

@@ -1,9 +1,9 @@
 """The import id that a planned object will have."""
 
-from policysvc.inventory.clouds.identifiers import separate_partition
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Resource
 from policysvc.inventory.targets.accounts import account_of
+from policysvc.providers.partitions import partition_of
 from policysvc.redaction.marks import is_marked_at
 from policysvc.terraform.plan.expressions import is_set, values_at
 from policysvc.tools.diagnose.forms import fill
@@ -34,10 +34,8 @@ def _identifier(inventory: Inventory, resource: Resource, account: str | None, d
         if name == "account":
             return account_of(resource, inventory.facts).value or account
         if name in ("partition", "aws_domain"):
-            partition = _partition(resource)
-            return (
-                partition if name == "partition" or not partition else "amazonaws.com" + ".cn" * (partition == "aws-cn")
-            )
+            partition = partition_of(resource.region.value or resource.provider.region.value or "")
+            return None if partition is None else partition.name if name == "partition" else partition.domain
         if name == "cluster" and resource.cloud == "aws" and isinstance(value, str):
             return value.rpartition("/")[2]  # a name or an ARN
         if isinstance(value, str) and value:
@@ -56,13 +54,6 @@ def _identifier(inventory: Inventory, resource: Resource, account: str | None, d
 
     form = inventory.facts.identity(resource.type).import_id
     return fill(form, part) if form else None
-
-
-def _partition(resource: Resource) -> str | None:
-    region = resource.region.value or resource.provider.region.value
-    if region is None or "-iso" in region or region.startswith("eusc-"):
-        return None
-    return separate_partition(region) or "aws"
 
 
 def _last_step(name: str, value: str) -> str | None:

@@ -107,3 +107,17 @@ def test_the_plan_shows_another_address_that_has_the_name(actions, kind):
     log = "Error: creating IAM User (ci): EntityAlreadyExists\n  with aws_iam_user.new,\n"
     [failure] = diagnose(log, inventory_of(plan_of(old, change("aws_iam_user.new", {"name": "ci"})))).failures
     assert (failure.kind.name, failure.import_id, failure.held_by) == (kind, None, "aws_iam_user.old")
+
+
+@pytest.mark.parametrize(
+    ("region", "partition"),
+    [
+        ("cn-north-1", "aws-cn"),
+        ("eusc-de-east-1", "aws-eusc"),
+        ("us-isob-east-1", "aws-iso-b"),
+        ("mx-central-1", "aws"),
+    ],
+)
+def test_an_arn_has_the_partition_of_its_region(region, partition):
+    document = json.loads(json.dumps(plan_document(TOPICS)).replace("eu-west-2", region))
+    assert id_in(document, "aws_sns_topic.d") == f"arn:{partition}:sns:{region}:222222222222:refunds"

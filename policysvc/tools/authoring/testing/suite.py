@@ -11,6 +11,7 @@ from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.sets.compiling import compile_helpers
 from policysvc.policy.sets.files import walk
+from policysvc.policy.sets.library import users_region_codes
 from policysvc.policy.sets.loading import SetSource
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.tools.authoring.files import DEFAULT_FOLDER
@@ -71,7 +72,9 @@ class Suite:
         try:
             rulebook = Rulebook.load(self.config, [folder])
         except NoRules:
-            return Rulebook.load(self.config), compile_helpers(SetSource(folder.resolve().name, folder))
+            rulebook = Rulebook.load(self.config)
+            source = SetSource(folder.resolve().name, folder, region_codes=users_region_codes(rulebook.facts))
+            return rulebook, compile_helpers(source)
         own = next(
             policies for policies in reversed(rulebook.sets) if policies.folders[0].resolve() == folder.resolve()
         )
