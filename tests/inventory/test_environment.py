@@ -141,5 +141,3 @@ def test_each_tag_of_dynamic_credentials_has_its_own_role(environment, accounts,
     run = Run(environment=worth_keeping(environment))
     providers = Inventory(Plan(plan_document(case)), source, load_facts(), None, run).providers
     assert [each.account.value for each in sorted(providers, key=lambda each: each.address)] == accounts
-        zip(["aws", "aws.audit"], accounts, strict=True)
-    )
