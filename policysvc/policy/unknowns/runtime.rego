@@ -468,6 +468,20 @@ _has_known_members(arguments) if {
 	}
 }
 
+# Members are put in order by their first difference, so each must differ from the others before its first marker.
+_has_known_order(arguments) if {
+	_has_known_members(arguments)
+	texts := [split(json.marshal(item), _mark) | some item in arguments[0]]
+	count([1 | some at, text in texts; count(text) > 1; _begins_alike(text[0], at, texts)]) == 0
+}
+
+# A marker may be of any type, so the quote that opens it is left out.
+_begins_alike(start, at, texts) if {
+	some position, other in texts
+	position != at
+	startswith(other[0], trim_suffix(start, "\""))
+}
+
 _has_known_shape(arguments) if count([1 | some argument in arguments; _is_marked(argument)]) == 0
 
 _has_known_keys(arguments) if {

@@ -19,7 +19,8 @@ from policysvc.policy.unknowns.ordering import Untranslatable
 # Functions that only move values about, with the runtime's test of what they must know. Others must know everything.
 _NEEDS = {
     **dict.fromkeys(("array.concat", "array.reverse", "object.union", "or"), "_has_known_shape"),
-    **dict.fromkeys(("array.slice", "max", "min", "object.union_n", "sort", "union"), "_has_known_members"),
+    **dict.fromkeys(("array.slice", "object.union_n", "union"), "_has_known_members"),
+    **dict.fromkeys(("max", "min", "sort"), "_has_known_order"),
     **dict.fromkeys(("object.filter", "object.remove"), "_has_known_keys"),
 }
 # Those that the runtime defines, under the same name with underscores.

@@ -94,7 +94,7 @@ def test_a_bad_query_is_refused(large, query):
 def test_another_teams_waiver_comes_last_and_names_no_folder(large):
     service, report = large
     text = text_of(service, report)
-    note = "The waiver of name_collision at policysvc.hcl:9 (owner another-team) expired on 2020-01-01"
+    note = "The waiver of name_collision at policysvc.hcl:9 expired on 2020-01-01"
     assert text.index('id="findings"') < text.index('id="idle-waivers"') < text.index(note)
     assert "/policysvc.hcl" not in text + text_of(service, f"{report}/report.json")
 

@@ -60,7 +60,7 @@ def test_the_guide_ends_in_a_blocked_run(tmp_path):
 
 
 def test_the_guide_shows_the_example_rule():
-    shown = {title: text for kind, title, text in BLOCK.findall(GUIDE) if kind == "rego"}
+    shown = {title: text for kind, title, text in BLOCK.findall(GUIDE) if kind == "rego" and title}
     examples = ROOT / "examples"
     assert shown == {
         file.relative_to(examples).as_posix(): file.read_text()
