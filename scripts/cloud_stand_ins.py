@@ -6,6 +6,7 @@ is enough to plan new resources. Every other request ends at a proxy that refuse
 
 import base64
 import json
+import re
 import shutil
 import socket
 import ssl
@@ -13,7 +14,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, ClassVar
@@ -64,6 +65,8 @@ class _Azure(_JsonHandler):
             self.reply(200, _cloud_metadata(f"https://{self.headers['Host']}"))
         elif key.endswith("/token"):
             self.reply(200, {"access_token": _unsigned_token(), "token_type": "Bearer", "expires_in": 3600})
+        elif re.search(r"probe\d+x", key):  # tells the generator of facts which path the provider asked for
+            self.reply(400, {"error": {"code": "Probe", "message": f"asked for <{path}>"}})
         elif key.endswith("/checknameavailability"):
             self.reply(200, {"nameAvailable": True})
         elif key.endswith(("/providers", "/resources")):
@@ -164,10 +167,14 @@ def empty_clouds(environment: dict[str, str]) -> None:
 
 
 @contextmanager
-def clouds(home: Path) -> Iterator[dict[str, str]]:
+def clouds(home: Path, with_aws: bool = True) -> Iterator[dict[str, str]]:
     """Start the stand-ins and give Terraform's whole environment, so that none of the caller's credentials reach it."""
     certificate = home / "stand-in.pem"
-    with _moto() as aws, _serving(_Azure, _self_signed(certificate)) as azure, _serving(_RefusingProxy) as proxy:
+    with (
+        _serving(_RefusingProxy) as proxy,
+        _moto() if with_aws else nullcontext(f"http://{proxy}") as aws,
+        _serving(_Azure, _self_signed(certificate)) as azure,
+    ):
         yield {
             "HOME": str(home),
             "CHECKPOINT_DISABLE": "1",

@@ -18,6 +18,7 @@ COMMANDS = (
     "explain",
     "diagnose",
     "rules",
+    "facts",
     "init",
     "new",
     "test",

@@ -51,24 +51,3 @@ def provider_schema(cloud: str, version: str = "") -> Json:
         unfinished.replace(cached)
     schema: Json = json.loads(cached.read_text())
     return schema
-
-
-def block(kind: str) -> Json:
-    found: Json = provider_schema(kind.partition("_")[0])["resource_schemas"][kind]["block"]
-    return found
-
-
-def arguments(kind: str) -> dict[str, bool]:
-    """The string arguments that a configuration can set, and whether each is required."""
-    return {
-        name: bool(attribute.get("required"))
-        for name, attribute in block(kind).get("attributes", {}).items()
-        if name != "id"
-        and attribute.get("type") == "string"
-        and (attribute.get("required") or attribute.get("optional"))
-    }
-
-
-def identity(kind: str) -> list[str]:
-    schemas = provider_schema(kind.partition("_")[0]).get("resource_identity_schemas", {})
-    return list(schemas.get(kind, {}).get("attributes", ()))

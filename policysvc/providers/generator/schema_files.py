@@ -1,4 +1,4 @@
-"""Makes a provider's generated files from what `terraform providers schema -json` prints."""
+"""Makes a provider's schema files from what `terraform providers schema -json` prints."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ class _Member(NamedTuple):
 _Members = tuple[_Member, ...]
 
 
-def generated_files(source: str, schemas: Mapping[str, Json]) -> dict[str, str]:
+def schema_files(source: str, schemas: Mapping[str, Json]) -> dict[str, str]:
     """The text of each file, by its path in the provider's folder.
 
     `schemas` has the provider's entry of `provider_schemas` for each version, newest first.

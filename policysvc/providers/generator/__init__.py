@@ -1,0 +1,1 @@
+"""Makes a provider's generated files from what the provider says of itself."""

@@ -1,0 +1,74 @@
+"""Keys and import ids from the forms that a provider states when it is given a nonsense id to import."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+
+from policysvc.model.errors import BadInput
+from policysvc.providers.generator.provider import Facts, Provider
+from policysvc.providers.generator.rows import PLACES, row_of_address
+
+# Terraform does not say which import an error is about, so each id has a mark that the error repeats.
+MARK = "{mark}"
+NONSENSE = f"/{MARK}/////////////////"
+_MARKED = re.compile(r"probe(\d+)x", re.IGNORECASE)
+_PLAN = ("plan", "-json", "-input=false", "-generate-config-out=imported.tf")
+
+_NAMED_GROUP = re.compile(r"\(\?P<(\w+)>[^)]*\)")
+_PLACEHOLDER = r"\{\{?[\w -]+\}\}?|<[\w -]+>"
+_FORM = re.compile(rf"(?:[\w./:-]*(?:{_PLACEHOLDER}))+(?:/[\w./-]*\w)?(?:[|,;#@][\w./:-]*(?:{_PLACEHOLDER}))*")
+_BARE_FORM = re.compile(r"(?:expected|format)\W+(?:(?:as|of|is|format)\W+)*([\w-]+(?:[/:,|][\w-]+)+)", re.IGNORECASE)
+
+
+def import_errors(provider: Provider, ids: Mapping[str, str]) -> dict[str, str]:
+    """What the provider says when each type imports its id. The mark is in each id, and in each answer, as MARK."""
+    if provider.probe_block is None or not ids:
+        return {}
+    types = sorted(ids)
+    blocks = [f'provider "{provider.name}" {{\n{provider.probe_block}\n}}\n']
+    for number, type_name in enumerate(types):
+        marked = json.dumps(ids[type_name].replace(MARK, f"probe{number}x"))
+        blocks.append(f"import {{\nto = {type_name}.probe\nid = {marked}\n}}\n")
+    texts = sorted(f"{each['summary']}\n{each.get('detail', '')}" for each in provider.errors("".join(blocks), _PLAN))
+    answers = {types[int(mark[1])]: _MARKED.sub(MARK, text) for text in texts if (mark := _MARKED.search(text))}
+    if texts and not answers and len(types) == len(provider.types):
+        raise BadInput(f"{provider.name} stated no id, so it may need settings. It said: {texts[0].strip()}")
+    return answers
+
+
+def add_import_ids(provider: Provider, facts: Facts) -> None:
+    facts.import_errors = import_errors(provider, dict.fromkeys(provider.types, NONSENSE))
+    for type_name, error in facts.import_errors.items():
+        names = [*provider.attributes(type_name), *PLACES]
+        form = next(filter(None, (_over(names, form) for form in stated_forms(error))), None)
+        if form is None:
+            continue
+        address = placeholders(form)
+        row = facts.keys.get(type_name) or row_of_address(provider, type_name, address, "provider import id")
+        for place in (PLACES.keys() & address) - provider.attributes(type_name).keys():
+            form = form.replace(f"{{{place}}}", f"{{{PLACES[place]}}}")
+        facts.keys[type_name] = (row or {"source": "provider import id"}) | {"import_id": form}
+
+
+def stated_forms(error: str) -> list[str]:
+    """The forms in an error, as templates. The one with the most parts is first, since the others leave some out."""
+    text = _NAMED_GROUP.sub(r"{\1}", error.replace(MARK, ""))
+    forms = [re.sub(_PLACEHOLDER, lambda found: f"{{{found[0].strip('{}<>')}}}", form) for form in _FORM.findall(text)]
+    forms += [re.sub(r"[\w-]+", r"{\g<0>}", form) for form in _BARE_FORM.findall(text)]
+    return sorted(forms, key=lambda form: -len(placeholders(form)))
+
+
+def placeholders(form: str) -> list[str]:
+    return re.findall(r"\{([^}]+)\}", form)
+
+
+def _over(attributes: Iterable[str], form: str) -> str | None:
+    """The form with each placeholder spelled as its attribute is, if all have one."""
+    by_letters = {letters(name): name for name in attributes}
+    if any(letters(name) not in by_letters for name in placeholders(form)):
+        return None
+    return re.sub(r"\{([^}]+)\}", lambda found: f"{{{by_letters[letters(found[1])]}}}", form)
+
+
+def letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
