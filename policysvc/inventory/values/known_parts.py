@@ -45,6 +45,10 @@ class Hole:
     origin: str = ""  # what it waits for: `aws_s3_bucket.logs.arn`, `a value made from aws_eip.office.public_ip`
 
     @property
+    def awaited(self) -> str:
+        return self.origin.removeprefix(_MADE_FROM)
+
+    @property
     def is_reference(self) -> bool:
         """Whether it is the whole of what `origin` names, and so equals every other hole with that origin."""
         return bool(self.origin) and not self.origin.startswith(_MADE_FROM)

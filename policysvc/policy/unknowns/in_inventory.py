@@ -111,7 +111,12 @@ class MarkedInput:
             if isinstance(fact, Fact) and fact.value is None and is_read(field):
                 yield field, marker(_why(field, fact), field)
         if is_read("name") and RESOURCE_FIELDS["name_unknown"](inventory, resource):
-            yield "name", marker(_NAME_REASON, "name")
+            parts = self._name_parts(resource)
+            kind = "t" if parts[1:] else "n"
+            yield (
+                "name",
+                "".join(part if isinstance(part, str) else marker(_NAME_REASON, "name", kind=kind) for part in parts),
+            )
         tags = RESOURCE_FIELDS["tags"](inventory, resource) if is_read("tags") else None
         if tags and tags["doubt"]:
             values = {
@@ -120,6 +125,16 @@ class MarkedInput:
             }
             more = {} if tags["complete"] else {MORE: marker(tags["doubt"], "tags", "values", kind="m")}
             yield "tags", tags | {"values": values | more}
+
+    def _name_parts(self, resource: Resource) -> tuple[str | Hole, ...]:
+        inventory, hole = self._subject.inventory, Hole(NOT_UNTIL_APPLY)
+        attribute = RESOURCE_FIELDS["name_attribute"](inventory, resource) or "name"
+        if inventory.names.is_sensitive(resource):
+            return (hole,)
+        if isinstance(written := inventory.known_parts.of(resource, [attribute]).get(attribute), PartialText):
+            return written.parts
+        prefix = resource.values.get(f"{attribute}_prefix") or resource.values.get("name_prefix")
+        return (prefix, hole) if isinstance(prefix, str) else (hole,)
 
 
 def _why(field: str, fact: Fact) -> str:

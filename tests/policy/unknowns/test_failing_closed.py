@@ -11,7 +11,8 @@ from policysvc.model.limits import Limits
 from policysvc.model.run import FactsMissing, Run
 from policysvc.terraform.source.tree import Source
 from tests.policy.sets.support import change, plan_of, write
-from tests.support.cases import check_document
+from tests.support.cases import check_document, plan_document
+from tests.support.paths import CASES as LABELLED
 
 CASES = Path(__file__).with_name("cases")
 SILENT = CASES / "unknown_silent"
@@ -192,6 +193,17 @@ def test_a_place_that_is_not_known_is_unknown_too(by_rule, test):
 def test_a_rule_may_itself_refuse_what_is_unknown(by_rule, case, test):
     report = by_rule(document_of(case), test, 'on_unknown = "warn"')
     assert {found[-1] for found in blocking(report)} == {False}
+
+
+@pytest.mark.parametrize(
+    ("prefix", "expected"), [("/vpc/", [False, False]), ("tmp-", []), ("/vpc/vpc-1", [True, True])]
+)
+def test_the_known_start_of_a_name_decides(judge, prefix, expected):
+    case = "clean_unknown_names_from_one_template"
+    test = f'some r in inventory.resources; r.name != null; startswith(r.name, "{prefix}")'
+    files = {"p/ours.rego": HEADER + f'findings contains finding.fail(r, "Bad.") if {{ {test} }}'}
+    report = judge(plan_document(case), 'policy_set "p" { path = "p" }', LABELLED / case / "src", files=files)
+    assert [found[-1] for found in blocking(report)] == expected
 
 
 RULES = {
