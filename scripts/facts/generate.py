@@ -8,6 +8,7 @@ A provider may have a source of its own, which runs last: `add_facts(provider, f
 
 import argparse
 import hashlib
+import json
 import os
 import tempfile
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from pathlib import Path
 
 from policysvc.providers.coverage import coverage
 from policysvc.providers.generator.files import generated_files, write_generated
-from policysvc.providers.generator.provider import Provider
+from policysvc.providers.generator.provider import LOG_ERRORS, Printed, Provider
 from policysvc.providers.keys import GENERATED_FILE, WRITTEN_FILE, Identities
 from policysvc.providers.schema import FOLDER, SCHEMA_FILE, Schema
 from scripts import cloud_stand_ins
@@ -37,17 +38,17 @@ def files_of(name: str) -> dict[str, str]:
     return generated_files(installed(name), own_sources)
 
 
-def _answer(name: str, configuration: str, arguments: Sequence[str]) -> str:
+def _answer(name: str, configuration: str, arguments: Sequence[str]) -> Printed:
     """What Terraform prints against the stand-ins. It is kept until the question, the version or they change."""
     question = (PROVIDERS[name]["versions"][0], configuration, arguments, Path(cloud_stand_ins.__file__).read_text())
-    cached = CACHE / f"answer-{name}-{hashlib.sha256(repr(question).encode()).hexdigest()[:16]}.json"
+    cached = CACHE / f"printed-{name}-{hashlib.sha256(repr(question).encode()).hexdigest()[:16]}.json"
     if not cached.exists():
         with tempfile.TemporaryDirectory() as home, cloud_stand_ins.clouds(Path(home), name == "aws") as environment:
-            printed = terraform(name, configuration, list(arguments), environment | {"GOGC": "400"})
+            printed = terraform(name, configuration, list(arguments), environment | LOG_ERRORS | {"GOGC": "400"})
         unfinished = cached.with_suffix(f".{os.getpid()}")
-        unfinished.write_text(printed)
+        unfinished.write_text(json.dumps(printed))
         unfinished.replace(cached)
-    return cached.read_text()
+    return Printed(*json.loads(cached.read_text()))
 
 
 def _row_count(file: Path) -> int:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from policysvc.providers.generator.provider import Printed
 from policysvc.providers.schema import FOLDER
 from scripts.plan_cases import cli_configuration
 from tests.support.programs import CACHE, program
@@ -21,7 +22,7 @@ Json = dict[str, Any]
 
 def terraform(
     cloud: str, configuration: str, arguments: list[str], environment: Mapping[str, str], version: str = ""
-) -> str:
+) -> Printed:
     """What one command prints. Callers read failure from that, because some want Terraform's diagnostics."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -29,9 +30,8 @@ def terraform(
         (folder / "main.tf").write_text(configuration)
         settings = {"HOME": temporary, "CHECKPOINT_DISABLE": "1", "TF_CLI_CONFIG_FILE": str(folder / "cli.tfrc")}
         command = [str(program("terraform")), *arguments]
-        return subprocess.run(
-            command, cwd=folder, env={**settings, **environment}, stdout=subprocess.PIPE, text=True
-        ).stdout
+        done = subprocess.run(command, cwd=folder, env={**settings, **environment}, capture_output=True, text=True)
+        return Printed(done.stdout, done.stderr)
 
 
 def _newest(cloud: str) -> str:
@@ -46,7 +46,7 @@ def provider_schema(cloud: str, version: str = "") -> Json:
         # Tests run side by side, and none may read half a file.
         unfinished = cached.with_suffix(f".{os.getpid()}")
         unfinished.write_text(
-            json.dumps(json.loads(printed)["provider_schemas"][f"registry.terraform.io/hashicorp/{cloud}"])
+            json.dumps(json.loads(printed.output)["provider_schemas"][f"registry.terraform.io/hashicorp/{cloud}"])
         )
         unfinished.replace(cached)
     schema: Json = json.loads(cached.read_text())

@@ -9,12 +9,12 @@ import os
 import socket
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from policysvc.model.errors import BadInput
-from policysvc.providers.generator.provider import Provider
+from policysvc.providers.generator.provider import LOG_ERRORS, Printed, Provider
 
 LOCK_FILE = ".terraform.lock.hcl"
 _SECONDS = 600
@@ -46,11 +46,14 @@ def _plugins(folder: Path) -> Path:
     return (folder / os.environ.get("TF_DATA_DIR", ".terraform") / "providers").resolve()
 
 
-def _printed(program: str, folder: Path, requirement: str, configuration: str, arguments: Sequence[str]) -> str:
-    return _run(program, folder, requirement + configuration, arguments).stdout
+def _printed(program: str, folder: Path, requirement: str, configuration: str, arguments: Sequence[str]) -> Printed:
+    done = _run(program, folder, requirement + configuration, arguments, LOG_ERRORS)
+    return Printed(done.stdout, done.stderr)
 
 
-def _run(program: str, folder: Path, configuration: str, arguments: Sequence[str]) -> subprocess.CompletedProcess[str]:
+def _run(
+    program: str, folder: Path, configuration: str, arguments: Sequence[str], settings: Mapping[str, str] = {}
+) -> subprocess.CompletedProcess[str]:
     with tempfile.TemporaryDirectory() as temporary, socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # held but not listening, so that nothing else can take the port
         home, proxy = Path(temporary), f"127.0.0.1:{closed.getsockname()[1]}"
@@ -59,6 +62,7 @@ def _run(program: str, folder: Path, configuration: str, arguments: Sequence[str
         (home / ".terraform").mkdir()
         (home / ".terraform" / "providers").symlink_to(_plugins(folder))
         environment = {
+            **settings,
             "HOME": temporary,
             "CHECKPOINT_DISABLE": "1",
             "HTTP_PROXY": f"http://{proxy}",

@@ -8,10 +8,9 @@ from policysvc.model.errors import BadInput
 from policysvc.providers.generator.provider import Facts, Provider
 from policysvc.providers.generator.rows import PLACES, row_of_address
 
-# Terraform does not say which import an error is about, so each id has a mark that the error repeats.
-MARK = "{mark}"
+MARK = "probe0x"  # a name that nothing has
 NONSENSE = f"/{MARK}/////////////////"
-_MARKED = re.compile(r"probe(\d+)x", re.IGNORECASE)
+_LOGGED = re.compile(r'^\S+ \[ERROR\] vertex "(.*?)" error: (.*?)(?=^\d{4}-\S+ \[|\Z)', re.MULTILINE | re.DOTALL)
 _PLAN = ("plan", "-json", "-input=false", "-generate-config-out=imported.tf")
 
 _NAMED_GROUP = re.compile(r"\(\?P<(\w+)>[^)]*\)")
@@ -21,19 +20,22 @@ _BARE_FORM = re.compile(r"(?:expected|format)\W+(?:(?:as|of|is|format)\W+)*([\w-
 
 
 def import_errors(provider: Provider, ids: Mapping[str, str]) -> dict[str, str]:
-    """What the provider says when each type imports its id. The mark is in each id, and in each answer, as MARK."""
+    """What the provider says when each type imports its id."""
     if provider.probe_block is None or not ids:
         return {}
-    types = sorted(ids)
     blocks = [f'provider "{provider.name}" {{\n{provider.probe_block}\n}}\n']
-    for number, type_name in enumerate(types):
-        marked = json.dumps(ids[type_name].replace(MARK, f"probe{number}x"))
-        blocks.append(f"import {{\nto = {type_name}.probe\nid = {marked}\n}}\n")
-    texts = sorted(f"{each['summary']}\n{each.get('detail', '')}" for each in provider.errors("".join(blocks), _PLAN))
-    answers = {types[int(mark[1])]: _MARKED.sub(MARK, text) for text in texts if (mark := _MARKED.search(text))}
-    if texts and not answers and len(types) == len(provider.types):
-        raise BadInput(f"{provider.name} stated no id, so it may need settings. It said: {texts[0].strip()}")
+    blocks += [f"import {{\nto = {kind}.probe\nid = {json.dumps(ids[kind])}\n}}\n" for kind in sorted(ids)]
+    printed = provider.terraform("".join(blocks), _PLAN)
+    logged = dict(_LOGGED.findall(printed.log))
+    answers = {kind: logged[f"{kind}.probe"] for kind in sorted(ids) if f"{kind}.probe" in logged}
+    if not answers and (errors := _errors(printed.output)):
+        raise BadInput(f"{provider.name} could not be asked for its ids, and may need settings. It said: {errors[0]}")
     return answers
+
+
+def _errors(json_lines: str) -> list[str]:
+    diagnostics = (json.loads(line).get("diagnostic", {}) for line in json_lines.splitlines())
+    return [f"{each['summary']} {each['detail']}".strip() for each in diagnostics if each.get("severity") == "error"]
 
 
 def add_import_ids(provider: Provider, facts: Facts) -> None:

@@ -1,14 +1,23 @@
 """An installed provider, as the generator sees it, and the facts that are gathered from it."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from policysvc.providers.keys import Row
 from policysvc.terraform.plan.model import Json
 
+# An import's diagnostic does not say which resource it is about. The log does.
+LOG_ERRORS = {"TF_LOG_CORE": "error"}
+
+
+class Printed(NamedTuple):
+    output: str
+    log: str
+
+
 # Takes a configuration and a command's arguments, and gives what the command prints, whether or not it fails.
-Terraform = Callable[[str, Sequence[str]], str]
+Terraform = Callable[[str, Sequence[str]], Printed]
 
 
 @dataclass(frozen=True)
@@ -44,11 +53,6 @@ class Provider:
         """The attributes of the type's identity schema. Most types have none."""
         found: Json = self.schema.get("resource_identity_schemas", {}).get(type_name, {}).get("attributes", {})
         return found
-
-    def errors(self, configuration: str, arguments: Sequence[str]) -> list[Json]:
-        """The errors of a command that prints JSON lines, such as `plan -json`."""
-        messages = map(json.loads, self.terraform(configuration, arguments).splitlines())
-        return [each["diagnostic"] for each in messages if each.get("diagnostic", {}).get("severity") == "error"]
 
 
 @dataclass

@@ -23,9 +23,16 @@ def row_of_address(provider: Provider, type_name: str, address: Sequence[str], s
         within = [name for name in own if name != NAME]
         scope = "parent" if within else "account"
         return {"what": NAME, "key": NAME, "scope": scope, "within": ",".join(within), "source": source}
-    key = ",".join(name if arguments[name] else f"{name}?" for name in own)
+    key = ",".join(key_part(provider, type_name, name) for name in own)
     is_anchored = any(arguments[name] for name in own)
     return {"what": "identity", "key": key, "scope": "account", "source": source} if is_anchored else None
+
+
+def key_part(provider: Provider, type_name: str, name: str) -> str:
+    """Two objects that leave out a place share it. Two that leave an id to the cloud do not."""
+    attribute = provider.attributes(type_name)[name]
+    is_shared = name in (*LOCATING, *PLACES) or not attribute.get("computed")
+    return f"{name}?" if attribute.get("optional") and is_shared else name
 
 
 def assigned(source: str) -> Row:
