@@ -24,5 +24,14 @@ _listed(items) := sprintf("%s and %d more", [concat(", ", array.slice(items, 0, 
 quoted(value) := strings.replace_n({"${": "$${", "%{": "%%{"}, sprintf("%q", [value]))
 
 # METADATA
-# description: The cloud's word for an account.
-account(cloud) := object.get({"azurerm": "subscription", "google": "project"}, cloud, "account")
+# description: The provider's word for an account, such as subscription or cluster.
+account(cloud) := object.get({"azurerm": "subscription", "google": "project"}, cloud, target(cloud))
+
+# METADATA
+# description: The word that the provider declares for what it points at, such as cluster. Otherwise "account".
+target(cloud) := object.get(_declared_words, cloud, "account")
+
+_declared_words := {provider.cloud: provider.account_word |
+	some provider in input.providers
+	is_string(provider.account_word)
+}

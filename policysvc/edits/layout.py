@@ -11,6 +11,7 @@ from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Fact, Provider, Resource
 from policysvc.inventory.modules import Module, ModuleCall, ResourceBlock
 from policysvc.inventory.targets.accounts import account_of
+from policysvc.inventory.targets.settings import account_arguments
 from policysvc.terraform.plan.expressions import is_set
 
 NO_EFFECT = Effect()
@@ -120,6 +121,6 @@ def _text_of(block: ResourceBlock) -> object:
 
 
 def _account(fact: Fact, provider: Provider) -> str | None:
-    if not cloud_named(provider.cloud).account_arguments:
+    if not account_arguments(provider):
         return None
     return fact.value or fact.origin or f"account of {provider.address}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from policysvc.providers.declaration import Target
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.source.values import Unknown
 
@@ -65,6 +66,9 @@ class Provider:
     zone: Fact = NO_FACT
     account: Fact = NO_FACT
     has_regions: bool = False
+    target: Target | None = None  # what `provider.toml` says that its account is; the three clouds have modules instead
+    # For a target that resources go on below, as with Vault's namespaces: the server, and the path on it.
+    nesting: tuple[Fact, Fact] | None = None
 
 
 @dataclass(eq=False, slots=True, repr=False)

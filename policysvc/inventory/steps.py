@@ -122,7 +122,7 @@ class Steps:
 
     @cached_property
     def account_names(self) -> AccountNames:
-        return AccountNames(self.providers, self.resolver, self.mentions)
+        return AccountNames(self.providers, self.resolver, self.mentions, self.facts)
 
     @cached_property
     def account_mentions(self) -> AccountMentions:

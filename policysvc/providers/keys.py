@@ -3,6 +3,7 @@
 The rows of a type come in layers: the generated one, then ours in `keys.tsv`, then those of each user's folder.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policysvc.providers.schema import FOLDER
+from policysvc.terraform.plan.expressions import values_at
+from policysvc.terraform.plan.model import Json
 
 WRITTEN_FILE = "keys.tsv"
 GENERATED_FILE = "generated/keys.tsv"
@@ -20,6 +23,7 @@ COLUMNS = (
 NAME = "name"  # the `what` of a key that is the object's name
 ASSIGNED = "assigned"  # the `scope` of a type whose id the cloud picks, and which so cannot clash
 _REMEMBERED_TYPES = 8192
+_PLACE = re.compile(r"\{([\w.]+)\}")
 
 Row = dict[str, str]
 
@@ -50,6 +54,13 @@ class Key(NamedTuple):
     def attribute(self) -> str:
         """The path of a name."""
         return self.parts[0].path
+
+    def namespace_for(self, values: Json) -> str:
+        """A manifest says itself what kind of object it is, so its row has `{path}` in the namespace."""
+        if "{" not in self.namespace:
+            return self.namespace
+        filled = _PLACE.sub(lambda found: str(next(iter(values_at(values, found[1])), "")), self.namespace)
+        return " ".join(filled.split())
 
 
 class Identity(NamedTuple):

@@ -12,6 +12,7 @@ from policysvc import __version__
 from policysvc.inventory.clouds.key_tables import read_identities
 from policysvc.inventory.clouds.tables import Row, read_tables
 from policysvc.model.errors import ConfigError
+from policysvc.providers.declaration import Declarations
 from policysvc.providers.keys import Identities, Key, items_in
 from policysvc.redaction.names import SecretNames, secret_names_of
 
@@ -104,7 +105,14 @@ class PlaceWords(NamedTuple):
 
 
 class CloudFacts:
-    def __init__(self, tables: dict[str, list[Row]], identities: Identities, users_keys: Sequence[Row] = ()) -> None:
+    def __init__(
+        self,
+        tables: dict[str, list[Row]],
+        identities: Identities,
+        users_keys: Sequence[Row] = (),
+        declarations: Declarations | None = None,
+    ) -> None:
+        self.declarations = declarations or Declarations()
         self._tables = tables
         self._users_keys = users_keys
         self.identity = identities.of
@@ -148,7 +156,8 @@ class CloudFacts:
 
     @cached_property
     def revision(self) -> str:
-        return hashlib.sha256(json.dumps([self._tables, self._users_keys, __version__]).encode()).hexdigest()[:12]
+        facts = [self._tables, self._users_keys, self.declarations.users, __version__]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]
 
     def name_of(self, kind: str) -> Key | None:
         return self.identity(kind).name
@@ -162,6 +171,10 @@ class CloudFacts:
     def speaks_of_other_regions(self, kind: str) -> bool:
         """Peerings, routes and the like are usually named for their far end."""
         return "names_other_regions" in self._traits(kind)
+
+    def speaks_of_other_accounts(self, kind: str) -> bool:
+        """A Vault namespace is named for itself, and is made through the provider of the one above it."""
+        return "names_other_accounts" in self._traits(kind)
 
     def may_name_its_target(self, kind: str) -> bool:
         """A parameter may be named for the resource whose address it holds, and a firewall for what it admits."""
@@ -276,7 +289,9 @@ def matches_any(kind: str, patterns: Iterable[str]) -> bool:
 def load_facts(extensions: Sequence[Path] = ()) -> CloudFacts:
     if not extensions:
         return _our_facts()
-    facts = CloudFacts(read_tables(extensions), *read_identities(extensions))
+    from policysvc.inventory.clouds.declaration_files import read_declarations
+
+    facts = CloudFacts(read_tables(extensions), *read_identities(extensions), read_declarations(extensions))
     for kind in sorted(facts.lingering_names.keys() - _our_facts().lingering_names.keys()):
         if facts.name_of(kind) is None:
             raise ConfigError(

@@ -8,6 +8,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from policysvc.model.errors import ConfigError
+from policysvc.providers.declaration import DECLARATION_FILE
 
 DATA = Path(__file__).parent / "data"
 Row = dict[str, str]
@@ -38,7 +39,7 @@ def read_tables(extensions: Sequence[Path] = ()) -> dict[str, list[Row]]:
     tables = {name: _our_table(name) for name in KEYS}
     for folder in extensions:
         files = sorted(folder.glob("*.tsv"))
-        if not files and not any(folder.glob("*/**/*.tsv")):
+        if not files and not any(folder.glob("*/**/*.tsv")) and not any(folder.glob(f"*/{DECLARATION_FILE}")):
             raise ConfigError(f"{folder} holds no table of cloud facts. Add one, such as keys.tsv.")
         for file in files:
             rows = list(checked_rows(file))

@@ -9,6 +9,7 @@ from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import NO_FACT, Fact, Resource
 from policysvc.inventory.modules import ResourceBlock
 from policysvc.inventory.targets.accounts import account_of
+from policysvc.inventory.targets.settings import account_arguments
 from policysvc.inventory.values.references import References
 
 REGION, ZONE, ACCOUNT = "region", "zone", "account"
@@ -65,7 +66,7 @@ class Places:
 
     def _owner(self, resource: Resource) -> Fact:
         cloud = cloud_named(resource.cloud)
-        if not cloud.account_arguments:
+        if not account_arguments(resource.provider):
             return NO_FACT
         has_own = cloud.has_own_account(resource)
         # A data source may read what another account shares.

@@ -21,6 +21,7 @@ from policysvc.inventory.hints.account_words import (
 from policysvc.inventory.model import Provider, Resource
 from policysvc.inventory.modules import Module
 from policysvc.inventory.targets.accounts import account_of
+from policysvc.inventory.targets.settings import account_arguments
 from policysvc.terraform.plan.expressions import arguments, traversals
 
 # Beside one of these, an account's name is that of a far end, or of whoever is given access.
@@ -155,6 +156,7 @@ class AccountMentions:
             not _RELATIONS.isdisjoint(set(word.words) - set(word.name))
             or (word.module is not None and not self._providers_in[word.module].isdisjoint(aliases))
             or _points_at(resource, aliases)
+            or (not word.module and self._facts.speaks_of_other_accounts(resource.type))
             or (not other_stage and (is_hub or is_about_others))
         )
         return AccountMention(
@@ -189,8 +191,7 @@ def _one_of_each_kind(providers: Iterable[Provider]) -> list[Provider]:
 
 
 def _account_choice(provider: Provider) -> list[object]:
-    cloud = cloud_named(provider.cloud)
-    paths = cloud.account_arguments + cloud.credential_arguments
+    paths = account_arguments(provider) + cloud_named(provider.cloud).credential_arguments
     return [provider.expressions.get(path.partition(".")[0]) for path in paths]
 
 

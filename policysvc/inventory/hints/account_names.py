@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.hints.account_words import (
     Words,
@@ -18,13 +19,16 @@ from policysvc.inventory.hints.account_words import (
 from policysvc.inventory.hints.mentions import Mentions
 from policysvc.inventory.model import Provider
 from policysvc.inventory.modules import Module
+from policysvc.inventory.targets.settings import account_arguments
 from policysvc.inventory.values.from_plan import attribute_of
 from policysvc.inventory.values.resolver import Resolver
+from policysvc.providers.addresses import without_credentials
 from policysvc.terraform.plan.expressions import arguments, traversals
 
 _ABOUT_ACCOUNTS = re.compile(r"account|subscription|project|profile|role", re.IGNORECASE)
 _REFERENCE = re.compile(r"""\b(?:var|local)(?:\.[\w-]+|\["[\w-]+"\])+""")
 _STEP = re.compile(r"[\w-]+")
+_TOP_LEVEL_DOMAIN = re.compile(r"\.(?:dev|test)(?=[:/]|$)")  # which names no stage
 _MAX_VALUES = 5000
 Path = tuple[str, ...]
 
@@ -53,13 +57,17 @@ class OtherName(NamedTuple):
 
 
 class AccountNames:
-    def __init__(self, providers: Sequence[Provider], resolver: Resolver, mentions: Mentions) -> None:
-        self._providers = [each for each in providers if cloud_named(each.cloud).account_arguments]
+    def __init__(
+        self, providers: Sequence[Provider], resolver: Resolver, mentions: Mentions, facts: CloudFacts
+    ) -> None:
+        self._facts = facts
+        self._providers = [each for each in providers if account_arguments(each)]
         self._resolver = resolver
         self.of_alias: dict[Provider, Words] = {}
         for provider in self._providers:
             place = mentions.of_provider(provider)
             place_words = words_in(place.words) if place else ()
+            place_words += (provider.cloud, provider.target.word) if provider.target else ()
             name = tuple(word for word in telling(words_in(provider.alias or "")) if word not in place_words)
             if name and not provider.has_for_each:
                 self.of_alias[provider] = name
@@ -80,7 +88,8 @@ class AccountNames:
         values = list(self._named_values(provider))
         accounts = {provider.account.value, self._plain(provider, "profile")}
         read = [each for each in values if any(path[: len(each.path)] == each.path for path in references)]
-        taken = [each for each in values if each.account in accounts or (each in read and not provider.account.value)]
+        is_one_value = provider.account.value and not provider.target
+        taken = [each for each in values if each.account in accounts or (each in read and not is_one_value)]
         for expected in (each for each in values if says(each.words, name) and each not in read + taken):
             for found in sorted(taken, key=lambda each: each not in read):
                 words = in_place_of(name, expected.words, found.words)
@@ -94,7 +103,7 @@ class AccountNames:
                         spelled,
                         ".".join(expected.path),
                         alias.address if alias else None,
-                        expected_account=expected.account,
+                        expected_account=None if provider.target else expected.account,
                     )
         return None
 
@@ -155,18 +164,24 @@ class AccountNames:
         for provider, references in self._references.items():
             values = {path: self._plain(provider, path) for path in _choosing_arguments(provider)}
             found[provider] = {".".join(path): words_in(".".join(path[1:])) for path in references} | {
-                f'{path} "{value}"': words_in(value) for path, value in values.items() if value
+                f'{path} "{value}"': words_in(_TOP_LEVEL_DOMAIN.sub("", value))
+                for path, value in values.items()
+                if value
             }
         return found
 
     def _plain(self, provider: Provider, path: str) -> str | None:
         value = self._resolver.provider_argument(provider, path).value
-        return value if isinstance(value, str) and (provider, path) not in self._resolver.sensitive_arguments else None
+        if not isinstance(value, str) or (provider, path) in self._resolver.sensitive_arguments:
+            return None
+        if provider.target:
+            return None if self._facts.secret_names(provider.cloud).has(path) else without_credentials(value)
+        return value
 
     def _named_values(self, provider: Provider) -> Iterator[_Named]:
         cloud = cloud_named(provider.cloud)
         for path, value in self._leaves[provider.module]:
-            account = cloud.account_in_argument(value)
+            account = ".".join(path) if provider.target else cloud.account_in_argument(value)
             if account or "profile" in ".".join(path):
                 yield _Named(path, account or value)
         # Accounts that the plan creates or reads have ids that may not be known yet.
@@ -206,12 +221,12 @@ class AccountNames:
 
 
 def _choosing_arguments(provider: Provider) -> Path:
-    return (*cloud_named(provider.cloud).account_arguments, "profile")
+    return (*account_arguments(provider), "profile")
 
 
 def _written_references(provider: Provider) -> Iterator[Path]:
     for path, expression in arguments(provider.expressions):
-        if path in _choosing_arguments(provider):
+        if path in _choosing_arguments(provider) or (provider.target and path == provider.target.block):
             yield from (tuple(map(str, traversal)) for traversal in traversals(expression))
 
 

@@ -6,8 +6,9 @@ from functools import cached_property
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.identifiers import normal_region, parse_identifier, region_of_zone, separate_partition
 from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.keys.attributes import is_unknown_in
 from policysvc.inventory.keys.model import NOT_IN_SCOPE, Part, PartKind, Scope
-from policysvc.inventory.keys.uses import Keys, KeyUse, is_unknown
+from policysvc.inventory.keys.uses import Keys, KeyUse
 from policysvc.inventory.model import Resource
 from policysvc.inventory.targets.accounts import account_of
 from policysvc.inventory.values.origins import Argument, Origins, is_template
@@ -35,22 +36,29 @@ class Scopes:
     ) -> None:
         self._resources = resources
         self._keys = keys
+        self._attributes = keys.attributes
         self._resolver = resolver
         self._origins = origins
         self._references = references
         self._facts = facts
 
     def of(self, use: KeyUse) -> Scope:
+        not_parents = _LOCATING if use.resource.provider.target else _NOT_PARENTS
         parents = {
             attribute: self._parent(use, attribute)
             for attribute in use.row.within
-            if attribute not in _NOT_PARENTS and use.row.scope != "global"
+            if attribute not in not_parents and use.row.scope != "global"
         }
         account = self._account(use)
+        provider = use.resource.provider
+        if provider.target and provider.nesting and use.row.scope != "global":
+            account, above = (Part.of(fact, provider.address) for fact in provider.nesting)
+            attribute = next(part.continued_by for part in provider.target.parts if part.continued_by)
+            parents[attribute] = _continued(above, parents.get(attribute, NOT_IN_SCOPE))
         region, zone = self._region_and_zone(use)
         if not parents:
             return Scope(account, region, zone, NOT_IN_SCOPE)
-        if "bucket" in parents:
+        if "bucket" in parents and not provider.target:
             account, region = _partition(use.resource), NOT_IN_SCOPE  # a bucket's name is global
         return Scope(_account_given_by(parents.values()) or account, region, zone, _joined(parents))
 
@@ -79,6 +87,8 @@ class Scopes:
         resource, scope, cloud = use.resource, use.row.scope, cloud_named(use.resource.cloud)
         locating = _LOCATING.intersection(use.row.within)
         in_region = scope in ("region", "zone") or (scope == "parent" and (cloud.parents_are_regional or locating))
+        if in_region and not resource.regional and resource.provider.target:
+            return Part("region of the environment", PartKind.UNKNOWN), NOT_IN_SCOPE
         if not in_region or not resource.regional:
             return NOT_IN_SCOPE, NOT_IN_SCOPE
         region, zone = Part.of(resource.region, resource.address), resource.zone
@@ -96,7 +106,10 @@ class Scopes:
         resource, row = use.resource, use.row
         has_name_twin = _has_twin(row, attribute, "_id", "_name")
         takes_identifier = attribute.endswith(_IDENTIFIER_SUFFIXES)
-        if use.is_ending or not is_unknown(resource, attribute):
+        is_known = use.is_ending or not is_unknown_in(use.change, attribute)
+        if inherited := self._attributes.from_provider(resource, use.values, attribute):
+            return inherited
+        if is_known:
             value = (
                 next(iter(values_at(use.values, attribute)), None) if "." in attribute else use.values.get(attribute)
             )
@@ -106,6 +119,8 @@ class Scopes:
                 text = text.replace(":", "/").rpartition("/")[2]
             return _known_parent(resource, text)
         given = self._origins.first_given(Argument(resource, attribute), needs_source=False)
+        if self._attributes.written_as(resource, attribute) != attribute:
+            return Part(str(given), PartKind.UNKNOWN)
         value = self._resolver.resource_argument(*given).value
         if value is None and given.resource.block.configured:
             is_given_by_twin = has_name_twin or _has_twin(row, attribute, "_name", "_id")
@@ -117,7 +132,7 @@ class Scopes:
             return Part(origin or self._origins.of(given), PartKind.UNKNOWN)
         name = self._keys.name(parent) if has_name_twin or not takes_identifier else None
         if name and self._facts.name_of(parent.type) and not self._keys.shares_name(parent):
-            return _known_parent(resource, name)
+            return _known_parent(resource, self._attributes.usual_text(resource, attribute, name))
         is_new = (
             parent.managed
             and parent.action in ("create", "replace")
@@ -130,6 +145,14 @@ class Scopes:
 def _partition(resource: Resource) -> Part:
     """A key that is unique worldwide is so within one partition, such as AWS's for China."""
     return Part(separate_partition(resource.region.value or resource.provider.region.value) or "")
+
+
+def _continued(above: Part, below: Part) -> Part:
+    """One path, from the part that the provider gives and the part that the resource does."""
+    if NOT_IN_SCOPE in (above, below):
+        return below if above == NOT_IN_SCOPE else above
+    kind = below.kind if above.kind is PartKind.KNOWN else PartKind.UNKNOWN
+    return Part(f"{above.text}/{below.text}", kind)
 
 
 def _has_twin(row: Key, attribute: str, suffix: str, twin_suffix: str) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from policysvc.inventory.clouds.conditions import holds, paths_in
 from policysvc.inventory.clouds.facts import CloudFacts, type_matches
 from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.keys.attributes import KeyAttributes, is_unknown_in
 from policysvc.inventory.keys.model import UniqueKey
 from policysvc.inventory.keys.spellings import Spellings, folded, written_name
 from policysvc.inventory.model import Computed, Resource
@@ -78,6 +79,7 @@ class Keys:
         spellings: Spellings,
         facts: CloudFacts,
     ) -> None:
+        self.attributes = KeyAttributes(resolver, facts)
         self._spellings = spellings
         self._resolver = resolver
         self._origins = origins
@@ -95,7 +97,11 @@ class Keys:
 
     def name(self, resource: Resource) -> str | None:
         row = self._facts.name_of(resource.type)
-        name = next(iter(values_at(resource.values, row.attribute if row else "name")), None)
+        change = self.attributes.usual_change(resource, resource.change)
+        values = (
+            resource.values if change is resource.change else change["before" if resource.leaves_state else "after"]
+        )
+        name = next(iter(values_at(values, row.attribute if row else "name")), None)
         return name if type(name) is str else None
 
     def is_sensitive(self, resource: Resource) -> bool:
@@ -136,7 +142,8 @@ class Keys:
 
     def _is_chosen(self, resource: Resource, attribute: str) -> bool:
         is_generated = resource.values.get(f"{attribute}_prefix") or resource.values.get("name_prefix")
-        return not is_generated and self._resolver.resource_argument(resource, attribute).value is not None
+        argument = self._resolver.resource_argument(resource, self.attributes.written_as(resource, attribute))
+        return not is_generated and argument.value is not None
 
     def _makers(self, use: KeyUse) -> frozenset[Resource]:
         """The objects from which the name is taken, if all are in its own cloud."""
@@ -149,11 +156,13 @@ class Keys:
 
     def _uses(self, resource: Resource, row: Key) -> list[KeyUse]:
         """The keys that stay or come are first, and those that end follow."""
-        change = resource.change
+        change, *deposed = (
+            self.attributes.usual_change(resource, each) for each in (resource.change, *resource.deposed)
+        )
         coming = {} if resource.leaves_state else dict(self._keys(resource, row, change, "after"))
         former = coming if resource.action == "no-op" else dict(self._keys(resource, row, change, "before"))
         uses = [KeyUse(resource, row, key, _live_state(resource, key in former), change, coming[key]) for key in coming]
-        for each in (change, *resource.deposed):
+        for each in (change, *deposed):
             actions = each["actions"]
             state = "forgotten" if "forget" in actions else "destroyed"
             keys = former if each is change else dict(self._keys(resource, row, each, "before"))
@@ -171,7 +180,7 @@ class Keys:
         for combination in product(*(self._values(resource, row, part, change, side) for part in row.parts)):
             texts = [value.text if value.is_known else [value.text] for value in combination]
             text = combination[0].text if row.is_name else json.dumps(texts)
-            yield UniqueKey(row.namespace, text, all(value.is_known for value in combination)), combination
+            yield UniqueKey(row.namespace_for(values), text, all(value.is_known for value in combination)), combination
 
     def _values(self, resource: Resource, row: Key, part: KeyPart, change: Json, side: str) -> list[_Value]:
         """One for each member of a list. With none, the resource has no such key."""
@@ -185,7 +194,7 @@ class Keys:
         if found:
             is_sensitive = is_marked_at(change.get(f"{side}_sensitive"), part.path)
             return [_Value(text, shown, is_sensitive=is_sensitive) for text, shown in found]
-        if side == "after" and is_unknown(resource, part.path):
+        if side == "after" and is_unknown_in(change, part.path):
             return [self._unknown_value(Argument(resource, part.path), row, part)]
         return [_left_to_provider(resource, part)] if part.is_optional else []
 
@@ -222,8 +231,7 @@ def _left_to_provider(resource: Resource, part: KeyPart) -> _Value:
 
 
 def is_unknown(resource: Resource, path: str) -> bool:
-    marks = resource.change.get("after_unknown")
-    return resource.is_unknown(path.partition(".")[0]) or True in values_at(marks, path)
+    return is_unknown_in(resource.change, path)
 
 
 def _is_pending(resource: Resource, path: str) -> bool:

@@ -7,7 +7,8 @@ from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.identifiers import IDENTIFIER_ATTRIBUTES, parse_identifier, separate_partition
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Fact, Provider, Resolved, Resource
-from policysvc.inventory.targets.settings import comparable
+from policysvc.inventory.targets.declared import settle_targets
+from policysvc.inventory.targets.settings import comparable, label_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.expressions import follow, is_set
 from policysvc.terraform.plan.model import Json
@@ -31,6 +32,8 @@ def settle_accounts(
     environment: Mapping[str, str],
 ) -> None:
     """`mapped` is the operator's word, by cloud, for the account of the workspace's own credentials."""
+    others = [provider for provider in providers if not cloud_named(provider.cloud).account_arguments]
+    settle_targets(others, resolver, facts, mapped, environment)
     groups: dict[_Credentials, list[Provider]] = {}
     may_be_set: set[Provider] = set()  # a plan shows `coalesce(var.x, "a")` as `var.x`, which may be null
     for provider in providers:
@@ -65,7 +68,7 @@ def settle_accounts(
             if chosen and chosen.value is None:
                 cause = chosen.evidence[0]
             reason = f"{cause}; {cloud.account_hint} would settle it"
-            shared = Fact(None, (reason,), f"account of {_label(plainest)}" if not known else None)
+            shared = Fact(None, (reason,), f"account of {label_of(plainest)}" if not known else None)
         for provider in members:
             provider.account = provider.account if provider.account.value else shared
 
@@ -75,6 +78,7 @@ def settle_accounts(
             reason = "the provider configuration is not known; source that has every module would settle it"
             doubt = Fact(None, (reason,), f"account of {provider.key}")
             provider.account = provider.candidates[0].account if len(accounts) == 1 else doubt
+            provider.nesting = provider.candidates[0].nesting if len(accounts) == 1 else None
 
 
 def account_of(resource: Resource, facts: CloudFacts) -> Fact:
@@ -161,9 +165,3 @@ def account_in_change(resource: Resource, change: Json, facts: CloudFacts) -> st
         if not account and (identifier := parse_identifier(before.get(attribute))):
             account = identifier.account
     return account if isinstance(account, str) else None
-
-
-def _label(provider: Provider) -> str:
-    if not provider.has_for_each or not provider.resources:
-        return provider.address
-    return f"the provider of {provider.resources[0].address}"

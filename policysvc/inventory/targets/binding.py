@@ -7,7 +7,7 @@ from policysvc.inventory.model import OtherBlock, Provider, Resource
 from policysvc.inventory.modules import Module, ModuleCall, ResourceBlock
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.terraform.plan.address import Key, within
-from policysvc.terraform.plan.expressions import arguments, provider_cloud, traversals
+from policysvc.terraform.plan.expressions import arguments, cloud_of, provider_cloud, traversals
 from policysvc.terraform.plan.model import Json, Plan
 
 
@@ -20,6 +20,7 @@ class _Declaration(NamedTuple):
 class Providers:
     def __init__(self, plan: Plan, root: Module, resolver: Resolver) -> None:
         self._root = root
+        self._configs = plan.provider_configs
         self._resolver = resolver
         self._by_key: dict[str, Provider] = {}
         self._by_declaration: dict[_Declaration, Provider] = {}
@@ -66,12 +67,31 @@ class Providers:
         self._by_declaration[_Declaration(module.call.path, name, alias)] = provider
         return provider
 
-    def _default(self, name: str, cloud: str) -> Provider:
+    def _default(self, name: str, source: str) -> Provider:
+        """The root module's default configuration. `source` is a full address, or only the provider's type."""
         in_root = _Declaration("", name, None)
-        if in_root not in self._by_declaration:
-            provider = self._add({"name": name, "full_name": cloud})
+        if found := self._inherited("", name, source):
+            return found
+        if in_root in self._by_declaration:
+            # The root module gives this name to another provider, and has none for this one.
+            in_root = _Declaration("", source, None)
+            implied = Provider(f'provider["{source}"]', name, cloud_of(source), None, self._root, {}, source)
+            implied.declared = False
+            self._by_declaration[in_root] = implied
+        else:
+            provider = self._add({"name": name, "full_name": source})
             provider.declared = bool(provider.declared)  # a block, even an empty one, has an entry in the plan
         return self._by_declaration[in_root]
+
+    def _inherited(self, module_path: str, name: str, source: str) -> Provider | None:
+        """A module's default configuration of a provider. The source decides, whatever each module calls it."""
+        named = self._by_declaration.get(_Declaration(module_path, name, None))
+        if named and _may_be(named, source):
+            return named
+        defaults = (
+            each for at, each in self._by_declaration.items() if (at.module_path, at.alias) == (module_path, None)
+        )
+        return next((each for each in defaults if "/" in source and each.source == source), None)
 
     def _find_uses(self) -> None:
         """A block with no instances uses its provider all the same, and so does a module that is handed one."""
@@ -120,24 +140,33 @@ class Providers:
 
         name, _, alias_text = key.rpartition(":")[2].partition(".")
         call, alias = block.call, alias_text or None
-        while _Declaration(call.path, name, alias) not in self._by_declaration and call.parent:
+        source = self._configs.get(key, {}).get("full_name") or cloud
+        while not (provider := self._declared_in(call, name, alias, source)) and call.parent:
             if call.source_call is None:
-                return self._one_of(self._could_reach(call, name, alias, cloud), f"{call.path}:{name}.{alias}")
-            name, alias, _ = self._handed(call).get(_reference(name, alias), (name, alias, None))
+                return self._one_of(self._could_reach(call, name, alias, source), f"{call.path}:{name}.{alias}")
+            if handed := self._handed(call).get(_reference(name, alias)):
+                name, alias, _ = handed
+                source = cloud_of(source)  # what is handed over by name is taken as it is
             call = call.parent
-        provider = self._by_declaration.get(_Declaration(call.path, name, alias)) or self._default(name, cloud)
+        provider = provider or self._default(name, source)
         provider.used = True
         return provider
 
-    def _could_reach(self, call: ModuleCall, name: str, alias: str | None, cloud: str) -> list[Provider]:
+    def _declared_in(self, call: ModuleCall, name: str, alias: str | None, source: str) -> Provider | None:
+        if alias:
+            return self._by_declaration.get(_Declaration(call.path, name, alias))
+        return self._inherited(call.path, name, source)
+
+    def _could_reach(self, call: ModuleCall, name: str, alias: str | None, source: str) -> list[Provider]:
         above = [
             provider
             for provider in self.configurations
-            if (provider.name == name or provider.cloud == cloud)
+            if (provider.name == name or provider.cloud == cloud_of(source))
+            and _may_be(provider, source)
             and (call.path + ".").startswith(provider.module.call.path + "." if provider.module.parent else "")
         ]
         has_default = any(provider.alias is None for provider in above)
-        return above if has_default or (alias and above) else [*above, self._default(name, cloud)]
+        return above if has_default or (alias and above) else [*above, self._default(name, source)]
 
     def _one_of(self, candidates: list[Provider], used_at: str) -> Provider:
         if len(candidates) == 1:
@@ -183,6 +212,11 @@ class Providers:
         from policysvc.terraform.source.references import provider_map
 
         return dict(provider_map(attribute.expression))
+
+
+def _may_be(provider: Provider, source: str) -> bool:
+    """Old plans, and blocks that only source shows, do not give a full address."""
+    return provider.source == source or "/" not in source or "/" not in provider.source
 
 
 def _ephemeral_in_source(call: ModuleCall) -> list[Json]:

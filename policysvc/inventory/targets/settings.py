@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.identifiers import is_whole_value
+from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Provider, Resolved
 from policysvc.inventory.values.from_plan import Site
 from policysvc.inventory.values.resolver import Resolver, provider_block
@@ -33,10 +34,10 @@ def comparable(found: Resolved, path: str) -> Hashable | None:
         argument = path.rpartition(".")[2].removesuffix("s").removesuffix("_id")
         if argument not in found.inferred_from and not is_whole_value(str(found.value)):
             return None
-    return _frozen(found.value)
+    return frozen(found.value)
 
 
-def _frozen(value: Any) -> Hashable | None:
+def frozen(value: Any) -> Hashable | None:
     if isinstance(value, LazyObject):
         return None
     if isinstance(value, Unknown):
@@ -44,9 +45,21 @@ def _frozen(value: Any) -> Hashable | None:
     if isinstance(value, dict):
         value = [[key, value[key]] for key in sorted(value)]
     if isinstance(value, list | ValueSet):
-        items = tuple(_frozen(item) for item in value)
+        items = tuple(frozen(item) for item in value)
         return None if None in items else items
     return str(value)
+
+
+def label_of(provider: Provider) -> str:
+    """Tells the instances of a configuration apart without their keys."""
+    if not provider.has_for_each or not provider.resources:
+        return provider.address
+    return f"the provider of {provider.resources[0].address}"
+
+
+def account_arguments(provider: Provider) -> tuple[str, ...]:
+    """Those that name its account. Without any, nothing is said of its account."""
+    return provider.target.paths if provider.target else cloud_named(provider.cloud).account_arguments
 
 
 def effective_settings(provider: Provider, resolver: Resolver) -> Settings:
@@ -54,7 +67,7 @@ def effective_settings(provider: Provider, resolver: Resolver) -> Settings:
     if block := provider_block(provider):
         for path in dict(written_arguments(block)):
             values = resolver.from_source.values(provider.module, block, None, path).value
-            keys[path] = [_frozen(value) for value in values if value is not None]
+            keys[path] = [frozen(value) for value in values if value is not None]
     else:
         for path, expression in arguments(provider.expressions):
             found = resolver.from_plan.value(Site(provider.module), expression)

@@ -10,7 +10,7 @@ from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.sets.files import list_files
 
 # A log or a database in a policy folder would never settle.
-_LOADED_SUFFIXES = (".rego", ".json", ".yaml", ".yml", ".hcl", ".tsv")
+_LOADED_SUFFIXES = (".rego", ".json", ".yaml", ".yml", ".hcl", ".tsv", ".toml")
 
 
 class FileState(NamedTuple):

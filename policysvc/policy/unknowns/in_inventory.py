@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.documents import RESOURCE_FIELDS
 from policysvc.inventory.model import Fact, Resource
 from policysvc.inventory.targets.accounts import account_of
+from policysvc.inventory.targets.settings import account_arguments
 from policysvc.inventory.values.configured import NOT_UNTIL_APPLY
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.known_parts import Hole, PartialText
@@ -100,7 +100,7 @@ class MarkedInput:
         def is_read(field: str) -> bool:
             return self._reaches((listed_in, 0, field)) and not resource.leaves_state
 
-        has_account = bool(cloud_named(resource.cloud).account_arguments)
+        has_account = bool(account_arguments(resource.provider))
         facts = {
             "region": resource.regional and resource.region,
             "provider_region": resource.provider.has_regions and resource.provider.region,

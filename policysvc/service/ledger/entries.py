@@ -131,7 +131,9 @@ def _with_known_scope(entry: Entry, earlier: Entry) -> Entry:
     def better(from_state: str, from_plan: str) -> str:
         return from_plan if is_placeholder(from_state) or from_plan.startswith(HASH_PREFIX) else from_state
 
-    return entry._replace(account=better(entry.account, earlier.account), region=better(entry.region, earlier.region))
+    parent = earlier.parent if is_placeholder(entry.parent) else entry.parent
+    account, region = better(entry.account, earlier.account), better(entry.region, earlier.region)
+    return entry._replace(account=account, region=region, parent=parent)
 
 
 def changes_among(planned: Collection[Entry]) -> list[Entry]:

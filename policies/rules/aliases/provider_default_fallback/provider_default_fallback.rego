@@ -42,6 +42,19 @@ findings contains finding.fail_with(addresses, message, {"fix": fix, "show": ["a
 	fix := sprintf("Add a provider %q block with the same settings as %s.", [name, twin])
 }
 
+findings contains finding.fail_with(addresses, message, {"fix": fix, "show": ["account"]}) if {
+	some [provider, twin], addresses in _beside_namesake
+
+	message := sprintf(
+		"%s configures %s, but %s is another provider, so the environment decides the %s of %s.",
+		[twin.address, _short(twin.source), _short(provider.source), text.account(provider.cloud), text.listed(addresses)],
+	)
+	fix := sprintf(
+		"In required_providers of each module that uses it, write %s = { source = %s }.",
+		[provider.name, text.quoted(_short(twin.source))],
+	)
+}
+
 findings contains finding.unknown(address, reason) if {
 	some address, _ in _on_default
 	inventory.providers[address].declared == null
@@ -91,6 +104,7 @@ _beside_twin[[provider.name, twin.name]] contains resource.address if {
 	some twin in input.providers
 	[twin.cloud, twin.module, twin.alias, twin.declared] == [provider.cloud, "", null, true]
 	twin.source != provider.source
+	twin.name != provider.name
 	twin.account != null
 	some resource in _planned
 	resource.provider == provider.address
@@ -98,6 +112,20 @@ _beside_twin[[provider.name, twin.name]] contains resource.address if {
 	resource.account != twin.account
 	not _aliases[[provider.name, _place(resource)]]
 }
+
+# A module that names no source gets hashicorp's provider of that name, which the root's block does not configure.
+_beside_namesake[[provider, twin]] contains resource.address if {
+	some provider in input.providers
+	provider.declared == false
+	some twin in input.providers
+	[twin.name, twin.module, twin.alias, twin.has_settings] == [provider.name, "", null, true]
+	twin.source != provider.source
+	some resource in _planned
+	resource.provider == provider.address
+	not _aliases[[provider.name, _place(resource)]]
+}
+
+_short(source) := regex.replace(source, `^registry\.(terraform\.io|opentofu\.org)/`, "")
 
 _aliases[[provider.name, provider.module]] contains provider if {
 	some provider in input.providers

@@ -39,9 +39,10 @@ findings contains finding.unknown(doubt, reason) if {
 	not names.write_the_same(live)
 	some doubt in names.in_doubt(live)
 
+	noun := object.get({"account": text.target(min(live).resource.cloud)}, doubt.part, doubt.part)
 	reason := sprintf(
 		"another resource has its %s, and whether they share one %s is not known; %s",
-		[names.what(min(live).claim), doubt.part, _settled_by[doubt.part]],
+		[names.what(min(live).claim), noun, replace(_settled_by[doubt.part], "account", noun)],
 	)
 }
 

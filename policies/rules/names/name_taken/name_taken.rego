@@ -36,7 +36,8 @@ findings contains finding.unknown(ours, reason) if {
 
 	some doubt in {_doubt(holder) | some holder in ours.holders}
 	others := [_who(holder) | some holder in ours.holders; _doubt(holder) == doubt]
-	reason := sprintf(_reasons[doubt], [names.what(ours.claim), text.listed(others)])
+	wording := regex.replace(_reasons[doubt], `\baccount\b`, text.target(split(ours.type, "_")[0]))
+	reason := sprintf(wording, [names.what(ours.claim), text.listed(others)])
 }
 
 findings contains finding.unknown(resource, reason) if {
