@@ -6,6 +6,7 @@ from collections.abc import Callable
 from policysvc.inventory.clouds.facts import load_facts
 
 PLACEHOLDER = re.compile(r"\{([\w.]+)\}")
+_OPTIONAL = re.compile(r"\[([^]]*)]")
 
 
 def form_of(resource_type: str | None) -> str | None:
@@ -13,7 +14,8 @@ def form_of(resource_type: str | None) -> str | None:
 
 
 def fill(form: str, value_of: Callable[[str], str | None]) -> str | None:
-    """None unless every part is known."""
+    """None unless every part is known. What is in square brackets is left out if its part is absent."""
+    form = _OPTIONAL.sub(lambda match: (fill(match[1], value_of) and match[1]) or "", form)
     values = {name: value_of(name) for name in PLACEHOLDER.findall(form)}
     return PLACEHOLDER.sub(lambda match: values[match[1]] or "", form) if all(values.values()) else None
 
