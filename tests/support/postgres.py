@@ -18,6 +18,9 @@ from tests.support.service import free_port, wait_until
 class Postgres:
     """`with Postgres() as server: url = server.new_database()`"""
 
+    def __init__(self, *settings):
+        self._settings = settings
+
     def __enter__(self):
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="policysvc-postgres-"))
@@ -36,7 +39,7 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        command = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        command = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", *self._settings]
         command.append("--fsync=off")  # tests crash the server, never the machine
         with (self.folder / "log").open("a") as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._account)

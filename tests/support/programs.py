@@ -25,6 +25,7 @@ PACKAGES = {
     "regal": "regal=0.39",
     "terraform": "terraform=1.15.5",
     "tofu": "opentofu=1.11.5",
+    "vault": "vault=1.21",
 }
 
 

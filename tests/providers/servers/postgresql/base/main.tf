@@ -1,0 +1,4 @@
+resource "postgresql_database" "this" {
+  for_each = toset(["app", "other", "team"])
+  name     = "${each.key}_data"
+}

@@ -1,0 +1,6 @@
+variable "address" {}
+
+provider "vault" {
+  address          = var.address
+  skip_child_token = true
+}
