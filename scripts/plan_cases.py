@@ -23,6 +23,8 @@ from tests.support.programs import package, program  # noqa: E402
 CASES = ROOT / "tests" / "cases"
 # conda-forge has no google-beta. The google binary serves under that name, for the types that both have.
 SERVED_BY = {"google-beta": "google"}
+# Every provider is served as hashicorp's, and these under their own source too.
+OTHER_SOURCES = {"github": "integrations/github"}
 
 
 class PlanError(Exception):
@@ -73,7 +75,8 @@ def cli_configuration(providers: dict[str, str], folder: Path) -> str:
         link = folder / name / f"terraform-provider-{name}"
         link.parent.mkdir()
         link.symlink_to(next(plugins.glob("*/*/*/*/*/terraform-provider-*")))
-        overrides.append(f'"registry.terraform.io/hashicorp/{name}" = {json.dumps(str(link.parent))}\n')
+        for source in filter(None, (f"hashicorp/{name}", OTHER_SOURCES.get(name))):
+            overrides.append(f'"registry.terraform.io/{source}" = {json.dumps(str(link.parent))}\n')
     return f"provider_installation {{\ndev_overrides {{\n{''.join(overrides)}}}\n}}\n"
 
 

@@ -2,9 +2,13 @@
 
 from policysvc.inventory.model import Resource
 from policysvc.inventory.modules import Module
+from policysvc.redaction.marks import marked_values
 from policysvc.terraform.plan.address import with_key, within
 from policysvc.terraform.plan.expressions import cloud_of
-from policysvc.terraform.plan.model import Json, Plan
+from policysvc.terraform.plan.model import PLACEHOLDER, Json, Plan
+from policysvc.terraform.plan.sanitized import with_placeholders_unknown
+
+_SIDES = ("before", "after")
 
 
 def list_resources(plan: Plan, root: Module) -> list[Resource]:
@@ -41,13 +45,19 @@ def list_resources(plan: Plan, root: Module) -> list[Resource]:
             # Terraform 0.12 left the module and the key out of addresses in state.
             address = within(entry["module_address"], f"data.{entry['type']}.{entry['name']}")
             change = {"actions": ["read"], "sensitive_values": entry.get("sensitive_values")}
-            add(entry, with_key(address, entry.get("index")), change, entry.get("values"))
+            values = entry.get("values")
+            if PLACEHOLDER in marked_values(values, change["sensitive_values"]):
+                read = with_placeholders_unknown({"after": values})
+                values, change["after_unknown"] = read["after"], read["after_unknown"]
+            add(entry, with_key(address, entry.get("index")), change, values)
 
     deposed = []
     for entry in plan.changes:
         change = entry["change"]
+        if any(PLACEHOLDER in marked_values(change.get(side), change.get(f"{side}_sensitive")) for side in _SIDES):
+            change = with_placeholders_unknown(change)
         if entry.get("deposed"):
-            deposed.append(entry)
+            deposed.append(entry | {"change": change})
         elif entry["mode"] != "ephemeral":
             leaves = change["actions"] in (["delete"], ["forget"])
             add(entry, entry["address"], change, change.get("before" if leaves else "after"))

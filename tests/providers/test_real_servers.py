@@ -68,6 +68,7 @@ class Workspace:
 
     def apply(self):
         done = self._run("apply", "-json", "tfplan")
+        (self.folder / "apply.log").write_text(done.stdout)
         events = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
         errors = [event["diagnostic"] for event in events if event["@level"] == "error" and "diagnostic" in event]
         return done.stdout, {error["address"]: f"{error['summary']} {error['detail']}" for error in errors}
@@ -106,8 +107,14 @@ def apply(opa, workspace):
 def server(request, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     with request.param(tmp_path_factory.mktemp("server")) as (providers, settings):
-        (home / "cli.tfrc").write_text(cli_configuration({name: PROVIDERS[name]["versions"][0] for name in providers}, home))
-        terraform = {"TF_CLI_CONFIG_FILE": str(home / "cli.tfrc"), "TF_CLI_ARGS": "-no-color", "CHECKPOINT_DISABLE": "1"}
+        (home / "cli.tfrc").write_text(
+            cli_configuration({name: PROVIDERS[name]["versions"][0] for name in providers}, home)
+        )
+        terraform = {
+            "TF_CLI_CONFIG_FILE": str(home / "cli.tfrc"),
+            "TF_CLI_ARGS": "-no-color",
+            "CHECKPOINT_DISABLE": "1",
+        }
         yield Server(request.param.__name__, settings | terraform | {"HOME": str(home), "GOGC": "400"})
 
 
@@ -132,7 +139,9 @@ def test_every_duplicate_is_predicted_and_no_twin_is(applied):
 def test_the_server_refuses_just_the_duplicates_whose_keys_say_so(applied):
     """The others are explained: their keys say that the second takes over the first one's object."""
     facts = applied.inventory.facts
-    expected = {each.address for each in duplicates(applied) if facts.identity(each.type).keys[0].on_duplicate == "error"}
+    expected = {
+        each.address for each in duplicates(applied) if facts.identity(each.type).keys[0].on_duplicate == "error"
+    }
     assert {address: error for address, error in applied.refused.items() if address not in expected} == {}
     assert expected - applied.refused.keys() == set()
 

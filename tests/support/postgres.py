@@ -39,7 +39,18 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        command = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", *self._settings]
+        command = [
+            program("postgres"),
+            "-D",
+            "data",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+            "-k",
+            "",
+            *self._settings,
+        ]
         command.append("--fsync=off")  # tests crash the server, never the machine
         with (self.folder / "log").open("a") as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._account)

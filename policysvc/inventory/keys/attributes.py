@@ -79,6 +79,13 @@ def is_unknown_in(change: Json, path: str) -> bool:
     return is_marked_at(change.get("after_unknown"), path)
 
 
+def is_withheld(resource: Resource, path: str) -> bool:
+    """Whether a sensitive argument is written and yet null, as it is in a sanitized plan."""
+    marks, block = resource.change.get("after_sensitive"), resource.block
+    is_written = path in block.arguments or path.partition(".")[0] in block.arguments
+    return is_written and not values_at(resource.values, path) and is_marked_at(marks, path)
+
+
 def _settled(change: Json, side: str, path: str, text: str) -> Json:
     if side == "after" and is_unknown_in(change, path):
         change = _with(change, f"after_unknown.{path}", False)

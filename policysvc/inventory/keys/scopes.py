@@ -6,7 +6,7 @@ from functools import cached_property
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.identifiers import normal_region, parse_identifier, region_of_zone, separate_partition
 from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.keys.attributes import is_unknown_in
+from policysvc.inventory.keys.attributes import is_unknown_in, is_withheld
 from policysvc.inventory.keys.model import NOT_IN_SCOPE, Part, PartKind, Scope
 from policysvc.inventory.keys.uses import Keys, KeyUse
 from policysvc.inventory.model import Resource
@@ -109,6 +109,8 @@ class Scopes:
         is_known = use.is_ending or not is_unknown_in(use.change, attribute)
         if inherited := self._attributes.from_provider(resource, use.values, attribute):
             return inherited
+        if is_known and not use.is_ending and is_withheld(resource, attribute):
+            return Part(str(Argument(resource, attribute)), PartKind.UNKNOWN)
         if is_known:
             value = (
                 next(iter(values_at(use.values, attribute)), None) if "." in attribute else use.values.get(attribute)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from policysvc.inventory.clouds.conditions import holds, paths_in
 from policysvc.inventory.clouds.facts import CloudFacts, type_matches
 from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.keys.attributes import KeyAttributes, is_unknown_in
+from policysvc.inventory.keys.attributes import KeyAttributes, is_unknown_in, is_withheld
 from policysvc.inventory.keys.model import UniqueKey
 from policysvc.inventory.keys.spellings import Spellings, folded, written_name
 from policysvc.inventory.model import Computed, Resource
@@ -143,7 +143,7 @@ class Keys:
     def _is_chosen(self, resource: Resource, attribute: str) -> bool:
         is_generated = resource.values.get(f"{attribute}_prefix") or resource.values.get("name_prefix")
         argument = self._resolver.resource_argument(resource, self.attributes.written_as(resource, attribute))
-        return not is_generated and argument.value is not None
+        return not is_generated and (argument.value is not None or is_withheld(resource, attribute))
 
     def _makers(self, use: KeyUse) -> frozenset[Resource]:
         """The objects from which the name is taken, if all are in its own cloud."""
@@ -194,7 +194,7 @@ class Keys:
         if found:
             is_sensitive = is_marked_at(change.get(f"{side}_sensitive"), part.path)
             return [_Value(text, shown, is_sensitive=is_sensitive) for text, shown in found]
-        if side == "after" and is_unknown_in(change, part.path):
+        if side == "after" and (is_unknown_in(change, part.path) or is_withheld(resource, part.path)):
             return [self._unknown_value(Argument(resource, part.path), row, part)]
         return [_left_to_provider(resource, part)] if part.is_optional else []
 
@@ -231,7 +231,7 @@ def _left_to_provider(resource: Resource, part: KeyPart) -> _Value:
 
 
 def is_unknown(resource: Resource, path: str) -> bool:
-    return is_unknown_in(resource.change, path)
+    return is_unknown_in(resource.change, path) or is_withheld(resource, path)
 
 
 def _is_pending(resource: Resource, path: str) -> bool:

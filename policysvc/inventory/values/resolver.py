@@ -8,8 +8,8 @@ from policysvc.inventory.model import Provider, Resolved, Resource
 from policysvc.inventory.modules import Module
 from policysvc.inventory.values.from_plan import PlanReader, Site, site_of
 from policysvc.terraform.plan.expressions import arguments, constant, is_constant, traversals
-from policysvc.terraform.plan.model import Plan
-from policysvc.terraform.source.marks import sensitive_parts, unmarked
+from policysvc.terraform.plan.model import PLACEHOLDER, Plan
+from policysvc.terraform.source.marks import bare, sensitive_parts, unmarked
 from policysvc.terraform.source.syntax import block_name
 from policysvc.terraform.source.values import Unknown
 
@@ -99,6 +99,8 @@ class Resolver:
         return self.from_plan.value_with_marks(Site(module), {"references": [f"{root}.{name}"]}).value
 
     def _unmarked(self, owner: Provider | Resource, path: str, found: Resolved) -> Resolved:
+        if bare(found.value) == PLACEHOLDER:
+            return Resolved(Unknown(f"the plan was sanitized, and does not show {path}"))
         if not sensitive_parts(found.value):
             return found
         value = unmarked(found.value)

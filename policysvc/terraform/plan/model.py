@@ -7,6 +7,7 @@ from typing import Any
 from policysvc.terraform.plan.address import within
 
 Json = dict[str, Any]
+PLACEHOLDER = "REDACTED_SENSITIVE"  # what a sanitized plan has in place of a sensitive value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +63,8 @@ class Plan:
 
     @property
     def variables(self) -> Json:
-        return {name: entry.get("value") for name, entry in (self.document.get("variables") or {}).items()}
+        values = ((name, entry.get("value")) for name, entry in (self.document.get("variables") or {}).items())
+        return {name: value for name, value in values if value != PLACEHOLDER}
 
     @property
     def complete(self) -> bool | None:

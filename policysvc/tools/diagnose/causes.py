@@ -83,7 +83,7 @@ _SHARED_NAMESPACE = any_of(
     "bucket name is not available",
     "AlreadyTaken",
     "VaultAlreadyExists",
-    "AlreadyInUse",
+    "(?<!path)(?<!path is)AlreadyInUse",  # a path is in one's own Vault
     "Website with given name",
     "globally unique",
     "Name(?:NotAvailable|Unavailable)",

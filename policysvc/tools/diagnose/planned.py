@@ -25,10 +25,13 @@ class _Holder(NamedTuple):
 
 def completed(failures: list[Failure], inventory: Inventory) -> list[Failure]:
     creates = {each.address: each for each in inventory.resources if each.action in ("create", "replace")}
-    return [_completed(failure, creates, inventory) for failure in failures]
+    failed = {failure.address for failure in failures}
+    return [_completed(failure, creates, inventory, failed) for failure in failures]
 
 
-def _completed(failure: Failure, creates: dict[str, Resource], inventory: Inventory) -> Failure:
+def _completed(
+    failure: Failure, creates: dict[str, Resource], inventory: Inventory, failed: set[str | None]
+) -> Failure:
     path = failure.import_id or azure.put_path(failure.message)
     account = subscription_in(path)
     if failure.address:
@@ -43,7 +46,7 @@ def _completed(failure: Failure, creates: dict[str, Resource], inventory: Invent
     failure = replace(failure, address=resource.address, type=resource.type)
     if failure.kind.no_id:
         return failure
-    if failure.cause == "already_exists" and (held := _holder_in_plan(resource, inventory)):
+    if failure.cause == "already_exists" and (held := _holder_in_plan(resource, inventory, failed)):
         kind = kinds()["name_not_freed" if held.claim_ends else "created_twice"]
         return replace(failure, kind=kind, import_id=None, why_no_id=kind.no_id, held_by=held.address)
     if inventory.names.is_sensitive(resource):
@@ -61,13 +64,21 @@ def _completed(failure: Failure, creates: dict[str, Resource], inventory: Invent
     return replace(failure, import_id=planned, why_no_id=None) if failure.awaits_plan else failure
 
 
-def _holder_in_plan(resource: Resource, inventory: Inventory) -> _Holder | None:
+def _holder_in_plan(resource: Resource, inventory: Inventory, failed: set[str | None]) -> _Holder | None:
     """An object of this plan that has one of the new object's keys. A log never mentions one that is yet to go."""
     names = inventory.names
     wanted = [claim for claim in names.claims(resource) if claim.state == "created"]
     for other in filter(lambda each: names.has_namesake(each) or names.shares_key(each), names.claimants):
         for theirs in names.claims(other):
             # Of two creates, the other may have failed too, and then the object is someone else's.
+            is_made = (
+                theirs.state == "created"
+                and other is not resource
+                and None not in failed
+                and other.address not in failed
+            )
+            if is_made and any((ours.key, ours.scope) == (theirs.key, theirs.scope) for ours in wanted):
+                return _Holder(other.address, claim_ends=False)
             if theirs.state in ("kept", "destroyed") and any(_may_clash(ours, theirs) for ours in wanted):
                 return _Holder(other.address, theirs.state == "destroyed")
     # Where the keys are not known, a replacement that is made first has most likely met its predecessor.

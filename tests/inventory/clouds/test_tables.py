@@ -11,7 +11,11 @@ from policysvc.inventory.clouds.tables import DATA, KEYS, checked_rows, read_tab
 from policysvc.providers.schema import schema_of
 
 SCHEMAS = {cloud: schema_of(cloud) for cloud in ("aws", "azurerm", "google")}
-RESOURCES = {kind: schema.resource(kind) for schema in SCHEMAS.values() for kind in schema.resource_types}
+RESOURCES = {
+    kind: schema.resource(kind)
+    for schema in (*SCHEMAS.values(), *map(schema_of, ("helm", "kubernetes", "vault")))
+    for kind in schema.resource_types
+}
 TYPES = {*RESOURCES, *(kind for schema in SCHEMAS.values() for kind in schema.data_types)}
 ONLY_IN_AWS_5 = {"aws_opsworks_stack"}
 TABLES = read_tables()
