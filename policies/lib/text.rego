@@ -31,7 +31,7 @@ account(cloud) := object.get({"azurerm": "subscription", "google": "project"}, c
 # description: The word that the provider declares for what it points at, such as cluster. Otherwise "account".
 target(cloud) := object.get(_declared_words, cloud, "account")
 
-_declared_words := {provider.cloud: provider.account_word |
+_declared_words[provider.cloud] := provider.account_word if {
 	some provider in input.providers
 	is_string(provider.account_word)
 }

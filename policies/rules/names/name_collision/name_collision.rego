@@ -70,7 +70,9 @@ _message(clashing, clashes) := sprintf(
 	keys := text.listed({names.display_key(min(clash).claim) | some clash in clashes})
 }
 
-_counted(holders) := sprintf("%d %s objects", [count(holders), text.listed([each.resource.type | some each in holders])])
+_counted(holders) := sprintf("%d %s objects", [count(holders), text.listed(types)]) if {
+	types := [each.resource.type | some each in holders]
+}
 
 _key_scope(holder) := "" if {
 	holder.claim.scope == "global"
