@@ -10,14 +10,16 @@ from policysvc import __version__
 from policysvc.model.report import Finding, Level, Report, Rule
 from policysvc.render.summary import approval_line, waiver_line
 
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+
 
 def render(report: Report, source_folder: str = "", plan_file: str = "plan.json") -> str:
     """Code scanning wants a file for every result, so one without source points at the plan."""
-    rules = {rule.name: _rule(rule) for rule in report.rules}
-    rules |= {finding.rule: {"id": finding.rule} for finding in report.findings if finding.rule not in rules}
+    rules = {finding.rule: Rule(finding.rule, "", finding.level, "") for finding in report.findings}
+    rules |= {rule.name: rule for rule in report.rules}
     notes = [*(f"{entry.address} is unchecked: {entry.reason}" for entry in report.unchecked), *report.warnings]
     run = {
-        "tool": {"driver": {"name": "policysvc", "version": __version__, "rules": list(rules.values())}},
+        "tool": {"driver": {"name": "policysvc", "version": __version__, "rules": list(map(_rule, rules.values()))}},
         "results": [_result(finding, source_folder, plan_file) for finding in report.findings],
         "invocations": [
             {
@@ -27,14 +29,17 @@ def render(report: Report, source_folder: str = "", plan_file: str = "plan.json"
         ],
         "properties": {"status": report.status, "revision": report.revision},
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
 def _rule(rule: Rule) -> dict[str, Any]:
     link = {"helpUri": rule.docs} if rule.docs and rule.docs.startswith(("https://", "http://")) else {}
+    title = rule.title or rule.name
     return {
         "id": rule.name,
-        "shortDescription": {"text": rule.title or rule.name},
+        "shortDescription": {"text": title},
+        "fullDescription": {"text": title},
+        "help": _text(f"{title}. See {rule.docs}" if rule.docs else title),
         "defaultConfiguration": {"level": _level(rule.level)},
         **link,
     }
@@ -42,22 +47,25 @@ def _rule(rule: Rule) -> dict[str, Any]:
 
 def _result(finding: Finding, source_folder: str, plan_file: str) -> dict[str, Any]:
     file = _path(source_folder, finding.location.file) if finding.location else plan_file
+    line = finding.location.line if finding.location else 1
     location = {
         "physicalLocation": {
             "artifactLocation": {"uri": quote(file, errors="replace")},
-            "region": {"startLine": finding.location.line if finding.location else 1},
+            "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2},
         },
         "logicalLocations": [{"fullyQualifiedName": address} for address in dict.fromkeys(finding.addresses)],
     }
-    reasons = [approval_line(finding.approval)] if finding.approval else map(waiver_line, finding.waivers)
-    identity = json.dumps([finding.rule, finding.name, finding.addresses or finding.message])
+    lines = [approval_line(finding.approval)] if finding.approval else map(waiver_line, finding.waivers)
+    excuses = list(dict.fromkeys(lines))
+    identity = json.dumps([finding.rule, finding.key, finding.name, finding.addresses or finding.message])
     return {
         "ruleId": finding.rule,
-        "level": _level(finding.level),
-        "message": _text(f"{finding.message}\n\n{finding.fix}".strip()),
+        # GitHub ignores suppressions, so the level and the message also say that a finding is excused.
+        "level": "note" if excuses else _level(finding.level),
+        "message": _text("\n\n".join(filter(None, [finding.message, *excuses, finding.fix]))),
         "locations": [location],
-        "partialFingerprints": {"policysvc/v1": hashlib.sha256(identity.encode()).hexdigest()},
-        "suppressions": [{"kind": "external", "justification": line} for line in dict.fromkeys(reasons)],
+        "partialFingerprints": {"primaryLocationLineHash": hashlib.sha256(identity.encode()).hexdigest()},
+        "suppressions": [{"kind": "external", "justification": excuse} for excuse in excuses],
         **({"fixes": [_fix(finding, source_folder)]} if finding.changes else {}),
     }
 

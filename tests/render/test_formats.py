@@ -95,10 +95,23 @@ def test_sarif_points_at_the_source_or_else_the_plan(location, uri, line):
     assert [(r["ruleId"], r["level"], len(r["suppressions"])) for r in run["results"]] == [
         ("rule", "error", 0),
         ("rule", "warning", 0),
-        ("rule", "error", 1),
+        ("rule", "note", 1),
     ]
     place = run["results"][0]["locations"][0]["physicalLocation"]
-    assert place == {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}
+    region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2}
+    assert place == {"artifactLocation": {"uri": uri}, "region": region}
+
+
+def test_sarif_has_what_github_requires():
+    document = json.loads(sarif.render(report_of("rule")))
+    [run] = document["runs"]
+    assert document["$schema"].endswith("sarif-2.1.0.json")
+    rules = run["tool"]["driver"]["rules"]
+    assert rules
+    assert all(rule[part]["text"] for rule in rules for part in ("shortDescription", "fullDescription", "help"))
+    assert all(list(result["partialFingerprints"]) == ["primaryLocationLineHash"] for result in run["results"])
+    waived = run["results"][2]
+    assert waived["suppressions"][0]["justification"] in waived["message"]["text"]
 
 
 def test_markdown_escapes_a_very_long_word():
