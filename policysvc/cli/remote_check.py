@@ -16,6 +16,7 @@ from policysvc.model.limits import MIB, Limits, plan_too_large
 from policysvc.model.report import Report
 from policysvc.model.run import Run
 from policysvc.render.report_json import from_json
+from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.read import GZIP_MAGIC, read_plan
 
 if TYPE_CHECKING:
@@ -31,8 +32,9 @@ def judge(url: str, plan_file: Path, source_folder: Path | None, run: Run, run_u
     if source_folder:
         from policysvc.terraform.source.packing import pack
 
-        choose_files = partial(_files_to_judge, files["plan"], run, limits)
-        packed = pack(source_folder, limits, choose_files, os.environ.get("TF_WORKSPACE"))
+        plan = read_plan(BytesIO(files["plan"]), limits)
+        choose_files = partial(_files_to_judge, plan, run)
+        packed = pack(source_folder, limits, choose_files, os.environ.get("TF_WORKSPACE"), plan)
         files["source"], parameters["working_directory"] = packed
     response = remote.send(url, "POST", "/v1/check", params=parameters, files=files, timeout=_SECONDS)
     try:
@@ -45,11 +47,11 @@ def judge(url: str, plan_file: Path, source_folder: Path | None, run: Run, run_u
     return report
 
 
-def _files_to_judge(plan: bytes, run: Run, limits: Limits, open_source: "Callable[[], Source]") -> set[str]:
+def _files_to_judge(plan: Plan, run: Run, open_source: "Callable[[], Source]") -> set[str]:
     from policysvc.inventory.clouds.facts import load_facts
     from policysvc.inventory.data_files import files_to_judge
 
-    return files_to_judge(read_plan(BytesIO(plan), limits), load_facts(), run, open_source)
+    return files_to_judge(plan, load_facts(), run, open_source)
 
 
 def _parameters(run: Run) -> dict[str, object]:

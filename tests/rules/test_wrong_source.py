@@ -1,6 +1,9 @@
 """Source that the plan was not made from settles nothing."""
 
+import json
 import shutil
+
+import pytest
 
 from policysvc.model.limits import Limits
 from policysvc.terraform.source.tree import Source
@@ -31,3 +34,12 @@ def test_an_argument_with_other_references_is_not_believed(opa, tmp_path):
     region, unchecked = judged(opa, folder)
     assert region is None
     assert "provider.aws.eu" in unchecked
+
+
+@pytest.mark.parametrize(("registry", "is_read"), [("registry.terraform.io", False), ("registry.opentofu.org", True)])
+def test_a_tofu_file_counts_only_if_opentofu_made_the_plan(opa, tmp_path, registry, is_read):
+    folder = shutil.copytree(CASES / CASE / "src", tmp_path / "src")
+    (folder / "override.tofu").write_text(OTHER_PROVIDER)
+    document = json.loads(json.dumps(plan_document(CASE)).replace("registry.terraform.io", registry))
+    checked = check_document(opa, document, Source.from_directory(folder, Limits()))
+    assert (checked.subject.inventory.by_address["provider.aws.eu"].region.value is None) == is_read

@@ -13,8 +13,6 @@ from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.module_source import ModuleSource, read_module_source
 
-_TERRAFORM_REGISTRY, _OPENTOFU_REGISTRY = "registry.terraform.io", "registry.opentofu.org"
-
 
 class Declaration(NamedTuple):
     location: Location | None
@@ -37,11 +35,17 @@ class Declarations:
     @cached_property
     def constraints(self) -> dict[str, ProviderConstraint]:
         modules = (self._root, *self.calls.values())
-        return {each.address: each for call in modules for each in constraints_of(call, self._plan, self._registry)}
+        return {
+            each.address: each
+            for call in modules
+            for each in constraints_of(call, self._plan, self._plan.default_registry)
+        }
 
     def source_of(self, call: ModuleCall) -> ModuleSource | None:
         written = call.call.get("source")
-        return read_module_source(written, self._registry) if written and isinstance(written, str) else None
+        return (
+            read_module_source(written, self._plan.default_registry) if written and isinstance(written, str) else None
+        )
 
     def credentials(self) -> Iterator[str]:
         for source in filter(None, map(self.source_of, self.calls.values())):
@@ -51,11 +55,6 @@ class Declarations:
         if address not in self._found:
             self._found[address] = self._find(address)
         return self._found[address]
-
-    @cached_property
-    def _registry(self) -> str:
-        names = (config.get("full_name") or "" for config in self._plan.provider_configs.values())
-        return _OPENTOFU_REGISTRY if any(name.startswith(_OPENTOFU_REGISTRY) for name in names) else _TERRAFORM_REGISTRY
 
     def _find(self, address: str) -> Declaration | None:
         kind, _, name = address.partition(".")

@@ -72,6 +72,7 @@ class NotingSource(Source):
 
 def modules_in(plan: Plan, source: Source) -> Iterator[tuple[ConfiguredModule, Module]]:
     """The plan's modules whose source is there, callers first."""
+    source.read_as_planned(plan)
     found: dict[str, Module] = {}
     for call in plan.configured_modules:
         caller = found.get(call.parent.path) if call.parent else None

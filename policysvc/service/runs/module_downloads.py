@@ -15,8 +15,9 @@ from policysvc.service.tfe.module_cache import ModuleCache
 from policysvc.service.tfe.origins import origin_of
 from policysvc.service.tfe.registry import Registry
 from policysvc.service.tfe.retry import Deadline
+from policysvc.terraform.plan.model import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY
 from policysvc.terraform.source.registry.address import ModuleAddress
-from policysvc.terraform.source.registry.install import OPENTOFU_REGISTRY, PINNED, TERRAFORM_REGISTRY, UPLOADED
+from policysvc.terraform.source.registry.install import PINNED, UPLOADED
 from policysvc.terraform.source.registry.package import DownloadFailed, NotFetched, Package
 from policysvc.terraform.source.registry.versions import Constraint
 

@@ -8,6 +8,7 @@ from policysvc.terraform.plan.address import within
 
 Json = dict[str, Any]
 PLACEHOLDER = "REDACTED_SENSITIVE"  # what a sanitized plan has in place of a sensitive value
+TERRAFORM_REGISTRY, OPENTOFU_REGISTRY = "registry.terraform.io", "registry.opentofu.org"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +61,13 @@ class Plan:
     @property
     def provider_configs(self) -> dict[str, Json]:
         return self._configuration.get("provider_config") or {}
+
+    @property
+    def default_registry(self) -> str:
+        """Where the program that made the plan looks for a provider or a module. It tells the two programs apart."""
+        names = (str(config.get("full_name")) for config in self.provider_configs.values())
+        is_opentofu = any(name.startswith(f"{OPENTOFU_REGISTRY}/") for name in names)
+        return OPENTOFU_REGISTRY if is_opentofu else TERRAFORM_REGISTRY
 
     @property
     def variables(self) -> Json:

@@ -34,13 +34,12 @@ class Lost(NamedTuple):
         return self.text is None or "\0" in self.text or all(word in self.text for word in words)
 
 
-def files_in_effect(names: Iterable[str]) -> list[str]:
-    """In the order of loading. OpenTofu ignores a `.tf` file that has a `.tofu` twin."""
+def files_in_effect(names: Iterable[str], *, for_opentofu: bool = True) -> list[str]:
+    """In the order of loading. Terraform ignores `.tofu` files, and OpenTofu their `.tf` twins."""
     present = set(names)
-    shadowed = {
-        re.sub(r"\.tofu(\.json)?$", r".tf\1", name) for name in present if name.endswith((".tofu", ".tofu.json"))
-    }
-    return sorted(present - shadowed, key=lambda name: (bool(_OVERRIDE.search(name)), name))
+    tofu_files = {name for name in present if name.endswith((".tofu", ".tofu.json"))}
+    ignored = {re.sub(r"\.tofu(\.json)?$", r".tf\1", name) for name in tofu_files} if for_opentofu else tofu_files
+    return sorted(present - ignored, key=lambda name: (bool(_OVERRIDE.search(name)), name))
 
 
 class Folder:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policysvc.model.limits import Limits
+from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.archive import ASKED_PATHS
 from policysvc.terraform.source.files import (
     INSTALLED_MODULES,
@@ -40,12 +41,17 @@ class Packed(NamedTuple):
     working_directory: str
 
 
-def pack(folder: Path, limits: Limits, choose_files: ChooseFiles, workspace: str | None = None) -> Packed:
+def pack(
+    folder: Path, limits: Limits, choose_files: ChooseFiles, workspace: str | None = None, plan: Plan | None = None
+) -> Packed:
     """`workspace` overrides the one that is selected in the folder, as TF_WORKSPACE does."""
     source = Source.from_directory(folder, limits, workspace)
     root = folder.resolve()
     files = _NotingFiles(limits)
-    _read_modules(Source(files, root.as_posix(), root.as_posix()), files, root)
+    noted = Source(files, root.as_posix(), root.as_posix())
+    if plan:
+        noted.read_as_planned(plan)
+    _read_modules(noted, files, root)
     members = files.members
     asked: set[Path] = set()
     if any(isinstance(each, bytes) and _READS_FILES.search(each) for each in members.values()):

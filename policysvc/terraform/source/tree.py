@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Self
 from policysvc.model.errors import BadInput
 from policysvc.model.limits import Limits
 from policysvc.model.location import Location
+from policysvc.terraform.plan.model import OPENTOFU_REGISTRY, Plan
 from policysvc.terraform.source.data_files import DataFiles
 from policysvc.terraform.source.files import INSTALLED_MODULES, MODULE_MANIFEST, SELECTED_WORKSPACE, DiskFiles, Files
 from policysvc.terraform.source.folder import Folder, Header, Lost, files_in_effect
@@ -44,7 +45,19 @@ class Source:
         self._root_path = root_path
         self._texts: dict[str, SourceText] = {}
         self._folders: dict[str, Folder] = {}
+        self.for_opentofu = True
+        self.planned_addresses: dict[str, str] = {}  # of modules, by key
         self.root = Module(self, root_path, "")
+
+    def read_as_planned(self, plan: Plan) -> None:
+        """The plan shows which program read the files, and where a module's source with a variable led."""
+        calls = [each for each in plan.configured_modules if "source" in each.call]
+        addresses = {".".join(each.path.split(".")[1::2]): str(each.call["source"]) for each in calls}
+        planned = (plan.default_registry == OPENTOFU_REGISTRY, addresses)
+        if planned != (self.for_opentofu, self.planned_addresses):
+            self.for_opentofu, self.planned_addresses = planned
+            self._folders.clear()
+            self.root = Module(self, self._root_path, "")
 
     @classmethod
     def from_directory(cls, path: Path, limits: Limits, workspace: str | None = None) -> Self:
@@ -95,7 +108,7 @@ class Source:
 
     def folder(self, path: str) -> Folder:
         if path not in self._folders:
-            names = files_in_effect(self._files.names(path))
+            names = files_in_effect(self._files.names(path), for_opentofu=self.for_opentofu)
             texts = (self._text(posixpath.join(path, name)) for name in names)
             mount, inside = self._files.find(path) or (None, path)
             older = mount.older_folders(inside) if mount else []
@@ -260,8 +273,10 @@ class Module:
             cause = self.doubt("module") or "check that it is this plan's source"
             return Unknown(f"the source has no call of module.{name}: {cause}")
         written = parsed(call.attributes["source"].expression) if "source" in call.attributes else None
-        address = written.value if isinstance(written, Literal) and isinstance(written.value, str) else None
         key = self._key_of(name)
+        address = self._source.planned_addresses.get(key)
+        if isinstance(written, Literal) and isinstance(written.value, str):
+            address = written.value
         if path := self._source.module_path(self._path, address, key):
             return Module(self._source, path, key, self._fetched_for)
         if address and address.startswith("."):

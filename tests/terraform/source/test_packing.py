@@ -61,8 +61,8 @@ def queue_plan(change, expressions, of_provider):
     }
 
 
-def unpacked(folder, choose, workspace=None):
-    archive, working_directory = pack(folder, Limits(), choose, workspace)
+def unpacked(folder, choose, workspace=None, plan=None):
+    archive, working_directory = pack(folder, Limits(), choose, workspace, plan)
     return Source.from_archive(BytesIO(archive), working_directory, Limits())
 
 
@@ -74,7 +74,8 @@ def test_every_case_gives_the_report_of_its_folder(opa):
     assert len(chosen) > 20
     for case in chosen:
         workspace = cases.labels(case).get("env", {}).get("TF_WORKSPACE")
-        source = unpacked(CASES / case / "src", judging(cases.plan_document(case)), workspace)
+        document = cases.plan_document(case)
+        source = unpacked(CASES / case / "src", judging(document), workspace, Plan(document))
         packed, local = (
             cases.check_document(opa, cases.plan_document(case), each).report
             for each in (source, cases.source_of(case))

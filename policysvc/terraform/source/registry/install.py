@@ -15,7 +15,6 @@ from policysvc.terraform.source.tree import Module, Source
 
 UPLOADED = "source with .terraform/modules (terraform init)"
 PINNED = "an exact version in its call would settle it"
-TERRAFORM_REGISTRY, OPENTOFU_REGISTRY = "registry.terraform.io", "registry.opentofu.org"
 _MAX_NAMED = 10
 
 
@@ -30,6 +29,7 @@ class Registries(Protocol):
 
 def install_modules(source: Source, plan: Plan, registries: Registries) -> list[str]:
     """Returns notes for the report: which versions were read, and what went wrong."""
+    source.read_as_planned(plan)
     return _Installer(source, plan, registries).run()
 
 
@@ -38,9 +38,6 @@ class _Installer:
         self._source = source
         self._plan = plan
         self._registries = registries
-        providers = (str(config.get("full_name")) for config in plan.provider_configs.values())
-        is_tofu = any(name.startswith(f"{OPENTOFU_REGISTRY}/") for name in providers)
-        self._default_host = OPENTOFU_REGISTRY if is_tofu else TERRAFORM_REGISTRY
         self._candidate = cache(Candidate)
         self._read: dict[str, list[str]] = defaultdict(list)  # the calls of each module and version
         self._failed: dict[str, list[str]] = defaultdict(list)  # the calls that each fault stopped
@@ -72,7 +69,7 @@ class _Installer:
 
     def _install(self, caller: Module, call: ConfiguredModule) -> None:
         # No reason quotes any other kind of source, since a URL may hold a password.
-        found = registry_source(str(call.call["source"]), self._default_host)
+        found = registry_source(str(call.call["source"]), self._plan.default_registry)
         if found is None:
             raise NotFetched(f"only registry modules are fetched; {UPLOADED} would settle it", is_expected=True)
         address, subdir = found
