@@ -6,6 +6,7 @@ package testing.given
 # description: A whole input.
 plan(resources, providers) := {
 	"resources": resources,
+	"data_sources": [],
 	"providers": providers,
 	"parameters": {},
 	"run": {"reattached_providers": []},
@@ -24,6 +25,7 @@ queue(label, fields) := object.union(
 		"module": "",
 		"cloud": "aws",
 		"action": "create",
+		"same_action_in_block": true,
 		"provider": "provider.aws",
 		"provider_region": "us-east-1",
 		"regional": true,
@@ -59,6 +61,7 @@ provider(fields) := object.union(
 		"has_for_each": false,
 		"mention": null,
 		"settings": null,
+		"account_key": "account of provider.aws",
 		"account_word": null,
 		"has_settings": false,
 		"settings_proved": false,

@@ -22,7 +22,6 @@ def list_resources(plan: Plan, root: Module) -> list[Resource]:
         module = modules.get(module_address) or modules.setdefault(module_address, root.find(module_address))
         source = entry.get("provider_name") or entry["type"].partition("_")[0]
         block_id = (entry["mode"], entry["type"], entry["name"])
-        actions = change["actions"]
         resource = resources[address] = Resource(
             address,
             entry["type"],
@@ -32,7 +31,7 @@ def list_resources(plan: Plan, root: Module) -> list[Resource]:
             clouds.get(source) or clouds.setdefault(source, cloud_of(source)),
             module,
             module.call.block(block_id),
-            actions[0] if len(actions) == 1 else "replace",
+            _action(change["actions"]),
             values or {},
             change,
             entry.get("previous_address"),
@@ -67,3 +66,10 @@ def list_resources(plan: Plan, root: Module) -> list[Resource]:
         else:
             add(entry, entry["address"], entry["change"], entry["change"].get("before"))
     return sorted(resources.values(), key=lambda resource: resource.address)
+
+
+def _action(actions: list[str]) -> str:
+    """With `destroy = false`, a replacement forgets the old object, and so only creates."""
+    if len(actions) == 1:
+        return actions[0]
+    return "create" if "forget" in actions else "replace"

@@ -18,7 +18,7 @@ from policysvc.inventory.keys.claims import Names
 from policysvc.inventory.keys.limits import NameLimits
 from policysvc.inventory.keys.systems import Systems
 from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.modules import Module, ModuleCall
+from policysvc.inventory.modules import Module, ModuleCall, ResourceBlock
 from policysvc.inventory.placement import Placer
 from policysvc.inventory.resources import list_resources
 from policysvc.inventory.targets.account_moves import accounts_left_behind
@@ -57,6 +57,8 @@ class Steps:
         self.plan = plan
         self.source = source
         self.facts = facts
+        if source:
+            source.read_as_planned(plan)
         root_source = source.root if source else Unknown(f"{run.source_words} would settle it")
         root = Module(ModuleCall.root_of(plan, root_source))
         self.root = root.call
@@ -135,6 +137,17 @@ class Steps:
     @cached_property
     def is_all_new(self) -> bool:
         return all(resource.action == "create" for resource in self.resources)
+
+    def has_one_action(self, resource: Resource) -> bool:
+        """Whether the plan does the same to every instance of its block in its module."""
+        return len(self._actions[resource.module, resource.block]) == 1
+
+    @cached_property
+    def _actions(self) -> dict[tuple[Module, ResourceBlock], set[str]]:
+        found: dict[tuple[Module, ResourceBlock], set[str]] = {}
+        for each in self._with_data:
+            found.setdefault((each.module, each.block), set()).add(each.action)
+        return found
 
     @cached_property
     def by_address(self) -> dict[str, Resource | Provider]:

@@ -38,17 +38,17 @@ def test_bonds_are_listed_though_they_hold(opa):
 
 
 @pytest.mark.parametrize(
-    ("arn", "table"),
+    ("arn", "part"),
     [
-        ("arn:aws:sns:us-west-2:111111111111:alerts", "same_region.tsv"),
-        ("arn:aws:sns:eu-west-1:333333333333:alerts", "same_account.tsv"),
+        ("arn:aws:sns:us-west-2:111111111111:alerts", "region"),
+        ("arn:aws:sns:eu-west-1:333333333333:alerts", "account"),
     ],
 )
-def test_a_crossing_that_no_table_knows_is_unchecked(opa, arn, table):
+def test_a_crossing_that_no_table_knows_is_unchecked(opa, arn, part):
     report = check_document(opa, with_value(TWO_ACCOUNTS, "aws_vpc.app", "future_topic", arn)).report
     [entry] = report.unchecked
     assert (entry.address, list(report.findings)) == ("aws_vpc.app", [])
-    assert f"aws_vpc and future_topic to may_cross.tsv or {table}" in entry.reason
+    assert f"future_topic refers to something outside the plan in another {part}" in entry.reason
 
 
 def test_text_may_name_any_place(opa):

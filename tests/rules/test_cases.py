@@ -47,3 +47,10 @@ def test_findings_and_regions_are_as_labelled(checked, case, with_source):
 def test_narrowing_and_pruning_change_nothing(opa, checked):
     subject = checked.subject
     assert builtin_set().judge(opa, subject) == builtin_set().judge(opa, replace(subject, full_input=True))
+
+
+def test_a_local_module_is_found_when_its_source_has_a_variable(opa):
+    case = "label_in_module_for_one_region"
+    checked = check_document(opa, plan_document(case), source_of(case))
+    [finding] = checked.report.findings
+    assert finding.location.file == "modules/site/main.tf"

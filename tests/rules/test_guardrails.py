@@ -199,3 +199,19 @@ def test_init_overwrites_nothing(tmp_path):
 
     assert (done.exit_code, (tmp_path / "policysvc.hcl").read_text()) == (2, "# mine\n")
     assert "exists already" in done.output
+
+
+@pytest.mark.parametrize(
+    ("actions", "is_destroyed"),
+    [(["create", "delete"], True), (["create", "forget"], False), (["forget", "create"], False)],
+)
+def test_a_replacement_that_forgets_the_old_object_destroys_nothing(opa, tmp_path, actions, is_destroyed):
+    document = plan_document("clean_region_keys_set_regions")
+    change = document["resource_changes"][0]["change"]
+    change.update(actions=actions, before=change["after"])
+    rule = """rule "prevent_destroy" {
+      enforcement_level = "hard-mandatory"
+      parameters        = { types = ["aws_sqs_queue"] }
+    }"""
+    rules = [finding.rule for finding in judge(opa, tmp_path, rule, document).findings]
+    assert rules == (["prevent_destroy"] if is_destroyed else [])

@@ -127,6 +127,10 @@ class Cloud:
     def region_of_zone(self, text: str) -> str | None:
         return None
 
+    def is_one_place(self, region: str | None, other: str | None) -> bool:
+        """Services may spell one place differently."""
+        return region == other
+
     def separate_partition(self, region: str) -> str | None:
         """The part of the cloud that holds a region, if it shares no account or fixed region with the main part."""
         return None

@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from policysvc.terraform.plan.expressions import values_at
 from policysvc.terraform.plan.model import Json
 
+WRITTEN = "written:"
+
 
 def holds(condition: str, values: Json, is_pending: Callable[[str], bool] = lambda _: False) -> bool:
     """Each clause is `path` (it is set), `!path`, `path=value` or `path!=value`, and `&` joins clauses.
@@ -21,7 +23,7 @@ def clauses_in(condition: str) -> list[str]:
 
 
 def paths_in(condition: str) -> list[str]:
-    return [re.split("[=>]", clause)[0].strip("! ") for clause in clauses_in(condition)]
+    return [re.split("[=>]", clause.removeprefix(WRITTEN))[0].strip("! ") for clause in clauses_in(condition)]
 
 
 def _clause_holds(clause: str, values: Json, is_pending: Callable[[str], bool]) -> bool:

@@ -5,6 +5,7 @@ import re
 from policysvc.inventory.clouds.base import Cloud, Identifier, Placing, Tagging
 from policysvc.inventory.model import Fact, Resource
 from policysvc.providers.keys import Key
+from policysvc.providers.schema import schema_of
 
 _PROJECT = re.compile(r"[a-z][a-z0-9.:-]+")
 _ZONE = re.compile(r"([a-z]+-[a-z]+\d+)-[a-z]")
@@ -12,6 +13,7 @@ _LINK = re.compile(
     r"(?:https://[a-z]+\.googleapis\.com/(?:\w+/){1,2})?projects/(?P<project>[^/]+)/"
     r"(?:(?:regions|zones|locations)/(?P<region>[a-z]+-[a-z]+\d+))?"
 )
+_EUROPE = {"eu", "europe"}  # one multi-region, as BigQuery and Cloud Storage call it, and as Cloud KMS does
 _LOCATING_ATTRIBUTES = ("zone", "location", "region")  # the most exact first
 # Beside one of the first two, `labels` means something else, such as a notification channel's settings.
 _LABEL_ATTRIBUTES = ("resource_labels", "user_labels", "labels")
@@ -67,6 +69,9 @@ class Google(Cloud):
         match = _ZONE.fullmatch(text)
         return match[1] if match else None
 
+    def is_one_place(self, region: str | None, other: str | None) -> bool:
+        return region == other or {region, other} == _EUROPE
+
     def place(self, resource: Resource, placing: Placing) -> None:
         attributes = [name for name in _LOCATING_ATTRIBUTES if name in resource.values or resource.is_unknown(name)]
         if not attributes or placing.facts.region_argument_means_other(resource.type):
@@ -76,6 +81,8 @@ class Google(Cloud):
         if location is None:
             if attributes == ["location"] and not resource.is_unknown("location"):
                 return  # the service's own default, often a multi-region
+            if not any(_can_set(resource, attribute) for attribute in attributes):
+                return  # the cloud only reports where its parent is
             location = _default_location(resource, attributes, placing)
         if location.value == "global":
             return
@@ -89,8 +96,14 @@ class Google(Cloud):
             placing.note_if_left_behind(resource, link.rpartition("/")[2] if isinstance(link, str) else None)
 
     def enclosing_attributes(self, resource: Resource, row: Key) -> list[str]:
-        """A key is in its key ring's location."""
-        return [attribute for attribute in row.within if attribute == "key_ring"]
+        """A key is in its key ring's location, and a table in its dataset's."""
+        return [attribute for attribute in row.within if attribute in ("key_ring", "dataset_id")]
+
+
+def _can_set(resource: Resource, attribute: str) -> bool:
+    block = schema_of("google").resource(resource.type) if resource.managed else None
+    found = block and block.find(attribute)
+    return found is None or found.is_settable
 
 
 def _default_location(resource: Resource, attributes: list[str], placing: Placing) -> Fact:

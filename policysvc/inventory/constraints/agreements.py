@@ -54,6 +54,8 @@ class Agreements:
     def of(self, resource: Resource) -> list[Agreement]:
         if resource.leaves_state:
             return []
+        if not resource.managed:
+            return list(self._lookups(resource))
         found = [each for row in self._account_rows(resource.block) for each in self._in_one_account(resource, row)]
         return list(dict.fromkeys([*found, *self._handshakes(resource)]))
 
@@ -86,7 +88,7 @@ class Agreements:
                     reason = f"{each.attribute} needs one account on both sides, and that of {unknown.address} is not"
                     yield Doubt(resource, each.part, f"{reason} known: {self._places.why_unknown(unknown)}")
         for resource in self._at_risk:
-            for row in self._account_rows(resource.block):
+            for row in self._account_rows(resource.block) if resource.managed else ():
                 if self._may_lead_elsewhere(resource, row):
                     reason = f"{row.attribute} may refer to a resource in another account; {why_untraced(resource)}"
                     yield Doubt(resource, ACCOUNT, reason)
@@ -102,8 +104,8 @@ class Agreements:
         for block, instances in self._places.instances.items():
             heads = {row.attribute.partition(".")[0] for row in self._account_rows(block)}
             if not instances[0].managed:
-                continue
-            if self._facts.handshakes(instances[0].type) or (heads and has_several):
+                found += filter(is_deferred, instances)
+            elif self._facts.handshakes(instances[0].type) or (heads and has_several):
                 found += instances
             elif heads:
                 found += [each for each in instances if may_show_place([each.values.get(head) for head in heads])]
@@ -197,6 +199,18 @@ class Agreements:
             places = {self._places.of(ACCOUNT, each) for each in possible if matches_any(each.type, row.targets)}
         return any(may_differ(self._places.of_referrer(ACCOUNT, resource), place) for place in places)
 
+    def _lookups(self, source: Resource) -> Iterator[Agreement]:
+        """The id that the cloud gives a new object means nothing in another region, unless the object spans both."""
+        if not (is_deferred(source) and source.regional) or self._facts.speaks_of_other_regions(source.type):
+            return
+        for path in (path for path in source.block.expressions if path == "id" or path.endswith("_id")):
+            target = self._references.only_target(source, path) if source.is_unknown(path) else None
+            if target is None or (target.type, target.action) != (source.type, "create") or not target.regional:
+                continue
+            if self._references.is_bare(source, path, ("id", path)) and not self._places.copies_of(target):
+                own = Side(source, self._places.of(REGION, source), "")
+                yield Agreement(REGION, own, Side(target, self._places.of(REGION, target), path))
+
     def _handshakes(self, resource: Resource) -> Iterator[Agreement]:
         for row in self._facts.handshakes(resource.type):
             if self._references.meets(resource, row.when):
@@ -266,6 +280,11 @@ class Agreements:
             for each in self._references.ends(resource, path)
         )
         return [end for end in ends if end]
+
+
+def is_deferred(source: Resource) -> bool:
+    """Whether a data source is read only during the apply."""
+    return "after_unknown" in source.change
 
 
 def _count_blocks(resource: Resource, path: str) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.constraints.agreements import Doubt
+from policysvc.inventory.constraints.agreements import Doubt, is_deferred
 from policysvc.inventory.constraints.places import Places, differ
 from policysvc.inventory.model import Resource
 from policysvc.inventory.values.references import References, is_among
@@ -13,7 +13,7 @@ _FILTER = "filter.values"
 
 
 def lookups_elsewhere(part: str, references: References, places: Places, facts: CloudFacts) -> Iterator[Doubt]:
-    """It is never proof: a lookup may find what is shared, or the near side of a peering."""
+    """This is no proof: a lookup may find what is shared, or the near side of a peering."""
     for block, instances in places.instances.items():
         for source in filter(_may_find_nothing, instances) if not instances[0].managed else ():
             home = places.searched_by(part, source)
@@ -29,5 +29,5 @@ def lookups_elsewhere(part: str, references: References, places: Places, facts: 
 
 def _may_find_nothing(source: Resource) -> bool:
     """One that the plan has read would have failed, unless it gives a list. A policy document asks no cloud."""
-    is_deferred = "after_unknown" in source.change
-    return not source.type.endswith(("_document", "_iam_policy")) and (is_deferred or source.values.get("ids") == [])
+    is_open = is_deferred(source) or source.values.get("ids") == []
+    return is_open and not source.type.endswith(("_document", "_iam_policy"))

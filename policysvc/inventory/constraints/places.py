@@ -61,6 +61,20 @@ class Places:
             found.setdefault(resource.block, []).append(resource)
         return found
 
+    def copies_of(self, resource: Resource) -> Sequence[Resource]:
+        """The others that are one object with it in several regions: an original and its replicas."""
+        return [each for each in self._families.get(resource, ()) if each is not resource]
+
+    @cached_property
+    def _families(self) -> dict[Resource, list[Resource]]:
+        families: dict[Resource, list[Resource]] = {}
+        for replica in self._resources:
+            path = self._facts.copy_of_attributes.get(replica.type)
+            if path and (original := self._references.only_target(replica, path)):
+                families[replica] = families.setdefault(original, [original])
+                families[replica].append(replica)
+        return families
+
     def why_unknown(self, resource: Resource) -> str:
         return "; ".join(account_of(resource, self._facts).evidence) or "the plan does not show it"
 

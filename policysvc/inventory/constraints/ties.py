@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from policysvc.inventory.clouds.facts import CloudFacts, type_matches
 from policysvc.inventory.clouds.identifiers import may_show_place, separate_partition
+from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.constraints.agreements import Agreements, Doubt
 from policysvc.inventory.constraints.fixed import FixedRegions
 from policysvc.inventory.constraints.lookups import lookups_elsewhere
@@ -14,6 +15,8 @@ from policysvc.inventory.constraints.unlisted import Unlisted
 from policysvc.inventory.model import Reference, Resource
 from policysvc.inventory.modules import ResourceBlock
 from policysvc.inventory.values.references import References, is_among, is_written
+
+_IDS_OF_COPIES = ("id", "key_id")
 
 
 class Bond(NamedTuple):
@@ -107,7 +110,11 @@ class Ties:
         """References that may cross a region or an account, and are not known to be either wrong or fine."""
         yield from (doubt for doubt in self.agreements.doubts() if doubt.part == part)
         yield from Unlisted(self._references, self.places, self._facts).doubts(part)
-        yield from lookups_elsewhere(part, self._references, self.places, self._facts)
+        yield from (
+            doubt
+            for doubt in lookups_elsewhere(part, self._references, self.places, self._facts)
+            if doubt.resource not in self.agreements.unmet
+        )
 
     def of(self, resource: Resource) -> list[Tie]:
         return self._follow(resource, only_if_apart=False).ties
@@ -139,7 +146,7 @@ class Ties:
             followed = self._references.follow(resource, need.attribute, need.types)
             meant = (self._references.meant_by(each, need.patterns) for each in followed.references)
             ties += [
-                Tie(reference, need.same, need.required_region, need.reason)
+                Tie(_as_spelled_by(resource, reference), need.same, need.required_region, need.reason)
                 for reference in meant
                 if self._is_tied(resource, reference, need)
             ]
@@ -148,7 +155,8 @@ class Ties:
                 if followed.possible is None
                 else {r.region.value for r in followed.possible if r.type in need.types}
             )
-            if home and possible - {home, None}:
+            is_one_place = cloud_named(resource.cloud).is_one_place
+            if home and any(region and not is_one_place(home, region) for region in possible):
                 untraced.append(need.attribute)
         return FollowedTies(ties, untraced)
 
@@ -192,7 +200,15 @@ class Ties:
             return is_among(reference, need.patterns)
         if target.type not in need.types:
             return False
-        return target.region.value == resource.region.value or not self._has_local_namesake(resource, target, need)
+        if target.region.value == resource.region.value:
+            return True
+        return not (self._has_local_namesake(resource, target, need) or self._has_local_copy(resource, target, need))
+
+    def _has_local_copy(self, resource: Resource, target: Resource, need: _Need) -> bool:
+        """A multi-Region key and its replicas have one id, which means the one in the referrer's region."""
+        copies = self.places.copies_of(target)
+        is_here = any(each.region.value == resource.region.value for each in copies)
+        return is_here and self._references.is_bare(resource, need.attribute, _IDS_OF_COPIES)
 
     def _has_local_namesake(self, resource: Resource, target: Resource, need: _Need) -> bool:
         """A regional name means the object of that name in the referrer's region, wherever it was copied from."""
@@ -209,3 +225,9 @@ class Ties:
             for each in self._resources
             if (row := self._facts.name_of(each.type)) and not each.leaves_state
         }
+
+
+def _as_spelled_by(resource: Resource, reference: Reference) -> Reference:
+    """So that one place has one name, where the target's service calls it otherwise than the referrer's."""
+    is_one_place = cloud_named(resource.cloud).is_one_place(resource.region.value, reference.region)
+    return reference._replace(region=resource.region.value) if is_one_place else reference

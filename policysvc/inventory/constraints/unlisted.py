@@ -60,8 +60,8 @@ class Unlisted:
 def _reason(resource: Resource, part: str, reference: Reference) -> str:
     target = reference.target.address if reference.target else "something outside the plan"
     return (
-        f"{reference.attribute} refers to {target} in another {part}, and no table says whether it may; "
-        f"add a row for {resource.type} and {reference.attribute} to may_cross.tsv or same_{part}.tsv"
+        f"{reference.attribute} refers to {target} in another {part}, and policysvc does not know whether it may; "
+        f"if the documentation of {resource.type} allows that, nothing is wrong"
     )
 
 

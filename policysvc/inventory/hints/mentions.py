@@ -6,7 +6,7 @@ it counts only where the plan shows that the word is used for a place.
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from policysvc.inventory.clouds.facts import CloudFacts
@@ -51,6 +51,11 @@ class Mentions:
             for provider in providers
             for place in self._vocabularies[provider.cloud].places_in(provider.alias or "")
         }
+        self._unused_aliases = {
+            (each.cloud, each.alias): Mention("module", each.alias, frozenset({each.region.value}))
+            for each in providers
+            if each.alias and each.used is False and each.region.value and each.module.parent is None
+        }
         self._by_text: dict[tuple[str, str, str], Mention | None] = {}
         self._by_module: dict[tuple[Module, str], _NamedModule | None] = {}
         self._landings: dict[Module, set[_Landing]] = {}
@@ -70,7 +75,8 @@ class Mentions:
                     found.append(Mention("zone", zone, frozenset({region})))
         if not resource.follows_parent and not self._facts.speaks_of_other_regions(resource.type):
             cloud = resource.cloud
-            found.append(self._in_text(cloud, "label", resource.label))
+            if (label := self._in_text(cloud, "label", resource.label)) and not self._serves_several_regions(resource):
+                found.append(label)
             if name:
                 found.append(self._in_text(cloud, "name", self._without_ignored_prefix(name)))
             if type(resource.key) is str:
@@ -80,6 +86,19 @@ class Mentions:
             found.append(self._of_module(resource, name))
         vocabulary = self._vocabularies[resource.cloud]
         return [mention for mention in found if mention and _comparable(mention, resource.region.value, vocabulary)]
+
+    def _serves_several_regions(self, resource: Resource) -> bool:
+        """Whether calls of its module put its block in different regions. One label cannot be true of them all."""
+        calls = self._regions_by_call.get(_block_in_source(resource), {})
+        return len(set(map(frozenset, calls.values()))) > 1
+
+    @cached_property
+    def _regions_by_call(self) -> dict[object, dict[Module, set[str]]]:
+        found: dict[object, dict[Module, set[str]]] = {}
+        for each in self._resources:
+            if each.module.parent and each.region.value and not each.leaves_state:
+                found.setdefault(_block_in_source(each), {}).setdefault(each.module, set()).add(each.region.value)
+        return found
 
     def _without_ignored_prefix(self, name: str) -> str:
         for prefix in self._ignored_prefixes:
@@ -143,6 +162,7 @@ class Mentions:
         if (module, cloud) not in self._by_module:
             by_key = self._in_text(cloud, "module key", module.key) if isinstance(module.key, str) else None
             mention = by_key or self._in_text(cloud, "module", module.call.name)
+            mention = mention or self._unused_aliases.get((cloud, module.call.name))
             self._by_module[module, cloud] = (
                 _NamedModule(module, mention) if mention else self._innermost_named(module.parent, cloud)
             )
@@ -155,6 +175,10 @@ class Mentions:
                     landing = _Landing(resource.region.value, resource.provider.alias is not None)
                     self._landings.setdefault(enclosing, set()).add(landing)
         return self._landings.get(module, set())
+
+
+def _block_in_source(resource: Resource) -> object:
+    return resource.module.call.call.get("source"), resource.block.id
 
 
 def _any_of(words: Iterable[str]) -> re.Pattern[str]:

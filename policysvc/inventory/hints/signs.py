@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from policysvc.inventory.constraints.ties import Ties
 from policysvc.inventory.hints.mentions import Mentions
 from policysvc.inventory.keys.claims import Names
 from policysvc.inventory.model import Mention, Provider, Resource
-from policysvc.inventory.modules import Module
+from policysvc.inventory.modules import Module, ResourceBlock
 from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.expressions import is_set
@@ -72,6 +72,7 @@ class Signs:
             "swap": self._swap,
             "sibling": self._sibling,
             "own_argument": self._own_argument,
+            "region_keys": self._region_keys,
         }
         return [Sign(kind, detail) for kind, find in finders.items() if (detail := find(resource, mention))]
 
@@ -151,6 +152,28 @@ class Signs:
         if is_sure and other and self._places_itself(resource):
             return f"it sets its own place, and {other.address} is named for where it is"
         return None
+
+    def _region_keys(self, resource: Resource, mention: Mention) -> str | None:
+        """A loop over regions that never passes its key on."""
+        module = resource.module
+        if mention.where == "key" and resource.key in mention.regions:
+            regions = self._loop_regions[module, resource.block]
+        elif mention.where == "module key" and module.key in mention.regions:
+            regions = self._loop_regions[(module.parent, module.call), resource.block]
+        else:
+            return None
+        return (
+            f"its key is a region, and every instance lands in {resource.region.value}" if len(regions) == 1 else None
+        )
+
+    @cached_property
+    def _loop_regions(self) -> dict[tuple[object, ResourceBlock], set[str | None]]:
+        """Where a block's instances land, within one module and within all the instances of one call."""
+        found: dict[tuple[object, ResourceBlock], set[str | None]] = defaultdict(set)
+        for each in self._resources:
+            for loop in (each.module, (each.module.parent, each.module.call)):
+                found[loop, each.block].add(each.region.value)
+        return found
 
     def _places_itself(self, resource: Resource) -> bool:
         written = (name for name in _OWN_PLACE if is_set(resource.block.expressions.get(name)))

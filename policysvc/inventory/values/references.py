@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from policysvc.inventory.clouds.conditions import clauses_in, holds, paths_in
+from policysvc.inventory.clouds.conditions import WRITTEN, clauses_in, holds, paths_in
 from policysvc.inventory.clouds.facts import CloudFacts, matches_any, type_matches
 from policysvc.inventory.clouds.identifiers import IDENTIFIER_PREFIXES, parse_reference
 from policysvc.inventory.model import Attribute, Computed, Reference, Resource
@@ -119,6 +119,8 @@ class References:
     def _meets_clause(self, resource: Resource, clause: str) -> bool:
         if referring := _REFERS_TO.fullmatch(clause):
             return any(is_among(each, (referring["type"],)) for each in self.ends(resource, referring["path"]))
+        if clause.startswith(WRITTEN):
+            return clause.removeprefix(WRITTEN) in resource.block.expressions
         return holds(clause, resource.values, lambda path: self._is_pending(resource, path))
 
     def _is_open(self, resource: Resource, clause: str) -> bool:

@@ -29,7 +29,7 @@ findings contains finding.fail_with(_addresses(resource, tie), message, details)
 }
 
 findings contains failure if {
-	some resource in inventory.resources
+	some resource in array.concat(inventory.resources, input.data_sources)
 	not inventory.ignores("cross_region_reference", "ignore_types", resource.type)
 	some failure in agreements.failures(resource, "region", "region")
 }

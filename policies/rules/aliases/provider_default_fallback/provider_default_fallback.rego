@@ -84,8 +84,15 @@ _on_default := group.by_key([[provider.address, {"address": resource.address, "m
 	provider.declared != true
 	provider.used != false
 	some resource in _users(provider)
-	_aliases[[provider.name, _place(resource)]]
+	aliases := _aliases[[provider.name, _place(resource)]]
+	not _lands_alike(resource, provider, aliases)
 ])
+
+# What has no region is the same through any configuration that works in the same account.
+_lands_alike(resource, provider, aliases) if {
+	resource.regional == false
+	every alias in aliases { alias.account_key == provider.account_key }
+}
 
 _users(provider) := array.concat(
 	[resource | some resource in _planned; resource.provider == provider.address],
@@ -94,8 +101,14 @@ _users(provider) := array.concat(
 
 _planned := array.concat(inventory.resources, [source | some source in input.data_sources; _asks_the_cloud(source)])
 
-# A policy document is put together by the provider alone, so it is the same through any configuration.
-_asks_the_cloud(source) if not source.type in {"aws_iam_policy_document", "aws_arn", "google_iam_policy"}
+_asks_the_cloud(source) if not source.type in _same_through_any_provider
+
+# The provider works these out alone, or reads them from a list that is the same for everyone.
+_same_through_any_provider := {
+	"aws_arn", "aws_billing_service_account", "aws_cloudfront_log_delivery_canonical_user_id",
+	"aws_iam_policy_document", "aws_ip_ranges", "aws_partition", "aws_service_principal",
+	"google_iam_policy", "google_netblock_ip_ranges",
+}
 
 # google and google-beta share a cloud, but neither's block configures the other.
 _beside_twin[[provider.name, twin.name]] contains resource.address if {

@@ -46,3 +46,20 @@ test_default_that_may_be_an_empty_block_is_unchecked if {
 _implicit := given.provider({"declared": false})
 
 _west := given.alias("west", {})
+
+test_global_resource_passes_only_if_every_alias_is_in_its_account if {
+	role := given.queue("role", {"regional": false, "region": null})
+	rule.findings == set() with input as given.plan([role], [_implicit, _west])
+
+	partner := given.alias("partner", {"account_key": "222222222222"})
+	count(rule.findings) == 1 with input as given.plan([role], [_implicit, _west, partner])
+}
+
+test_lookup_fails_only_if_its_answer_can_differ if {
+	plan := given.plan([], [_implicit, _west])
+	partition := {"data_sources": [given.queue("here", {"type": "aws_partition"})]}
+	rule.findings == set() with input as object.union(plan, partition)
+
+	image := {"data_sources": [given.queue("base", {"type": "aws_ami"})]}
+	count(rule.findings) == 1 with input as object.union(plan, image)
+}

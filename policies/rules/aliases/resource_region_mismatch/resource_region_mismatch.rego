@@ -33,7 +33,7 @@ findings contains finding.fail_with(resource, message, details) if {
 	}
 }
 
-_supporting := {"module_variable", "alias", "swap", "sibling", "own_argument"}
+_supporting := {"module_variable", "alias", "swap", "sibling", "own_argument", "region_keys"}
 
 _contradicts(mention, resource) if {
 	not resource.region in mention.regions

@@ -16,7 +16,7 @@ findings contains finding.fail_with(old | new, _message(old, new), details) if {
 	some conflicts in _conflicts
 	[_, old, new] := min(conflicts)
 
-	details := {"fix": _fix(old, new), "name": names.shared(new), "new": true}
+	details := {"cause": _cause(old, new), "fix": _fix(old, new), "name": names.shared(new), "new": true}
 }
 
 findings contains finding.unknown(doubt, reason) if {
@@ -48,6 +48,22 @@ _destroyed(holders) := {holder | some holder in names.in_state(holders, {"destro
 _is_updated(holder) if holder.resource.action == "update"
 
 _is_one_resource(old, new) if count({holder.address | some holder in (old | new)}) == 1
+
+# One edit to a block mends all its instances.
+_cause(old, new) := concat(" to ", _move(old, new)) if {
+	not _is_one_resource(old, new)
+} else := sprintf("replacement of %s", [_block(min(new))])
+
+# The two blocks, if all of one goes, all of the other is new, and the key stays. If not, the two instances.
+_move(old, new) := [_block(from), _block(to)] if {
+	[from, to] := [min(old), min(new)]
+	trim_prefix(from.address, _block(from)) == trim_prefix(to.address, _block(to))
+	from.resource.same_action_in_block
+	to.resource.same_action_in_block
+	[from.resource.action, to.resource.action] == ["delete", "create"]
+} else := [min(old).address, min(new).address]
+
+_block(thing) := regex.replace(thing.address, `\[(\d+|"([^"\\]|\\.)*")\]$`, "")
 
 _stays_taken(old) := "for ever" if {
 	min(old).claim.lingers_days == null
@@ -98,7 +114,7 @@ _fix(old, new) := "Drop create_before_destroy from it, and from what depends on 
 	_is_one_resource(old, new)
 } else := sprintf(
 	"Tell Terraform that it is the same object:\n\nmoved {\n  from = %s\n  to   = %s\n}",
-	[min(old).address, min(new).address],
+	_move(old, new),
 ) if {
 	count(old | new) == 2
 	min(old).resource.type == min(new).resource.type

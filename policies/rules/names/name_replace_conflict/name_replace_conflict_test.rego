@@ -13,6 +13,7 @@ test_name_that_changes_address_asks_for_a_moved_block if {
 			`aws_sqs_queue.old is destroyed and aws_sqs_queue.new is created with its name, "jobs".`,
 			"Nothing orders the two, and the object's data is lost.",
 		]),
+		"cause": "aws_sqs_queue.old to aws_sqs_queue.new",
 		"fix": concat("\n", [
 			"Tell Terraform that it is the same object:\n",
 			"moved {\n  from = aws_sqs_queue.old\n  to   = aws_sqs_queue.new\n}",
@@ -27,6 +28,17 @@ test_create_before_destroy_under_one_name_fails if {
 	got := rule.findings with input as given.plan([queue], [])
 	seen.verdicts(got) == [["fail", "aws_sqs_queue.jobs"]]
 	seen.field(got, "fix") == ["Let the name change with the replacement (name_prefix), or drop create_before_destroy."]
+}
+
+test_instances_are_moved_as_one_block_only_if_all_move[cause] if {
+	some cause, all_move in {
+		"aws_sqs_queue.old to aws_sqs_queue.new": true,
+		`aws_sqs_queue.old["a"] to aws_sqs_queue.new["a"]`: false,
+	}
+	old := object.union(_old, {"address": `aws_sqs_queue.old["a"]`, "action": "delete", "same_action_in_block": all_move})
+	new := given.queue(`new["a"]`, {"claims": [given.claim({})]})
+	got := rule.findings with input as given.plan([old, new], [])
+	seen.field(got, "cause") == [cause]
 }
 
 test_import_of_what_is_destroyed_fails if {
