@@ -10,7 +10,13 @@ from policysvc.inventory.values.origins import Argument, Origins
 from policysvc.redaction.marks import marked_values
 from policysvc.terraform.plan.expressions import values_at
 
-_NOT_CONTENT = frozenset({"timeouts", "region", "project"})
+_NOT_CONTENT = frozenset({"timeouts", "region", "project"}) | {
+    # These say what a destroy does, and are written nowhere.
+    "deletion_policy",
+    "disable_on_destroy",
+    "disable_dependent_services",
+    "check_if_service_has_usage_on_destroy",
+}
 
 
 def content_of(use: KeyUse, key_attributes: set[str], origins: Origins, facts: CloudFacts) -> Content | None:
