@@ -157,7 +157,7 @@ def _share_namespaces(rows: dict[str, Row], forms: Mapping[str, IdForm]) -> None
     for type_name, row in rows.items():
         if row["what"] == NAME:
             sharers[forms[type_name].path.lower(), row["scope"]].append(row)
-    for (path, scope), shared in sharers.items():
+    for (path, _), shared in sharers.items():
         is_one_type = f"{VARIABLE}/{VARIABLE}" not in path and SCOPE not in path
         if len(shared) > 1 and is_one_type and sum(other == path for other, _ in sharers) == 1:
             for row in shared:

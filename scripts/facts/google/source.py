@@ -20,6 +20,7 @@ _IAM = {
 }
 _UNKNOWN = {"case": "unknown", "on_duplicate": "unknown"}
 _SETTINGS = ("_config", "_settings", "_access_control")
+_NAMING_ANOTHER = ("_attachment", "_named_port")  # the `name` of these is that of a policy or a protocol
 _PARENTS = ("parent", "org_id", "organization", "folder", "folder_id", "billing_account", *LOCATING)
 
 
@@ -87,7 +88,8 @@ def _row(provider: Provider, type_name: str, form: str) -> Row | None:
         others = [name for name in dict.fromkeys(parents) if name in arguments and name not in address]
         address = [*others, *address]
     address = [name for name in address if name in arguments] or address
-    is_named = ends_in_variable and _is_own_name(type_name, address[-1])
+    names_another = address[-1] == NAME and type_name.endswith(_NAMING_ANOTHER) and len(address) > 3
+    is_named = ends_in_variable and _is_own_name(type_name, address[-1]) and not names_another
     return (_name_row(address) if is_named else _key_row(provider, type_name, address)) | known
 
 
