@@ -12,7 +12,9 @@ FACTS = ("provider", "provider_region", "region", "account", "parent", "referenc
 def evidence(inventory: Inventory, thing: Resource | Provider, fact: str) -> list[str]:
     """Sentences about `thing`, without its address. The caller masks secrets."""
     if fact == "account":
-        return _chain("account", thing.account if isinstance(thing, Provider) else account_of(thing, inventory.facts))
+        provider = thing if isinstance(thing, Provider) else thing.provider
+        account = thing.account if isinstance(thing, Provider) else account_of(thing, inventory.facts)
+        return _chain(provider.target.word if provider.target else "account", account)
     if fact == "region":
         is_regional = thing.has_regions if isinstance(thing, Provider) else thing.regional
         return _chain("region", thing.region) if is_regional else []

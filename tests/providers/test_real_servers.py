@@ -1,7 +1,8 @@
 """Real servers judge our keys: Terraform applies duplicates to kube-apiserver, Vault and PostgreSQL on loopback.
 
-Each folder in `servers` has four modules. `objects` is called twice with one name, and once with another. `respelled`
+Each folder in `servers` has five modules. `objects` is called twice with one name, and once with another. `respelled`
 repeats some of those objects in other words, `elsewhere` has their names where they are free, and `base` holds them.
+`overwriting` has settings of which there can be only one.
 """
 
 import json
@@ -63,12 +64,14 @@ class Workspace:
         shutil.copytree(SERVERS / server.name, folder)
         (folder / "main.tf.json").write_text(json.dumps(root))
         self._succeed("get")
+        self.plan = self.replan()
+
+    def replan(self):
         self._succeed("plan", "-out=tfplan")
-        self.plan = json.loads(self._succeed("show", "-json", "tfplan"))
+        return json.loads(self._succeed("show", "-json", "tfplan"))
 
     def apply(self):
         done = self._run("apply", "-json", "tfplan")
-        (self.folder / "apply.log").write_text(done.stdout)
         events = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
         errors = [event["diagnostic"] for event in events if event["@level"] == "error" and "diagnostic" in event]
         return done.stdout, {error["address"]: f"{error['summary']} {error['detail']}" for error in errors}
@@ -164,3 +167,16 @@ def test_import_ids_import_what_another_state_made(opa, server, applied, tmp_pat
     importing = Workspace(server, tmp_path / "importing", {"module": {"first": FIRST}, "import": blocks})
     changes = {each["address"]: each["change"] for each in importing.plan["resource_changes"]}
     assert {address for address, change in changes.items() if "importing" in change} == ids.keys()
+
+
+def test_settings_that_overwrite_each_other_never_settle(opa, server, applied, tmp_path):
+    workspace = Workspace(server, tmp_path / "root", {"module": {"settings": {"source": "./overwriting"}}})
+    settings = apply(opa, workspace)
+    labels = {each.address: each.label for each in settings.inventory.resources}
+    predicted = {address for finding in settings.checked.report.findings for address in finding.addresses}
+    undone = {
+        each["address"] for each in workspace.replan()["resource_changes"] if each["change"]["actions"] != ["no-op"]
+    }
+    assert settings.refused == {}
+    assert predicted == {address for address, label in labels.items() if label != "twin"}
+    assert undone == {address for address, label in labels.items() if label == "first"}

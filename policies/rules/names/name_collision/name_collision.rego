@@ -121,6 +121,10 @@ _scope(holder) := "worldwide" if {
 	holder.claim.scope == "account"
 } else := "in a resource group" if {
 	holder.claim.scope == "resource_group"
+} else := sprintf("within their parent in one %s", [word]) if {
+	holder.claim.scope == "parent"
+	word := text.target(holder.resource.cloud)
+	word != "account"
 } else := "within their parent" if {
 	holder.claim.scope == "parent"
 } else := sprintf("in a %s", [holder.claim.scope])
@@ -134,7 +138,7 @@ _outcome(holders) := "One of them is only being forgotten, so it will still exis
 } else := "They are one object, and each apply can undo the other's settings." if {
 	count(names.in_state(holders, {"created"})) == 0
 } else := "The apply will not report it: they will silently share one object." if {
-	min(holders).claim.on_duplicate == "adopts silently"
+	{holder.claim.on_duplicate | some holder in holders} == {"adopts silently"}
 } else := "The apply will fail, or leave them sharing one object."
 
 _cause(holders) := fixes.alike(providers) if providers := _look_alikes(holders)

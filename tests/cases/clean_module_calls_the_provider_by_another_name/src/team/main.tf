@@ -1,0 +1,10 @@
+terraform {
+  required_providers {
+    hub = { source = "integrations/github" }
+  }
+}
+
+resource "github_team" "this" {
+  provider = hub
+  name     = "writers"
+}

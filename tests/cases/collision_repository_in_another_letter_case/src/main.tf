@@ -1,0 +1,23 @@
+terraform {
+  required_providers {
+    github = { source = "integrations/github" }
+  }
+}
+
+provider "github" {
+  owner = "acme"
+}
+
+provider "github" {
+  alias = "second"
+  owner = "ACME"
+}
+
+resource "github_repository" "handbook" {
+  name = "handbook"
+}
+
+resource "github_repository" "copy" {
+  provider = github.second
+  name     = "Handbook"
+}
