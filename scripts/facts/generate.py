@@ -43,7 +43,7 @@ def _answer(name: str, configuration: str, arguments: Sequence[str]) -> Printed:
     question = (PROVIDERS[name]["versions"][0], configuration, arguments, Path(cloud_stand_ins.__file__).read_text())
     cached = CACHE / f"printed-{name}-{hashlib.sha256(repr(question).encode()).hexdigest()[:16]}.json"
     if not cached.exists():
-        with tempfile.TemporaryDirectory() as home, cloud_stand_ins.clouds(Path(home), name == "aws") as environment:
+        with tempfile.TemporaryDirectory() as home, cloud_stand_ins.clouds(Path(home), with_aws=False) as environment:
             printed = terraform(name, configuration, list(arguments), environment | LOG_ERRORS | {"GOGC": "400"})
         unfinished = cached.with_suffix(f".{os.getpid()}")
         unfinished.write_text(json.dumps(printed))

@@ -1,0 +1,47 @@
+"""What the provider answers when each type is given one word to import, and every call that it makes is refused."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from policysvc.providers.generator.import_ids import MARK, import_errors
+from policysvc.providers.generator.provider import Provider
+
+_PROBE_BLOCK = """
+region                      = "us-east-1"
+max_retries                 = 1
+skip_credentials_validation = true
+skip_metadata_api_check     = true
+skip_requesting_account_id  = true
+"""
+# The provider crashes on these, and then answers nothing more.
+_CRASHING = frozenset({"aws_datazone_glossary", "aws_default_vpc", "aws_sesv2_tenant_resource_association"})
+
+_CALL = re.compile(r"operation error ([\w -]+): (\w+),")
+_WANTS_ARN = re.compile(r"as (?:an )?ARN|arn: invalid prefix")
+_PART = r"(?:<[\w -]+>|[\w-]+)"
+_FORM = re.compile(
+    rf"(?:expected|use:|format|form)(?: ID to be the form)? ['\"]?({_PART}(?:[/:,|+;#]{_PART})+)(?=['\"\s]|,? given|$)"
+)
+
+
+class Answer(NamedTuple):
+    service: str = ""  # where it looked for the word, which it so took for a whole id
+    operation: str = ""
+    wants_arn: bool = False
+    form: tuple[str, ...] = ()  # the parts of the id that it expects, with the separators between them
+
+
+def answers(provider: Provider) -> dict[str, Answer]:
+    ids = {type_name: MARK for type_name in provider.types if type_name not in _CRASHING}
+    errors = import_errors(replace(provider, probe_block=_PROBE_BLOCK), ids)
+    return {type_name: _answer(errors.get(type_name, "")) for type_name in provider.types}
+
+
+def _answer(error: str) -> Answer:
+    if call := _CALL.search(error):
+        return Answer(call[1], call[2])
+    form = None if " or " in error else _FORM.search(error)
+    return Answer(
+        wants_arn=bool(_WANTS_ARN.search(error)), form=tuple(re.split("([/:,|+;#])", form[1])) if form else ()
+    )
