@@ -88,11 +88,11 @@ class Identities:
     def rows(self, type_name: str) -> dict[str, Row]:
         """The type's rows by `what`, with all layers applied."""
         provider = type_name.partition("_")[0]
-        generated = self._generated.get(type_name) or _our_rows(FOLDER / provider / GENERATED_FILE, type_name)
+        generated = self._generated.get(type_name) or our_rows(FOLDER / provider / GENERATED_FILE, type_name)
         rows = {row["what"]: row for row in generated}
         for row in (
-            *_our_rows(FOLDER / WRITTEN_FILE, f"{provider}_*"),
-            *_our_rows(FOLDER / provider / WRITTEN_FILE, type_name),
+            *our_rows(FOLDER / WRITTEN_FILE, f"{provider}_*"),
+            *our_rows(FOLDER / provider / WRITTEN_FILE, type_name),
             *self._written.get(type_name, ()),
         ):
             rows = _corrected(rows, row, generated)
@@ -145,7 +145,7 @@ def _by_type(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return found
 
 
-def _our_rows(file: Path, type_name: str) -> list[Row]:
+def our_rows(file: Path, type_name: str) -> list[Row]:
     header, lines = _our_lines(file)
     blank = dict.fromkeys(COLUMNS, "")
     return [blank | dict(zip(header, line.split("\t"), strict=False)) for line in lines.get(type_name, ())]

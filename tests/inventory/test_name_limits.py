@@ -1,6 +1,7 @@
 """Which names break a limit, and the short codes of regions."""
 
 import copy
+import json
 from collections import Counter
 
 import pytest
@@ -10,6 +11,7 @@ from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.keys.limits import fits
 from policysvc.inventory.renames.regional import short_code
 from policysvc.model.errors import ConfigError
+from policysvc.providers.name_limits import generated_limits
 from tests.support.cases import check_document, plan_document
 
 FACTS = load_facts()
@@ -45,7 +47,7 @@ def invalid(opa, document, config=None):
 )
 def test_names_on_each_side_of_a_limit(kind, accepted, refused):
     def is_accepted(name):
-        return fits([row for row in FACTS.name_limits[kind] if holds(row.when, {row.name_attribute: name})], name)
+        return fits([row for row in FACTS.name_limits(kind) if holds(row.when, {row.name_attribute: name})], name)
 
     assert list(filter(is_accepted, accepted + refused)) == accepted
 
@@ -108,3 +110,27 @@ def test_a_regular_expression_is_refused_as_characters(tmp_path, characters):
 def test_each_region_has_its_own_short_code(cloud):
     codes = Counter(short_code(FACTS, cloud, region) for region in FACTS.regions[cloud])
     assert [code for code, count in codes.items() if count > 1 or len(code) > 10 or not code.isalnum()] == []
+
+
+def test_a_generated_limit_judges_a_plan(opa):
+    def findings(name):
+        document = json.loads(
+            json.dumps(bucket_plan(after={"name": name})).replace("aws_s3_bucket", "aws_ssm_patch_baseline")
+        )
+        return len(invalid(opa, document))
+
+    assert [findings(name) for name in ("web.1", "x" * 128, "x" * 129, "db", "web servers")] == [0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "row", "accepted"),
+    [
+        ("aws_ssm_patch_baseline", "200\t", [True, False]),
+        ("aws_ssm_patch_baseline", "\tyes", [True, True]),
+        ("aws_iam_role", "\tyes", [True, True]),
+    ],
+)
+def test_a_users_row_replaces_or_removes_a_generated_limit(tmp_path, kind, row, accepted):
+    assert generated_limits(kind)
+    (tmp_path / "name_limits.tsv").write_text(f"type\tname_attribute\tmax_length\tremove\n{kind}\tname\t{row}\n")
+    assert [fits(load_facts([tmp_path]).name_limits(kind), "x" * length) for length in (200, 201)] == accepted

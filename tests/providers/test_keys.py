@@ -76,3 +76,15 @@ def test_a_scope_fits_its_type(provider):
     inner = [(kind, key) for kind, key in keys_of(provider) if key.scope in ("parent", "resource_group")]
     assert [kind for kind, key in inner if placing.issuperset(key.within)] == []
     assert [kind for kind, key in keys_of(provider) if key.scope == "region" and FACTS.is_regionless(kind)] == []
+
+
+def test_most_of_aws_is_covered():
+    types = schema_of("aws").resource_types
+    assert sum(FACTS.identity(kind).is_covered for kind in types) >= 0.85 * len(types)
+
+
+def test_no_generated_name_of_aws_repeats_a_written_key():
+    """One clash would be reported twice."""
+    names = {kind: key.attribute for kind, key in keys_of("aws") if key.is_name}
+    others = [(kind, [part.path for part in key.parts]) for kind, key in keys_of("aws") if not key.is_name]
+    assert [kind for kind, paths in others if names.get(kind) in paths] == []

@@ -14,6 +14,7 @@ from policysvc.inventory.clouds.tables import Row, read_tables
 from policysvc.model.errors import ConfigError
 from policysvc.providers.declaration import Declarations
 from policysvc.providers.keys import Identities, Key, items_in
+from policysvc.providers.name_limits import generated_limits
 from policysvc.redaction.names import SecretNames, secret_names_of
 
 _REMEMBERED_TYPES = 8192
@@ -128,9 +129,7 @@ class CloudFacts:
         self.joined_regions: dict[str, list[Joint]] = {}
         for row in tables["joined_regions"]:
             self.joined_regions.setdefault(row["type"], []).append(Joint(row["attribute"], row["role"]))
-        self.name_limits: dict[str, list[NameLimit]] = {}
-        for row in tables["name_limits"]:
-            self.name_limits.setdefault(row["type"], []).append(NameLimit(*(row[f] for f in NameLimit._fields)))
+        self.name_limits = lru_cache(_REMEMBERED_TYPES)(self._name_limits)
         self.place_words = PlaceWords._make(
             frozenset(row["word"] for row in tables["place_words"] if row["role"] == role)
             for role in PlaceWords._fields
@@ -226,6 +225,13 @@ class CloudFacts:
 
     def _attributes_in_role(self, role: str) -> dict[str, str]:
         return {row["type"]: row["attribute"] for row in self._tables["attribute_roles"] if row["role"] == role}
+
+    def _name_limits(self, kind: str) -> list[NameLimit]:
+        """A written row for an attribute takes the place of the generated one."""
+        written = [row for row in self._tables["name_limits"] if row["type"] == kind]
+        attributes = {row["name_attribute"] for row in written}
+        rows = written + [row for row in generated_limits(kind) if row["name_attribute"] not in attributes]
+        return [NameLimit(*(row.get(field, "") for field in NameLimit._fields)) for row in rows]
 
     def _find_traits(self, kind: str) -> frozenset[str]:
         return frozenset(row["trait"] for row in self._about("type_traits", kind))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from policysvc.model.errors import ConfigError
 from policysvc.providers.declaration import DECLARATION_FILE
+from policysvc.providers.name_limits import generated_limits
 
 DATA = Path(__file__).parent / "data"
 Row = dict[str, str]
@@ -64,9 +65,15 @@ def _lay_over(table: dict[object, Row], rows: list[Row], file: Path) -> None:
         replaced = table.pop(key, None)  # so that the new row comes last, and beats a wildcard
         if row.pop("remove") != "yes":
             table[key] = row
+        elif file.stem == "name_limits" and _has_generated_limit(row) and (replaced or not row["when"]):
+            table[key] = dict.fromkeys(row, "") | {column: row[column] for column in KEYS[file.stem]}  # sets no limit
         elif replaced is None:
             named = " and ".join(f"{column} {row[column]!r}" for column in KEYS[file.stem])
             raise ConfigError(f"{file}: no row to remove has {named}. Correct the row or delete it.")
+
+
+def _has_generated_limit(row: Row) -> bool:
+    return any(each["name_attribute"] == row["name_attribute"] for each in generated_limits(row["type"]))
 
 
 def checked_rows(file: Path) -> Iterator[Row]:

@@ -31,14 +31,14 @@ class NameLimits:
             return []
         return [
             breach
-            for row in self._rows.get(resource.type, ())
+            for row in self._rows(resource.type)
             if type(name := resource.values.get(row.name_attribute)) is str and name
             for breach in _breaches(row, name)
             if _applies(row, resource) and (resource.type, row.name_attribute, name) not in self._existing
         ]
 
     def on(self, resource: Resource, attribute: str) -> list[NameLimit]:
-        rows = self._rows.get(resource.type, ())
+        rows = self._rows(resource.type)
         return [row for row in rows if row.name_attribute == attribute and _applies(row, resource)]
 
     @cached_property
@@ -46,7 +46,7 @@ class NameLimits:
         return {
             (resource.type, row.name_attribute, name)
             for resource in self._resources
-            for row in self._rows.get(resource.type, ())
+            for row in self._rows(resource.type)
             if type(name := (resource.change.get("before") or {}).get(row.name_attribute)) is str
         }
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from policysvc.model.errors import BadInput
-from policysvc.providers.generator.provider import Facts, Provider
+from policysvc.providers.generator.provider import Facts, Printed, Provider
 from policysvc.providers.generator.rows import PLACES, row_of_address
 
 MARK = "probe0x"  # a name that nothing has
@@ -23,17 +23,21 @@ def import_errors(provider: Provider, ids: Mapping[str, str]) -> dict[str, str]:
     """What the provider says when each type imports its id."""
     if provider.probe_block is None or not ids:
         return {}
-    blocks = [f'provider "{provider.name}" {{\n{provider.probe_block}\n}}\n']
-    blocks += [f"import {{\nto = {kind}.probe\nid = {json.dumps(ids[kind])}\n}}\n" for kind in sorted(ids)]
-    printed = provider.terraform("".join(blocks), _PLAN)
+    printed = plan_imports(provider, ids)
     logged = dict(_LOGGED.findall(printed.log))
     answers = {kind: logged[f"{kind}.probe"] for kind in sorted(ids) if f"{kind}.probe" in logged}
-    if not answers and (errors := _errors(printed.output)):
+    if not answers and (errors := errors_in(printed.output)):
         raise BadInput(f"{provider.name} could not be asked for its ids, and may need settings. It said: {errors[0]}")
     return answers
 
 
-def _errors(json_lines: str) -> list[str]:
+def plan_imports(provider: Provider, ids: Mapping[str, str]) -> Printed:
+    blocks = [f'provider "{provider.name}" {{\n{provider.probe_block}\n}}\n']
+    blocks += [f"import {{\nto = {kind}.probe\nid = {json.dumps(ids[kind])}\n}}\n" for kind in sorted(ids)]
+    return provider.terraform("".join(blocks), _PLAN)
+
+
+def errors_in(json_lines: str) -> list[str]:
     diagnostics = (json.loads(line).get("diagnostic", {}) for line in json_lines.splitlines())
     return [f"{each['summary']} {each['detail']}".strip() for each in diagnostics if each.get("severity") == "error"]
 

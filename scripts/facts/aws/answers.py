@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from policysvc.providers.generator.import_ids import MARK, import_errors
+from policysvc.providers.generator.import_ids import errors_in, import_errors, plan_imports
 from policysvc.providers.generator.provider import Provider
 
 _PROBE_BLOCK = """
@@ -17,6 +17,7 @@ skip_requesting_account_id  = true
 # The provider crashes on these, and then answers nothing more.
 _CRASHING = frozenset({"aws_datazone_glossary", "aws_default_vpc", "aws_sesv2_tenant_resource_association"})
 
+_WORD = re.compile(r"probe\d+x")
 _CALL = re.compile(r"operation error ([\w -]+): (\w+),")
 _WANTS_ARN = re.compile(r"as (?:an )?ARN|arn: invalid prefix")
 _PART = r"(?:<[\w -]+>|[\w-]+)"
@@ -33,8 +34,17 @@ class Answer(NamedTuple):
 
 
 def answers(provider: Provider) -> dict[str, Answer]:
-    ids = {type_name: MARK for type_name in provider.types if type_name not in _CRASHING}
-    errors = import_errors(replace(provider, probe_block=_PROBE_BLOCK), ids)
+    words = {
+        type_name: f"probe{number}x" for number, type_name in enumerate(provider.types) if type_name not in _CRASHING
+    }
+    asked = replace(provider, probe_block=_PROBE_BLOCK)
+    # The log says which type an error is about, but has only its summary. The whole error is known by its word.
+    by_word = {
+        found[0]: error
+        for error in sorted(errors_in(plan_imports(asked, words).output))
+        if (found := _WORD.search(error))
+    }
+    errors = import_errors(asked, words) | {kind: by_word[word] for kind, word in words.items() if word in by_word}
     return {type_name: _answer(errors.get(type_name, "")) for type_name in provider.types}
 
 

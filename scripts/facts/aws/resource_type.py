@@ -72,8 +72,10 @@ class ResourceType:
         """The type whose id or ARN an argument holds, where the argument is named for a type of the same service."""
         stem, _, ending = argument.rpartition("_")
         words = self.name.split("_")
-        prefixes = ["_".join(words[:length]) for length in range(len(words) - len(own_words(self.name)), 0, -1)]
-        types = (f"{prefix}_{stem}" for prefix in prefixes if ending in ("id", "arn", "identifier"))
+        service = "_".join(words[: len(words) - len(own_words(self.name))])
+        # EC2's oldest types, such as aws_vpc, have no prefix.
+        prefixes = {"id": (service, "aws"), "arn": (service,), "identifier": (service,)}.get(ending, ())
+        types = (f"{prefix}_{stem}" for prefix in prefixes)
         return next(
             (each for each in types if each in self.provider.schema["resource_schemas"] and each != self.name), None
         )
