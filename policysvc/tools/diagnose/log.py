@@ -12,6 +12,7 @@ from policysvc.tools.diagnose.transcript import Error, Transcript
 
 NOT_IN_LOG = "the log does not hold every part of it; --plan may supply the rest"
 NO_TYPE = "the log does not say which type of resource failed"
+OTHER_ID = "the error is about the object that was refused, and the one that exists may have another id"
 STRANGERS_NAME = "the name is unique across all of the cloud's customers, so the object may not be yours"
 
 
@@ -88,7 +89,8 @@ def _failure(error: Error, kind: Kind) -> Failure:
     message = error.message
     resource_type = error.type or azure.documented_type(message)
     is_doubtful = kind.cause == "already_exists" and may_be_a_strangers(message)
-    withheld = kind.no_id or (STRANGERS_NAME if is_doubtful else None)
+    is_rival = kind.name == "only_one_allowed" and (resource_type or "").startswith("aws_")
+    withheld = kind.no_id or (STRANGERS_NAME if is_doubtful else OTHER_ID if is_rival else None)
     import_id = None if withheld else stated_id(message, kind.cause, resource_type)
     why_no_id = None if import_id else withheld or _why_not_stated(resource_type)
     return Failure(error.address, kind, import_id, why_no_id, resource_type, error.line, message)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from policysvc.providers.generator.import_ids import placeholders
 from policysvc.providers.generator.rows import assigned
 from policysvc.providers.keys import NAME, Row
 from scripts.facts.aws.api import members, own_words, read_call
@@ -25,7 +26,8 @@ def row_of(kind: ResourceType) -> Row | None:
     addresses = {source: address for source, address in _addresses(kind) if address}
     row = _key_row(kind, addresses) if addresses else _setting_row(kind) or _assigned_row(kind)
     import_id, stated_by = _import_id(kind)
-    if import_id is None:
+    # An id is worked out before its object is in state, so one that the cloud picks is of no use.
+    if import_id is None or not {*kind.arguments, "account"}.issuperset(placeholders(import_id)):
         return row
     return (row or {"source": stated_by}) | {"import_id": import_id}
 
@@ -49,7 +51,8 @@ def _addresses(kind: ResourceType) -> Iterator[tuple[str, list[str]]]:
     yield "provider import id", kind.arguments_for(kind.answer.form[::2])
     if kind.calls:
         yield f"botocore {kind.calls.service} {kind.calls.delete.name}", kind.arguments_for(_deleted_by(kind))
-    if (call := read_call(kind.answer)) and len(wanted := _required(call.input_shape)) == 1:
+    call = read_call(kind.answer)
+    if call and not call.name.startswith("List") and len(wanted := _required(call.input_shape)) == 1:
         yield f"provider imports it through {call.name}", kind.arguments_for(wanted)
     if schema := kind.cloudformation:
         yield f"cfn-lint {schema['typeName']}", kind.arguments_for(chosen_identifier(schema))
@@ -177,7 +180,7 @@ def _import_id(kind: ResourceType) -> tuple[str | None, str]:
     identity = _identity(kind)
     if len(identity) == 1 and identity[0] in kind.attributes and (kind.answer.operation or kind.answer.wants_arn):
         return f"{{{identity[0]}}}", "provider identity schema"
-    if kind.answer.wants_arn or identity or not (call := read_call(kind.answer)):
+    if kind.answer.wants_arn or identity or not (call := read_call(kind.answer)) or call.name.startswith("List"):
         return None, ""
     # The one word went into the call that reads the object.
     shape = call.input_shape
