@@ -137,3 +137,4 @@ class Mention(NamedTuple):
     where: str  # alias, zone, name, label, key or module
     words: str
     regions: frozenset[str]  # any of these would agree with them
+    next_word: str = ""  # the word after a nickname or an area, which may make it an ordinary word: west_wing

@@ -9,6 +9,9 @@ from policysvc.inventory.clouds.facts import PlaceWords, Region
 
 _WORD = re.compile(r"[a-z0-9]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_COUNTRY_DOMAIN = re.compile(
+    r"(?<=[a-z0-9])(?:\.[a-z]{2}|[-_](?:gov|co|org|ac)[-_][a-z]{2})\.?(?![a-z0-9._-])"
+)  # .gov.uk, -co-uk
 _LONGEST_PHRASE = 5
 _SHORTEST_GLUED = 6
 
@@ -24,7 +27,7 @@ class PlaceName(NamedTuple):
     regions: frozenset[str]
     certainty: Certainty
     is_whole_text: bool = False
-    ends_text: bool = False
+    next_word: str = ""
 
 
 class _Meaning(NamedTuple):
@@ -58,7 +61,7 @@ class Vocabulary:
         self._glued = re.compile(f"({'|'.join(glued)})(?:0\\d+)?$") if glued else None
 
     def places_in(self, text: str) -> tuple[PlaceName, ...]:
-        return tuple(self._scan(_words(text)))
+        return tuple(self._scan(_words(_COUNTRY_DOMAIN.sub("", text))))
 
     def _learn(self, phrase: str, region: str, certainty: Certainty) -> None:
         compact = "".join(_words(phrase))
@@ -81,7 +84,9 @@ class Vocabulary:
             links = end < len(words) - 1 and words[end] in self._roles.joins_places
             is_pronoun = place and place.words in self._roles.pronoun and previous in self._roles.before_pronoun
             if place and previous not in self._roles.points_away and not links and not is_pronoun:
-                yield place._replace(is_whole_text=start == 0 and end == len(words), ends_text=end == len(words))
+                yield place._replace(
+                    is_whole_text=start == 0 and end == len(words), next_word="".join(words[end : end + 1])
+                )
             start = end
 
     def _longest_at(self, words: list[str], start: int) -> tuple[PlaceName | None, int]:

@@ -133,7 +133,7 @@ class Mentions:
         if not place.regions & self._in_use[cloud]:
             return False
         if place.certainty is Certainty.NICKNAME:
-            return place.ends_text
+            return not place.next_word
         return place.is_whole_text and where != "name"
 
     def _of_module(self, resource: Resource, name: str | None) -> Mention | None:
@@ -197,7 +197,9 @@ def _mention(where: str, places: Iterable[PlaceName]) -> Mention | None:
         places = [place for place in places if place.certainty is Certainty.REGION]
     if not places:
         return None
-    return Mention(where, " or ".join(place.words for place in places), frozenset().union(*(p.regions for p in places)))
+    words, regions = " or ".join(place.words for place in places), frozenset().union(*(p.regions for p in places))
+    is_compound = all(place.next_word.isalpha() and place.certainty is not Certainty.REGION for place in places)
+    return Mention(where, words, regions, places[0].next_word if is_compound else "")
 
 
 def _comparable(mention: Mention | None, region: str | None, vocabulary: Vocabulary) -> Mention | None:

@@ -63,10 +63,8 @@ class Signs:
     def of(self, resource: Resource, mention: Mention) -> list[Sign]:
         if resource.region.value is None or resource.region.value in mention.regions:
             return []
-        finders = {
-            "fixed": self._fixed,
-            "stack_label": self._stack_label,
-            "handles": self._handles,
+        excuses = {"fixed": self._fixed, "stack_label": self._stack_label, "handles": self._handles}
+        proofs = {
             "module_variable": self._module_variable,
             "alias": self._alias,
             "swap": self._swap,
@@ -74,6 +72,8 @@ class Signs:
             "own_argument": self._own_argument,
             "region_keys": self._region_keys,
         }
+        is_compound = mention.next_word and mention.next_word not in resource.type.split("_")
+        finders = excuses if is_compound else excuses | proofs
         return [Sign(kind, detail) for kind, find in finders.items() if (detail := find(resource, mention))]
 
     def fixed_region(self, resource: Resource) -> str | None:

@@ -12,7 +12,7 @@ from policysvc.inventory.targets.settings import comparable, label_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.expressions import follow, is_set
 from policysvc.terraform.plan.model import Json
-from policysvc.terraform.source.values import ValueSet
+from policysvc.terraform.source.values import Unknown, ValueSet
 
 
 class _Credentials(NamedTuple):
@@ -35,6 +35,7 @@ def settle_accounts(
     others = [provider for provider in providers if not cloud_named(provider.cloud).account_arguments]
     settle_targets(others, resolver, facts, mapped, environment)
     groups: dict[_Credentials, list[Provider]] = {}
+    unknown_accounts: dict[Provider, str] = {}  # why, for those that do name one
     may_be_set: set[Provider] = set()  # a plan shows `coalesce(var.x, "a")` as `var.x`, which may be null
     for provider in providers:
         cloud = cloud_named(provider.cloud)
@@ -44,6 +45,8 @@ def settle_accounts(
             provider.account = _named(provider, settings) or _observed(provider, facts) or provider.account
             if any(found.inferred_from and found.value is None for found in settings.values()):
                 may_be_set.add(provider)
+            if reason := _why_unread(provider, settings):
+                unknown_accounts[provider] = reason
             groups.setdefault(_credentials(provider, settings, resolver.root_variables), []).append(provider)
 
     for credentials, members in groups.items():
@@ -67,7 +70,7 @@ def settle_accounts(
             cause = f"the credentials of {plainest.address} choose it"
             if chosen and chosen.value is None:
                 cause = chosen.evidence[0]
-            reason = f"{cause}; {cloud.account_hint} would settle it"
+            reason = unknown_accounts.get(plainest) or f"{cause}; {cloud.account_hint} would settle it"
             shared = Fact(None, (reason,), f"account of {label_of(plainest)}" if not known else None)
         for provider in members:
             provider.account = provider.account if provider.account.value else shared
@@ -115,6 +118,18 @@ def _named(provider: Provider, settings: dict[str, Resolved]) -> Fact | None:
         if account and (not cloud.part_of_account_looks_whole or comparable(settings[path], path) is not None):
             return Fact(account, settings[path].evidence)
     return None
+
+
+def _why_unread(provider: Provider, settings: dict[str, Resolved]) -> str | None:
+    """Why an argument that names the account does not tell it. None if there is no such argument."""
+    path = next((each for each in cloud_named(provider.cloud).account_arguments if settings[each].value), None)
+    if path is None:
+        return None
+    value = settings[path].value
+    if isinstance(value, Unknown):
+        return f"{path} of {provider.address} is not known: {value.reason}"
+    step = "one account written there" if provider.module.call.source else "the source"
+    return f"{path} of {provider.address} does not show a single account; {step} would settle it"
 
 
 def _outweighs_state(providers: Sequence[Provider], facts: CloudFacts) -> bool:
