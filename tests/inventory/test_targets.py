@@ -15,6 +15,9 @@ from policysvc.policy.configuration.snapshot import take_snapshot
 from policysvc.providers.declaration import Declarations
 from policysvc.providers.schema import FOLDER, schema_of
 from policysvc.render import report_json
+from policysvc.service.ledger.entries import synced
+from policysvc.service.ledger.hashing import KeyedHash
+from policysvc.service.ledger.reading import Reading
 from policysvc.terraform.plan.model import PLACEHOLDER, Plan
 from tests.support.cases import check_document
 
@@ -22,6 +25,7 @@ NAMESPACE = ("kubernetes_namespace_v1", {"metadata": [{"name": "app"}]})
 OBJECTS = {
     "kubernetes": NAMESPACE,
     "helm": ("helm_release", {"name": "app", "namespace": "default"}),
+    "kubectl": ("kubectl_manifest", {"name": "app", "kind": "Namespace", "api_version": "v1"}),
     "vault": ("vault_mount", {"path": "app"}),
     "postgresql": ("postgresql_role", {"name": "app"}),
     "github": ("github_repository", {"name": "app"}),
@@ -164,6 +168,35 @@ def test_state_alone_shows_no_default_target():
     document = plan("gitlab", {})
     del document["configuration"]
     assert inventory(document).resources[0].provider.account.value is None
+
+
+def entries(document):
+    return Reading(inventory(document), "acme", KeyedHash(b"key")).held("run")
+
+
+def test_a_sync_keeps_the_namespace_that_only_the_plan_showed():
+    document = plan("vault", {"address": "https://v.example.com", "namespace": "team"})
+    planned = entries(document)
+    del document["configuration"]
+    [entry] = synced(planned, entries(document), (), 0)
+    assert (entry.account, entry.parent) == ("v.example.com", "team")
+
+
+def test_the_ledger_holds_no_sensitive_parent_in_its_usual_form():
+    document = plan("vault", {"address": "https://v.example.com"})
+    change = document["resource_changes"][0]["change"]
+    change |= {"after": {"path": "app", "namespace": f"{SECRET}/"}, "after_sensitive": {"namespace": True}}
+    [entry] = entries(document)
+    assert entry.name == "app"
+    assert SECRET not in repr(entry)
+
+
+def test_a_manifest_that_the_apply_will_settle_is_unchecked(opa):
+    document = plan("kubectl", {}, each=2)
+    unknown = dict.fromkeys(("yaml_body", "name", "namespace", "kind", "api_version"), True)
+    document["resource_changes"][0]["change"] |= {"after": {}, "after_unknown": unknown}
+    document["configuration"]["root_module"]["resources"][0]["expressions"] = {"yaml_body": {"references": ["local.a"]}}
+    assert verdict(opa, document) == "unchecked"
 
 
 def test_without_a_declaration_a_configuration_is_one_target(opa, tmp_path):

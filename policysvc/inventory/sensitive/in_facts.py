@@ -10,6 +10,7 @@ from policysvc.inventory.modules import ResourceBlock
 from policysvc.inventory.steps import Steps
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
+from policysvc.providers.declaration import usual_form
 from policysvc.redaction.forms import texts_in
 from policysvc.redaction.marks import has_mark, is_marked_at, marked_values
 from policysvc.terraform.plan.expressions import traversals, values_at
@@ -76,6 +77,7 @@ def _of_attributes(inventory: Steps, resource: Resource, values: Json, marks: An
     if cloud.account_attribute:
         yield from map(cloud.account_in_attribute, sensitive(cloud.account_attribute))
     yield from _names(inventory, resource.type, values, marks)
+    yield from _in_usual_forms(inventory, resource, values, marks)
     if row := inventory.facts.name_of(resource.type):
         for text in _marked_texts(values, marks, row.within):
             yield from (text, text.lower())
@@ -95,6 +97,13 @@ def _of_attributes(inventory: Steps, resource: Resource, values: Json, marks: An
         for place in inventory.ties.agreements.stated_places - {resource.region.value, resource.provider.account.value}:
             if place in normal_region(text):
                 yield from _places(place)
+
+
+def _in_usual_forms(inventory: Steps, resource: Resource, values: Json, marks: Any) -> Iterator[str]:
+    """A key holds an attribute as its provider reads it, which may be only a part of the sensitive text."""
+    for path, rule in inventory.facts.declarations.attribute_rules(resource.type).items():
+        paths = filter(None, (path, rule.overridden_by, rule.default_attribute))
+        yield from filter(None, (usual_form(rule, text) for text in _marked_texts(values, marks, paths)))
 
 
 def _names_from_credentials(inventory: Steps, resolver: Resolver) -> Iterator[str]:
