@@ -40,7 +40,8 @@ def checked_declaration(file: Path) -> Json:
         raise ConfigError(f"{file} cannot be read as TOML in UTF-8 ({error}).") from None
     schema = json.loads((FOLDER / "provider.schema.json").read_bytes())
     if fault := best_match(Draft202012Validator(schema).iter_errors(declared)):
-        raise ConfigError(f"{file}: {fault.json_path.removeprefix('$.')}: {fault.message}.")
+        place = f"{fault.json_path.removeprefix('$.')}: " if fault.path else ""
+        raise ConfigError(f"{file}: {place}{fault.message}.")
     for table in (*declared.get("target", {}).get("part", ()), *declared.get("attribute", ())):
         try:
             re.compile(table.get("ignore", ""))
