@@ -42,7 +42,7 @@ def command(folder: Path, names: tuple[str, ...], out: Path, ask_ids: bool, prov
     for source, name in sources.items():
         if names and name not in names:
             continue
-        if name in provider_names():
+        if name.removesuffix("-beta") in provider_names():
             click.echo(f"{name}: its facts are built in")
             continue
         if list(sources.values()).count(name) > 1:
