@@ -29,6 +29,7 @@ def command(folder: Path, names: tuple[str, ...], out: Path, ask_ids: bool, prov
     from policysvc.providers.generator.files import generated_files, write_generated
     from policysvc.providers.generator.folder import installed_provider, installed_versions
     from policysvc.providers.schema import provider_names
+    from policysvc.terraform.plan.expressions import cloud_of
 
     if provider_block and not ask_ids:
         raise click.UsageError("--provider-block is used only with --ask-ids.")
@@ -42,7 +43,7 @@ def command(folder: Path, names: tuple[str, ...], out: Path, ask_ids: bool, prov
     for source, name in sources.items():
         if names and name not in names:
             continue
-        if name.removesuffix("-beta") in provider_names():
+        if cloud_of(source) in provider_names():
             click.echo(f"{name}: its facts are built in")
             continue
         if list(sources.values()).count(name) > 1:

@@ -99,6 +99,8 @@ def _joined(parsed: str, read: str) -> str:
     ours, theirs = (re.sub(f"{SUBSCRIPTION}|{MARK}", VARIABLE, text).split("/") for text in (parsed, read))
     if len(ours) < 9 or len(theirs) < 9 or ours[7].lower() != theirs[7].lower():
         return ""
+    if "providers" in theirs[7:] and ours[-2].lower() == theirs[-2].lower():  # an extension of another service's object
+        return "/".join(theirs)
     for number in range(6, min(len(ours), len(theirs)), 2):
         if ours[number - 1].lower() == theirs[number - 1].lower():
             ours[number] = theirs[number]
