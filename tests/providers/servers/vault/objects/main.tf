@@ -14,11 +14,7 @@ resource "vault_database_secrets_mount" "this" {
   path = "${var.name}-sql"
 }
 
-resource "vault_audit" "this" {
-  path    = var.name
-  type    = "file"
-  options = { file_path = "${var.name}.log" }
-}
+# vault_audit is left out: while a device is being enabled, Vault may fail other requests that it has carried out.
 
 resource "vault_policy" "this" {
   name   = var.name
