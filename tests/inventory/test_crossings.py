@@ -155,3 +155,11 @@ def test_a_key_in_a_repeated_block_must_be_in_the_region_of_some_replica(opa, ke
     document = with_value(f"clean_{REPLICA_KEYS}", "aws_secretsmanager_secret.db", "replica", replicas)
     found = pairs(check_document(opa, document).report.findings)
     assert found == ({("cross_region_reference", "aws_secretsmanager_secret.db")} if fails else set())
+
+
+def test_a_provider_that_assumes_a_role_is_not_told_to_assume_one(opa):
+    inventory = check_document(opa, plan_document("account_modules_swapped_providers")).subject.inventory
+    reasons = [each.account.evidence[0] for each in inventory.providers if each.alias and not each.account.value]
+    assert reasons
+    assert all(reason.startswith("assume_role.role_arn of provider.aws.") for reason in reasons)
+    assert all(reason.endswith("the source would settle it") for reason in reasons)
