@@ -10,7 +10,9 @@ def test_findings_become_annotations_and_users_text_stays_text():
         Finding("odd", Level.ADVISORY, (), "Odd.", evidence=("Because.",)),
         Finding("old", Level.SOFT_MANDATORY, (), "Old.", waivers=(WaiverNote("known", "ops", "2030-01-01"),)),
     )
-    report = Report(findings, (Unchecked("a.b", text),), (text,), (), 1, "r", "https://policy.example.com/reports/k")
+    report = Report(
+        findings, (Unchecked("a.b", text),), (text,), (), 1, "r", url="https://policy.example.com/reports/k"
+    )
     escaped = "100%250A\\r%0A::stop-commands::x"
     assert github.render(report, "live/prod").splitlines() == [
         f"::error title=policysvc%3A taken,file=live/a%2Cb%3A%3Ac%0A.tf,line=3::{escaped}%0A%0ARename it.",
