@@ -107,7 +107,8 @@ def test_the_inventory_shows_how_a_region_is_known():
 
 def test_an_empty_workspace_counts_as_none_given():
     arguments = ("check", *example("cluster-aliases"), "--config", EXAMPLES / "policysvc.hcl")
-    assert "no workspace was given" in policysvc(*arguments, "--workspace", "")[1]
+    status, _, error = policysvc(*arguments, "--workspace", "")
+    assert (status, "give it with --workspace" in error) == (2, True)
 
 
 def test_a_bad_plan_of_another_workspace_is_named(tmp_path):

@@ -104,9 +104,18 @@ def assert_same_but_for_secrets(opa, document, small):
     assert [(f.rule, f.level, f.addresses) for f in after.report.findings] == [
         (f.rule, f.level, f.addresses) for f in before.report.findings
     ]
-    text = json.dumps(small)
-    assert CANARY.lower() not in text.lower()
+    assert CANARY.lower() not in json.dumps(small).lower()
+    # A line of a secret manifest, such as `"metadata":`, may look like the JSON around the texts.
+    text = "\0".join(texts_in(small))
     assert [secret for secret in before.subject.secrets.texts if secret in text] == []
+
+
+def texts_in(value):
+    if isinstance(value, dict | list):
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from texts_in(item)
+    else:
+        yield str(value)
 
 
 def test_a_clash_of_secret_names_becomes_a_passing_test(cli):
