@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from io import StringIO
 from operator import itemgetter
 from pathlib import Path
@@ -83,16 +83,16 @@ def checked_rows(file: Path) -> Iterator[Row]:
     if file.stem not in (*KEYS, *KEY_TABLES):
         raise ConfigError(f"{file} is not a table of cloud facts. The tables are keys, {', '.join(KEYS)}.")
     schema = json.loads((DATA / "tables.schema.json").read_bytes())["$defs"][file.stem]
-    for line, row in _rows(file):
+    for line, row in _rows(file, schema["properties"]):
         given = {column: text for column, text in row.items() if text}
         required = [] if given.get("remove") == "yes" else schema["required"]
         for error in Draft202012Validator({**schema, "required": required}).iter_errors(given):
             column = f"{error.path[0]}: " if error.path else ""
-            raise ConfigError(f"{file}:{line}: {column}{error.message}. Columns are separated by tabs.")
+            raise ConfigError(f"{file}:{line}: {column}{error.message}.")
         yield dict.fromkeys(schema["properties"], "") | given
 
 
-def _rows(file: Path) -> Iterator[tuple[int, Row]]:
+def _rows(file: Path, columns: Collection[str]) -> Iterator[tuple[int, Row]]:
     try:
         text = file.read_text(encoding="utf-8-sig")
         lines = list(csv.reader(StringIO(text), delimiter="\t"))
@@ -100,6 +100,11 @@ def _rows(file: Path) -> Iterator[tuple[int, Row]]:
         raise ConfigError(f"{file} cannot be read as tab-separated UTF-8 text ({error}).") from None
     start = int(bool(lines) and "".join(lines[0]).startswith("#"))  # a generated file says so on its first line
     header = [cell.strip() for cell in lines[start]] if lines[start:] else []
+    if unknown := next((name for name in header if name and name not in columns), None):
+        raise ConfigError(
+            f"{file}:{start + 1}: {unknown!r} is not a column. The first line takes {', '.join(columns)}. "
+            "Columns are separated by tabs."
+        )
     for number, cells in enumerate(lines[start + 1 :], start + 2):
         if any(cells[len(header) :]):
             raise ConfigError(f"{file}:{number}: the row has more cells than the first line has columns.")
