@@ -48,8 +48,13 @@ def command(folder: Path, names: tuple[str, ...], out: Path, ask_ids: bool, prov
             continue
         if list(sources.values()).count(name) > 1:
             raise BadInput(f"{folder} has several providers named {name}. Initialise a folder with one of them.")
+        if ask_ids:
+            click.echo(f"{name}: asking for its ids, which can take minutes", err=True)
         block = provider_block if ask_ids else None
         provider = installed_provider(executable, folder, source, versions[source], block)
         write_generated(out / name, generated_files(provider))
         counts = coverage(read_identities([out])[0], provider.types)
         click.echo(one_line(f"{name}: {counts}. Wrote {out / name / 'generated'}"))
+        if not counts.with_keys:
+            step = "Try a newer version" if ask_ids else "Try --ask-ids"
+            click.echo(one_line(f"{name}: no key was found. {step}, or write rows in {out / name / 'keys.tsv'}."))

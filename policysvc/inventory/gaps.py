@@ -9,6 +9,8 @@ from policysvc.inventory.constraints.agreements import why_untraced
 from policysvc.inventory.constraints.places import ACCOUNT, REGION
 from policysvc.inventory.inventory import Inventory
 
+_FROM_PROVIDER = ("region", "location", "zone", "project")
+
 
 class Gap(NamedTuple):
     address: str
@@ -31,6 +33,7 @@ def _in_regions(inventory: Inventory) -> Iterator[Gap]:
 
 
 def _in_names(inventory: Inventory) -> Iterator[Gap]:
+    yield from _in_users_keys(inventory)
     if not inventory.names.unknown:
         return
     rows = {resource: inventory.facts.name_of(resource.type) for resource in inventory.resources}
@@ -39,6 +42,16 @@ def _in_names(inventory: Inventory) -> Iterator[Gap]:
     for resource in inventory.names.unknown:
         if rivals[namespaces[resource]] > 1:
             yield Gap(resource.address, "its name is not known until apply; a name from known values would settle it")
+
+
+def _in_users_keys(inventory: Inventory) -> Iterator[Gap]:
+    """A misspelt attribute would otherwise turn the check off. A plan shows every attribute, even one that is null."""
+    for resource in inventory.resources if inventory.plan.is_whole else ():
+        heads = (path.partition(".")[0] for path in inventory.facts.users_key_paths(resource.type))
+        for head in heads if not resource.leaves_state else ():
+            if head not in _FROM_PROVIDER and not resource.has(head):
+                reason = f"a key in your cloud facts has the attribute {head}, which {resource.type} lacks"
+                yield Gap(resource.address, f"{reason}; correcting that row would settle it")
 
 
 def _in_references(inventory: Inventory) -> Iterator[Gap]:

@@ -32,7 +32,9 @@ def waive(
         naming = [waiver for waiver in named if waiver.expires >= today]
         needs_message = finding.rule in with_many_checks and finding.level is not Level.HARD_MANDATORY
         vague = [waiver for waiver in naming if needs_message and not (waiver.message or "").strip("*")]
-        obstacles |= dict.fromkeys(vague, "is ignored: that rule stands for many checks, so the waiver needs a message")
+        obstacles |= dict.fromkeys(
+            vague, "is ignored: that rule stands for many checks, so the waiver needs a message with more than *"
+        )
         naming = [waiver for waiver in naming if waiver not in vague]
         left = sorted(set(addresses).difference(*(named[waiver] for waiver in naming)))
         if finding.level is Level.HARD_MANDATORY:

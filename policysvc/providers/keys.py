@@ -98,6 +98,12 @@ class Identities:
             rows = _corrected(rows, row, generated)
         return rows
 
+    def written_paths(self, type_name: str) -> list[str]:
+        """The attributes that users' own rows name for the type."""
+        rows = (row for row in self._written.get(type_name, ()) if not row.get("remove"))
+        keys = (_key(type_name, row) for row in rows)
+        return [path for key in keys for path in (*(part.path for part in key.parts), *key.within)]
+
     def _identity(self, type_name: str) -> Identity:
         rows = sorted(self.rows(type_name).values(), key=lambda row: row["what"] != NAME)
         keys = tuple(_key(type_name, row) for row in rows if row["scope"] not in (ASSIGNED, ""))

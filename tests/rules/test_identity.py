@@ -62,3 +62,13 @@ def test_a_key_that_is_destroyed_and_made_again_is_a_conflict(opa, actions, conf
     assert [finding.rule for finding in check_document(opa, plan).report.findings] == [
         "name_replace_conflict"
     ] * conflicts
+
+
+@pytest.mark.parametrize(("attribute", "unchecked"), [("name_prefix", 0), ("name_perfix", 2)])
+def test_a_users_key_with_an_attribute_that_the_type_lacks_is_unchecked(opa, tmp_path, attribute, unchecked):
+    (tmp_path / "facts").mkdir()
+    (tmp_path / "facts/keys.tsv").write_text(f"type\twhat\tkey\tscope\naws_sqs_queue\tprefix\t{attribute}\tregion\n")
+    (tmp_path / "policysvc.hcl").write_text('cloud_facts = ["./facts"]\n')
+    document = plan_document("clean_region_keys_set_regions")
+    report = check_document(opa, document, config=tmp_path / "policysvc.hcl").report
+    assert sum(f"has the attribute {attribute}" in entry.reason for entry in report.unchecked) == unchecked

@@ -117,6 +117,7 @@ class CloudFacts:
         self._tables = tables
         self._users_keys = users_keys
         self.identity = identities.of
+        self.users_key_paths = lru_cache(_REMEMBERED_TYPES)(identities.written_paths)
         self.regions: dict[str, dict[str, Region]] = {}
         for row in tables["regions"]:
             self.regions.setdefault(row["cloud"], {})[row["region"]] = Region(
@@ -196,6 +197,9 @@ class CloudFacts:
 
     def is_lent_by_host(self, kind: str) -> bool:
         return "lent_by_host" in self._traits(kind)
+
+    def has_paths_below(self, kind: str) -> bool:
+        return "has_paths_below" in self._traits(kind)
 
     def is_shareable(self, kind: str) -> bool:
         return "shareable" in self._traits(kind)

@@ -21,6 +21,7 @@ from policysvc.terraform.source.values import Unknown
 # A scope has parts of its own for the account and the location, so these attributes give no parent.
 _LOCATING = frozenset({"region", "location", "zone"})
 _NOT_PARENTS = _LOCATING | {"project"}
+_TAKES_ANY_ID = frozenset({"scope", "scope_id", "parent_id", "resource_id", "target_resource_id"})
 _IDENTIFIER_SUFFIXES = ("_id", "_arn")
 
 
@@ -129,6 +130,8 @@ class Scopes:
             return NOT_IN_SCOPE if is_given_by_twin else Part(attribute, PartKind.DEFAULT)
 
         parent = self._references.only_target(*given)
+        if parent and self._may_lead_below(given, parent):
+            return self._below(given, value, parent)
         if parent is None or is_template(value):
             origin = value.origin if isinstance(value, Unknown) else None
             return Part(origin or self._origins.of(given), PartKind.UNKNOWN)
@@ -142,6 +145,19 @@ class Scopes:
             and not self._facts.adopts_existing(parent.type)
         )
         return Part(parent.address, PartKind.NEW if is_new else PartKind.UNKNOWN)
+
+    def _may_lead_below(self, given: Argument, parent: Resource) -> bool:
+        """A plan shows `"${account.id}/blobServices/default"` as it shows the id itself."""
+        if given.path not in _TAKES_ANY_ID or not self._facts.has_paths_below(parent.type):
+            return False
+        return not given.resource.block.source or is_template(self._resolver.resource_argument(*given).value)
+
+    def _below(self, given: Argument, value: object, parent: Resource) -> Part:
+        """No resource has the path of a default service as its id, so below a new object that is a new place."""
+        parts = value.parts if isinstance(value, Unknown) else ()
+        is_service = len(parts) == 2 and isinstance(parts[1], str) and parts[1].endswith("Services/default")
+        is_new = is_service and parent.action == "create"
+        return Part(self._origins.of(given), PartKind.NEW if is_new else PartKind.UNKNOWN)
 
 
 def _partition(resource: Resource) -> Part:

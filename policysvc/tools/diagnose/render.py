@@ -76,7 +76,7 @@ def _failure(failure: Failure) -> str:
     else:
         rows.append(f"  fix      {failure.kind.fix}")
     if failure.kind.rules:
-        rows.append(f"  rule     Before an apply, this is judged by {' or '.join(failure.kind.rules)}.")
+        rows.append(f"  rule     Before an apply, this is judged by {', '.join(failure.kind.rules)}.")
     if failure.address is None:
         rows.append("  address  The log does not give it. With --plan, a create that matches the error is looked for.")
     if failure.import_id is None:
