@@ -72,3 +72,18 @@ def test_a_users_key_with_an_attribute_that_the_type_lacks_is_unchecked(opa, tmp
     document = plan_document("clean_region_keys_set_regions")
     report = check_document(opa, document, config=tmp_path / "policysvc.hcl").report
     assert sum(f"has the attribute {attribute}" in entry.reason for entry in report.unchecked) == unchecked
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "clashes"),
+    [
+        ("aws_ami", {"name": "base"}, True),
+        ("aws_ami_copy", {"name": "base"}, False),
+        ("aws_workspaces_directory", {"directory_id": "d-1234567890"}, False),
+        ("google_service_account", {"account_id": "deployer", "project": "acme-data"}, True),
+        ("google_service_account", {"account_id": "deployer", "create_ignore_already_exists": True}, False),
+    ],
+)
+def test_what_the_providers_own_tests_declare_twice_is_no_clash(opa, kind, values, clashes):
+    document = plan_of(*(change(f"{kind}.{label}", values | {"region": "eu-west-1"}) for label in ("one", "two")))
+    assert any(each.rule == "name_collision" for each in check_document(opa, document).report.findings) == clashes
