@@ -47,7 +47,8 @@ def beside_conftest(service: Service, plan: Path, source: bytes | None, rounds: 
     """Our seconds, conftest's, and how many findings we gave."""
     conftest = command(program("conftest"), "test", "--policy", POLICY, "--output", "json", plan, statuses=(0, 1))
     body = plan.read_bytes()
-    upload = {"files": {"plan": body, "source": source}} if source else {"data": body}
+    upload: dict[str, object] = {"files": {"plan": body, "source": source}} if source else {"data": body}
+    upload["params"] = {"workspace": "benchmark"}  # so that the account mapping applies
 
     def ours() -> None:
         service.post("/v1/check", **upload).raise_for_status()
