@@ -84,7 +84,7 @@ def test_a_provider_gets_keys_with_no_python_and_none_of_the_callers_settings(ho
 
     done = home.policysvc("facts", "work", "--ask-ids")
 
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, "github: asking for its ids, which can take minutes\n")
     assert done.stdout.startswith("github: ")
     assert sorted((home.folder / "work").rglob("*")) == files
     (home.folder / "own.hcl").write_text('cloud_facts = ["cloud_facts"]\n')
