@@ -100,12 +100,15 @@ def _rows(file: Path, columns: Collection[str]) -> Iterator[tuple[int, Row]]:
         raise ConfigError(f"{file} cannot be read as tab-separated UTF-8 text ({error}).") from None
     start = int(bool(lines) and "".join(lines[0]).startswith("#"))  # a generated file says so on its first line
     header = [cell.strip() for cell in lines[start]] if lines[start:] else []
-    if unknown := next((name for name in header if name and name not in columns), None):
+    body = lines[start + 1 :]
+    filled = {name for cells in body for name, cell in zip(header, cells, strict=False) if cell.strip()}
+    used = [name for name in header if name in filled or not body]  # an empty column says nothing
+    if unknown := next((name for name in used if name and name not in columns), None):
         raise ConfigError(
             f"{file}:{start + 1}: {unknown!r} is not a column. The first line takes {', '.join(columns)}. "
             "Columns are separated by tabs."
         )
-    for number, cells in enumerate(lines[start + 1 :], start + 2):
+    for number, cells in enumerate(body, start + 2):
         if any(cells[len(header) :]):
             raise ConfigError(f"{file}:{number}: the row has more cells than the first line has columns.")
         if any(cells := [cell.strip() for cell in cells]):

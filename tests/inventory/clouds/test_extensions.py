@@ -33,6 +33,11 @@ def test_a_row_replaces_ours_and_the_later_folder_wins(tmp_path):
     assert load_facts().name_of("aws_sqs_queue").scope == "region"
 
 
+def test_an_empty_column_of_ones_own_is_ignored(tmp_path):
+    facts = load_facts([folder_with(tmp_path, name_scopes=HEADER.replace("\n", "\tnotes\n") + WIDGET)])
+    assert facts.name_of("acme_widget").scope == "global"
+
+
 def test_a_row_is_removed_by_its_key(tmp_path):
     facts = load_facts([folder_with(tmp_path, name_scopes="type\tremove\naws_sqs_queue\tyes\n")])
     assert (facts.identity("aws_sqs_queue").is_covered, facts.identity("aws_sns_topic").is_covered) == (False, True)
