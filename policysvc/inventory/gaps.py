@@ -8,8 +8,7 @@ from typing import NamedTuple
 from policysvc.inventory.constraints.agreements import why_untraced
 from policysvc.inventory.constraints.places import ACCOUNT, REGION
 from policysvc.inventory.inventory import Inventory
-
-_FROM_PROVIDER = ("region", "location", "zone", "project")
+from policysvc.inventory.keys.model import NOT_PARENTS
 
 
 class Gap(NamedTuple):
@@ -49,7 +48,7 @@ def _in_users_keys(inventory: Inventory) -> Iterator[Gap]:
     for resource in inventory.resources if inventory.plan.is_whole else ():
         heads = (path.partition(".")[0] for path in inventory.facts.users_key_paths(resource.type))
         for head in heads if not resource.leaves_state else ():
-            if head not in _FROM_PROVIDER and not resource.has(head):
+            if head not in NOT_PARENTS and not resource.has(head):
                 reason = f"a key in your cloud facts has the attribute {head}, which {resource.type} lacks"
                 yield Gap(resource.address, f"{reason}; correcting that row would settle it")
 

@@ -13,6 +13,7 @@ from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.identifiers import region_of_zone
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.clouds.vocabulary import Certainty, PlaceName, Vocabulary
+from policysvc.inventory.grouping import grouped
 from policysvc.inventory.model import Mention, Provider, Resource
 from policysvc.inventory.modules import Module
 from policysvc.inventory.values.references import References
@@ -75,7 +76,8 @@ class Mentions:
                     found.append(Mention("zone", zone, frozenset({region})))
         if not resource.follows_parent and not self._facts.speaks_of_other_regions(resource.type):
             cloud = resource.cloud
-            if (label := self._in_text(cloud, "label", resource.label)) and not self._serves_several_regions(resource):
+            label = self._in_text(cloud, "label", resource.label)
+            if label and _block_in_source(resource) not in self._in_several_regions:
                 found.append(label)
             if name:
                 found.append(self._in_text(cloud, "name", self._without_ignored_prefix(name)))
@@ -87,18 +89,15 @@ class Mentions:
         vocabulary = self._vocabularies[resource.cloud]
         return [mention for mention in found if mention and _comparable(mention, resource.region.value, vocabulary)]
 
-    def _serves_several_regions(self, resource: Resource) -> bool:
-        """Whether calls of its module put its block in different regions. One label cannot be true of them all."""
-        calls = self._regions_by_call.get(_block_in_source(resource), {})
-        return len(set(map(frozenset, calls.values()))) > 1
-
     @cached_property
-    def _regions_by_call(self) -> dict[object, dict[Module, set[str]]]:
-        found: dict[object, dict[Module, set[str]]] = {}
-        for each in self._resources:
-            if each.module.parent and each.region.value and not each.leaves_state:
-                found.setdefault(_block_in_source(each), {}).setdefault(each.module, set()).add(each.region.value)
-        return found
+    def _in_several_regions(self) -> set[object]:
+        """The blocks that calls of their module put in different regions. One label cannot be true of them all."""
+        placed = (
+            each for each in self._resources if each.module.parent and each.region.value and not each.leaves_state
+        )
+        by_call = grouped(((_block_in_source(each), each.module), each.region.value) for each in placed)
+        by_block = grouped((block, frozenset(regions)) for (block, _), regions in by_call.items())
+        return {block for block, landings in by_block.items() if len(set(landings)) > 1}
 
     def _without_ignored_prefix(self, name: str) -> str:
         for prefix in self._ignored_prefixes:

@@ -6,6 +6,9 @@ from typing import NamedTuple, Self
 from policysvc.inventory.model import Fact
 
 PIECE_SEPARATOR = " / "
+# A scope has parts of its own for the location and the account, so these attributes give no parent.
+LOCATING = frozenset({"region", "location", "zone"})
+NOT_PARENTS = LOCATING | {"project"}
 
 
 class UniqueKey(NamedTuple):

@@ -7,7 +7,7 @@ from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.identifiers import normal_region, parse_identifier, region_of_zone, separate_partition
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.keys.attributes import is_unknown_in, is_withheld
-from policysvc.inventory.keys.model import NOT_IN_SCOPE, Part, PartKind, Scope
+from policysvc.inventory.keys.model import LOCATING, NOT_IN_SCOPE, NOT_PARENTS, Part, PartKind, Scope
 from policysvc.inventory.keys.uses import Keys, KeyUse
 from policysvc.inventory.model import Resource
 from policysvc.inventory.targets.accounts import account_of
@@ -18,9 +18,6 @@ from policysvc.providers.keys import Key
 from policysvc.terraform.plan.expressions import values_at
 from policysvc.terraform.source.values import Unknown
 
-# A scope has parts of its own for the account and the location, so these attributes give no parent.
-_LOCATING = frozenset({"region", "location", "zone"})
-_NOT_PARENTS = _LOCATING | {"project"}
 _TAKES_ANY_ID = frozenset({"scope", "scope_id", "parent_id", "resource_id", "target_resource_id"})
 _IDENTIFIER_SUFFIXES = ("_id", "_arn")
 
@@ -44,7 +41,7 @@ class Scopes:
         self._facts = facts
 
     def of(self, use: KeyUse) -> Scope:
-        not_parents = _LOCATING if use.resource.provider.target else _NOT_PARENTS
+        not_parents = LOCATING if use.resource.provider.target else NOT_PARENTS
         parents = {
             attribute: self._parent(use, attribute)
             for attribute in use.row.within
@@ -86,7 +83,7 @@ class Scopes:
 
     def _region_and_zone(self, use: KeyUse) -> tuple[Part, Part]:
         resource, scope, cloud = use.resource, use.row.scope, cloud_named(use.resource.cloud)
-        locating = _LOCATING.intersection(use.row.within)
+        locating = LOCATING.intersection(use.row.within)
         in_region = scope in ("region", "zone") or (scope == "parent" and (cloud.parents_are_regional or locating))
         if in_region and not resource.regional and resource.provider.target:
             return Part("region of the environment", PartKind.UNKNOWN), NOT_IN_SCOPE

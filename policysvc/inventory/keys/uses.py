@@ -11,7 +11,7 @@ from policysvc.inventory.clouds.conditions import holds, paths_in
 from policysvc.inventory.clouds.facts import CloudFacts, type_matches
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.keys.attributes import KeyAttributes, is_unknown_in, is_withheld
-from policysvc.inventory.keys.model import UniqueKey
+from policysvc.inventory.keys.model import LOCATING, UniqueKey
 from policysvc.inventory.keys.spellings import Spellings, folded, written_name
 from policysvc.inventory.model import Computed, Resource
 from policysvc.inventory.values.origins import Argument, Origins, is_template
@@ -23,7 +23,6 @@ from policysvc.terraform.plan.expressions import values_at
 from policysvc.terraform.plan.model import Json
 
 _TAKES_IDENTIFIER = ("_id", "arn", "_url", "_identifier")
-_LOCATING = ("location", "region", "zone")
 _PLACEHOLDER = "(known after apply)"
 
 
@@ -227,7 +226,7 @@ def _live_state(resource: Resource, had_key: bool) -> str:
 
 
 def _left_to_provider(resource: Resource, part: KeyPart) -> _Value:
-    return _Value(resource.provider.address, "", is_known=False) if part.path in _LOCATING else _ABSENT
+    return _Value(resource.provider.address, "", is_known=False) if part.path in LOCATING else _ABSENT
 
 
 def is_unknown(resource: Resource, path: str) -> bool:

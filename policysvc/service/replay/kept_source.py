@@ -65,7 +65,7 @@ class NotingSource(Source):
                 self._kept.folders[path] = []
                 continue
             self.folder(path)
-            installed.append({"Key": ".".join(call.path.split(".")[1::2]), "Dir": module.path})
+            installed.append({"Key": call.key, "Dir": module.path})
         self._kept.texts[posixpath.join(self._root_path, MODULE_MANIFEST)] = json.dumps({"Modules": installed})
         return self._kept
 

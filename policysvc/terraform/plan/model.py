@@ -21,6 +21,11 @@ class ConfiguredModule:
     config: Json
     parent: "ConfiguredModule | None"
 
+    @property
+    def key(self) -> str:
+        """The names of the calls, joined with dots, as in Terraform's list of installed modules."""
+        return ".".join(self.path.split(".")[1::2])
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -51,8 +51,7 @@ class Source:
 
     def read_as_planned(self, plan: Plan) -> None:
         """The plan shows which program read the files, and where a module's source with a variable led."""
-        calls = [each for each in plan.configured_modules if "source" in each.call]
-        addresses = {".".join(each.path.split(".")[1::2]): str(each.call["source"]) for each in calls}
+        addresses = {each.key: str(each.call["source"]) for each in plan.configured_modules if "source" in each.call}
         planned = (plan.default_registry == OPENTOFU_REGISTRY, addresses)
         if planned != (self.for_opentofu, self.planned_addresses):
             self.for_opentofu, self.planned_addresses = planned
