@@ -751,6 +751,7 @@ components:
         stage: {type: string}
         status: {enum: [queued, running, passed, failed]}
         error: {type: [string, "null"], description: Why it could not be judged}
+        advisory: {type: boolean, description: Its run task is advisory and stops nothing}
         delivery: {enum: [delivered, refused, unreachable, undecryptable, null], description: How the callback ended}
         created_at: {type: string, format: date-time}
         rules: {type: array, items: {type: string}, description: The rules that had findings}

@@ -46,6 +46,7 @@ approvals = sa.Table(
     sa.Column("withdrawn_at", sa.Double),
     sa.Column("spent_by", sa.Text),  # a run's id in the ledger
     sa.Column("spent_at", sa.Double),
+    sa.Column("queued_run", sa.Text),  # the one that we queued in TFE; empty until TFE has answered
 )
 
 # Triggers refuse every update and delete.

@@ -20,6 +20,7 @@ runs = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False, index=True),
     sa.Column("kind", sa.Text, nullable=False, server_default="run_task"),  # or pipeline
     sa.Column("speculative", sa.Boolean),
+    sa.Column("advisory", sa.Boolean, nullable=False, server_default=sa.false()),  # so its failure stopped nothing
     sa.Column("workspace_id", sa.Text),  # TFE's
     # Whose it is, in `ledger_workspaces`: the names above only say what it was called. Null if that is not known.
     sa.Column("ledger_id", sa.Integer),
@@ -60,6 +61,20 @@ run_rules = sa.Table(
     sa.Column("id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("rule", sa.Text, primary_key=True),
     sa.Column("blocks", sa.Boolean, nullable=False),
+)
+
+# A row starts as a failed run or an audit event. A worker replaces it with a message for each receiver that wants one.
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("run", sa.Text),
+    sa.Column("event", sa.BigInteger),
+    sa.Column("receiver", sa.Text),  # its name, since its URL is a secret
+    sa.Column("message", sa.JSON(none_as_null=True)),
+    sa.Column("attempt", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("due_at", sa.Double, nullable=False, server_default="0"),
+    sa.Column("created_at", sa.Double, nullable=False),
 )
 
 # One key, with a row for each secret that opens it.

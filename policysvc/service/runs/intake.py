@@ -40,6 +40,7 @@ class NewRun:
     stage: str
     encrypted_request: bytes
     speculative: bool | None = None
+    advisory: bool = False
     workspace_id: str | None = None
     created_by: str | None = None
     run_created_at: str | None = None  # as TFE writes it

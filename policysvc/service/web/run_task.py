@@ -36,6 +36,7 @@ def receive_run_task() -> tuple[str, int]:
         task.stage,
         encrypted,
         speculative=task.run.speculative,
+        advisory=task.run.task_is_advisory,
         workspace_id=task.run.workspace_id and storable(task.run.workspace_id),
         run_created_at=task.run.created_at,
         created_by=task.run.created_by and storable(task.run.created_by),
