@@ -16,6 +16,7 @@ tokens = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("expires_at", sa.Double),
     sa.Column("revoked_at", sa.Double),
+    sa.Column("last_used_at", sa.Double),
 )
 
 sign_ins = sa.Table(

@@ -19,7 +19,7 @@ workspaces = sa.Table(
     sa.Column("state_serial", sa.BigInteger),
     sa.Column("heard_at", sa.Double),  # when the last event of any run came
     sa.Column("listed_by", sa.Text),  # a keyed hash of the token for which TFE last listed it
-    sa.Column("synced_at", sa.Double),
+    sa.Column("synced_at", sa.Double),  # when a sync last read its state, or found that unchanged
     sa.Column("sync_problem", sa.Text),
     sa.Column("removed_at", sa.Double),  # deleted in TFE, or released whole
     sa.Column("name_lost", sa.Boolean, nullable=False, server_default=sa.false()),  # another workspace has it now

@@ -32,7 +32,7 @@ def name_notes(connection: sa.Connection, organization: str) -> list[str]:
         ]
     # A speculative run adds its workspace too, but teaches the ledger nothing.
     has_rows = (sa.exists().where(table.c.workspace == workspaces.c.id) for table in (names, runs))
-    is_used = sa.or_(workspaces.c.synced_at.is_not(None), *has_rows)
+    is_used = sa.or_(workspaces.c.listed_by.is_not(None), *has_rows)
     if connection.scalar(sa.select(workspaces.c.id).where(workspaces.c.organization == organization, is_used).limit(1)):
         return []
     known = connection.scalars(sa.select(workspaces.c.organization).where(is_used).distinct()).all()

@@ -21,7 +21,7 @@ class Roster:
         self._organization = organization
         self._token_hash = token_hash
         self._current = (workspaces.c.organization == organization) & workspaces.c.removed_at.is_(None) & IS_FROM_TFE
-        self._began = self.now()
+        self._listed: set[str] = set()
 
     def now(self) -> float:
         with self._engine.connect() as connection:
@@ -32,6 +32,7 @@ class Roster:
 
     def note_listed(self, listed: Sequence[Workspace]) -> list[Any]:
         """Returns their rows as they were."""
+        self._listed.update(workspace.id for workspace in listed)
         with locked(self._engine, self._organization) as connection:
             rows = [find_workspace(connection, self.key(workspace), is_current=True) for workspace in listed]
             for workspace, row in zip(listed, rows, strict=True):
@@ -42,16 +43,20 @@ class Roster:
                         project=workspace.project and storable(workspace.project),
                         tags=workspace.tags,
                         listed_by=self._token_hash,
-                        synced_at=Now(),
                         removed_at=None,
                     )
                 )
         return rows
 
-    def note_problem(self, workspace_id: str, problem: str | None) -> None:
+    def note_read(self, workspace_ids: Sequence[str]) -> None:
+        update = workspaces.update().where(self._current, workspaces.c.tfe_id.in_(workspace_ids))
+        with locked(self._engine, self._organization) as connection:
+            connection.execute(update.values(synced_at=Now(), sync_problem=None))
+
+    def note_problem(self, workspace_id: str, problem: str) -> None:
         update = workspaces.update().where(self._current, workspaces.c.tfe_id == workspace_id)
         with locked(self._engine, self._organization) as connection:
-            connection.execute(update.values(sync_problem=problem and storable(problem), state_digest=None))
+            connection.execute(update.values(sync_problem=storable(problem), state_digest=None))
 
     def unlisted(self) -> Sequence[Any]:
         """The workspaces that the ledger has and this sync has not seen."""
@@ -60,9 +65,10 @@ class Roster:
             workspaces.c.tfe_id,
             workspaces.c.name,
             (workspaces.c.listed_by == self._token_hash).label("was_visible"),
-        ).where(self._current, sa.func.coalesce(workspaces.c.synced_at, 0) < self._began)
+        ).where(self._current)
         with self._engine.connect() as connection:
-            return connection.execute(query.order_by(workspaces.c.name)).all()
+            rows = connection.execute(query.order_by(workspaces.c.name))
+            return [row for row in rows if row.tfe_id not in self._listed]
 
     def retire(self, row: Any) -> None:
         """TFE may only have hidden it, and a deleted workspace may leave its objects behind. So no name is freed."""

@@ -83,11 +83,14 @@ class Sync:
             raise self._stopped
 
     def _changed(self, listed: Sequence[Workspace]) -> Iterator[tuple[Workspace, Any]]:
+        unchanged = []
         for workspace, row in zip(listed, self._roster.note_listed(listed), strict=True):
             if workspace.state_version_id and row.state_digest == self._digest(workspace, workspace.state_version_id):
+                unchanged.append(workspace.id)
                 self._count()
             else:
                 yield workspace, row
+        self._roster.note_read(unchanged)
 
     def _digest(self, workspace: Workspace, version_id: str) -> str:
         tags = sorted(f"{key}={value}" for key, value in (workspace.tags or {}).items())
@@ -99,6 +102,7 @@ class Sync:
         is_downloaded, is_outage = False, False
         try:
             is_downloaded = self._learn(workspace, row)
+            self._roster.note_read([workspace.id])
         except CannotJudge as error:
             if isinstance(error, TfeRefused) and error.answer == 401:
                 self.stop(TfeError(f"{error} {_advice(error)}"))
@@ -114,10 +118,7 @@ class Sync:
         asked_at = self._roster.now()
         version = current_state_version(self._api, workspace)
         if version is None:
-            # Its state may be kept elsewhere, so what its runs showed stays.
-            if row.sync_problem:
-                self._roster.note_problem(workspace.id, None)
-            return False
+            return False  # its state may be kept elsewhere, so what its runs showed stays
         snapshot = Snapshot(
             self._roster.key(workspace), timestamp(version.created_at), asked_at, self._digest(workspace, version.id)
         )

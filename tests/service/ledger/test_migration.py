@@ -43,3 +43,27 @@ def test_database_from_before_the_ledger_keeps_its_runs_and_gains_a_ledger(new_d
     with engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
     engine.dispose()
+
+
+def test_workspaces_that_a_broken_sync_only_listed_are_no_longer_synced(new_database):
+    engine = open_database(new_database())
+    config = Config()
+    config.set_main_option("script_location", "policysvc.service.database:migrations")
+    with engine.begin() as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "0012")
+        connection.exec_driver_sql(
+            "INSERT INTO ledger_workspaces (organization, tfe_id, name, synced_at, state_digest) VALUES "
+            "('broken', 'ws-1', 'read', 5, 'd'), ('broken', 'ws-2', 'listed', 5, NULL), "
+            "('whole', 'ws-3', 'empty', 5, NULL)"
+        )
+        connection.exec_driver_sql(
+            "INSERT INTO ledger_syncs (organization, status, attempt, created_at, ended_at, done, downloaded) VALUES "
+            "('whole', 'failed', 1, 1, 2, 0, 0), ('whole', 'finished', 1, 4, 6, 1, 0), "
+            "('broken', 'failed', 1, 4, 6, 1, 1)"
+        )
+    migrate(engine)
+    with engine.connect() as connection:
+        found = dict(connection.exec_driver_sql("SELECT name, synced_at FROM ledger_workspaces").all())
+    assert found == {"read": 5, "listed": None, "empty": 5}
+    engine.dispose()
