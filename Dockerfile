@@ -14,6 +14,9 @@ RUN /opt/policysvc/bin/python -c "import hcl2; hcl2.loads('a = 1')"
 FROM python:3.11-slim
 COPY --from=opa /opa /usr/local/bin/opa
 COPY --from=build /opt/policysvc /opt/policysvc
+# git fetches modules. ssh refuses to run for a user who has no account.
+RUN apt-get update && apt-get install --yes --no-install-recommends git openssh-client && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 65532 --no-log-init --home-dir /var/lib/policysvc --shell /usr/sbin/nologin policysvc
 RUN install -d -o 65532 -g 65532 /var/lib/policysvc
 # A derived image or a volume may put Terraform or OpenTofu in /opt/preflight/bin. See docs/preflight.md.
 ENV PATH=/opt/policysvc/bin:$PATH:/opt/preflight/bin \

@@ -26,6 +26,8 @@ syncMinutes: 360
 keepPlansDays: 0
 # Module registries besides TFE's own, with the origins that hold their archives. Empty: none is called.
 registryOrigins: []
+# Git servers that modules may be fetched from, such as https://github.com or ssh://github.com. Empty: none is called.
+gitOrigins: []
 # Processes that judge plans, in each pod.
 judges: 2
 # How long a stopping pod may spend on the runs that it has begun.
@@ -125,7 +127,7 @@ networkPolicy:
   # The peers that may call the service. Empty: anyone.
   from: []
   # Egress rules besides DNS. Empty: any host, on port 443 and the ports of tfeUrl, tfeOrigins, registryOrigins,
-  # oidc.issuer, the proxy and PostgreSQL (5432).
+  # gitOrigins, oidc.issuer, the proxy and PostgreSQL (5432).
   egress: []
 
 podDisruptionBudget:

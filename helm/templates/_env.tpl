@@ -45,6 +45,10 @@
 - name: POLICYSVC_KEEP_PLANS_DAYS
   value: {{ int . | quote }}
 {{- end }}
+{{- with .Values.gitOrigins }}
+- name: POLICYSVC_GIT_ORIGINS
+  value: {{ join "," . | quote }}
+{{- end }}
 {{- with .Values.registryOrigins }}
 - name: POLICYSVC_REGISTRY_ORIGINS
   value: {{ join "," . | quote }}

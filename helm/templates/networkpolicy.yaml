@@ -24,11 +24,11 @@ spec:
     {{- toYaml . | nindent 4 }}
     {{- else }}
     {{- $ports := empty .Values.database.existingSecret | ternary (list "443") (list "443" "5432") }}
-    {{- $origins := concat (.Values.tfeOrigins | default list) (.Values.registryOrigins | default list) }}
+    {{- $origins := concat (.Values.tfeOrigins | default list) (.Values.registryOrigins | default list) (.Values.gitOrigins | default list) }}
     {{- $issuer := (.Values.oidc).issuer | default "" | regexFind "^https://[^/]+" }}
     {{- range list .Values.tfeUrl $issuer .Values.proxy.url | concat $origins | compact }}
     {{- $given := trimSuffix "/" . | regexFind ":[0-9]+$" | trimPrefix ":" }}
-    {{- $ports = append $ports ($given | default (hasPrefix "https:" . | ternary "443" "80")) }}
+    {{- $ports = append $ports ($given | default (hasPrefix "https:" . | ternary "443" (hasPrefix "ssh:" . | ternary "22" "80"))) }}
     {{- end }}
     - ports:
         {{- range uniq $ports }}

@@ -16,6 +16,7 @@ from policysvc.model.limits import Limits, positive_number
 from policysvc.service.tfe.api import REQUESTS_A_SECOND, Pace, TfeApi
 from policysvc.service.tfe.client import TfeClient
 from policysvc.service.tfe.origins import HCP_TERRAFORM, origin_of
+from policysvc.terraform.source.registry.address import git_source
 
 _NUMBERS = (
     "judges",
@@ -80,6 +81,8 @@ class Settings:
     tfe_url: str | None = None  # the origin that `tfe_token` belongs to
     tfe_withholds_source: bool = False  # so a run that is given none is judged without it
     registry_origins: tuple[str, ...] = ()  # where modules may come from, besides TFE
+    git_origins: tuple[str, ...] = ()
+    git_config: Path | None = None  # the operator's, with the credentials for `git_origins`
     ca_bundle: Path | None = None
     public_url: str | None = None
     config: Path | None = None
@@ -130,6 +133,8 @@ class Settings:
             tfe_url=tfe_url,
             tfe_withholds_source=_flag("POLICYSVC_TFE_WITHHOLDS_SOURCE", given.get("tfe_withholds_source", "false")),
             registry_origins=_origins("POLICYSVC_REGISTRY_ORIGINS", given.get("registry_origins", "")),
+            git_origins=_git_origins(given.get("git_origins", "")),
+            git_config=_git_config(given["git_config"]) if "git_config" in given else None,
             ca_bundle=Path(given["ca_bundle"]) if "ca_bundle" in given else None,
             public_url=_public_url(given["public_url"]) if "public_url" in given else None,
             config=Path(given["config"]) if "config" in given else None,
@@ -200,6 +205,26 @@ def _origins(variable: str, text: str) -> tuple[str, ...]:
             )
         origins.append(origin)
     return tuple(origins)
+
+
+def _git_origins(text: str) -> tuple[str, ...]:
+    origins = []
+    for position, entry in enumerate(text.replace(",", " ").split(), 1):
+        found = git_source(f"git::{entry.rstrip('/')}/repository")
+        if found is None or entry.rstrip("/").count("/") != 2 or ("@" in entry and not found[0].user):
+            raise ConfigError(
+                f"Entry {position} of POLICYSVC_GIT_ORIGINS is not an origin. "
+                "Give a scheme and a host with no path or password, such as https://github.com or ssh://github.com."
+            )
+        origins.append(found[0].origin)
+    return tuple(origins)
+
+
+def _git_config(text: str) -> Path:
+    """git would go on without a file that is missing."""
+    if not Path(text).is_file():
+        raise ConfigError("POLICYSVC_GIT_CONFIG names no file. Give the path of a git configuration file.")
+    return Path(text).absolute()
 
 
 def _tfe_url(text: str) -> str:

@@ -22,7 +22,7 @@ from policysvc.service.runs.judge_client import (
 )
 from policysvc.service.runs.memory_budget import PLAN, SOURCE, BudgetedReader
 from policysvc.service.runs.module_downloads import ModuleDownloads
-from policysvc.service.runs.needs import ApplyLog, Need, Needs, Preflight, RegistryModule
+from policysvc.service.runs.needs import ApplyLog, Need, Needs, Preflight, RemoteModule
 from policysvc.service.settings import Settings
 from policysvc.service.tfe.api import REQUESTS_A_SECOND, Pace
 from policysvc.service.tfe.module_cache import ModuleCache
@@ -117,14 +117,14 @@ class Fetcher:
         self, needs: Sequence[Need], owner: Owner, downloads: ModuleDownloads, deadline: Deadline
     ) -> dict[Need, Any]:
         fetched: dict[Need, Any] = {}
-        if modules := [need for need in needs if isinstance(need, RegistryModule)]:
+        if modules := [need for need in needs if isinstance(need, RemoteModule)]:
             with self._module_turns.turn(owner, deadline.remaining) as has_turn:
                 if not has_turn:
                     raise Overloaded(
-                        "Too many plans are waiting for registry modules. Check the registry, and try again."
+                        "Too many plans are waiting for modules. Check the registry or git server, and try again."
                     )
                 downloads.restart_clock()  # or else a long line would leave modules unchecked
-                fetched |= {need: downloads.answer(need.address, need.constraint) for need in modules}
+                fetched |= {need: downloads.answer(need.address, need.constraint, need.planned_at) for need in modules}
         for need in needs:
             if isinstance(need, ApplyLog):  # a log only narrows advice, so a run that gets no turn goes without it
                 with self._log_turns.turn(owner, _LOG_TURN_SECONDS) as has_turn:

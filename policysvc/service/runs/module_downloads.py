@@ -1,9 +1,11 @@
-"""One check's downloads of modules: from allowed registries only, and within limits."""
+"""One check's downloads of modules: from allowed registries and git servers only, and within limits."""
 
+import re
 import time
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -11,12 +13,12 @@ from policysvc.model.limits import MIB
 from policysvc.service.settings import Settings
 from policysvc.service.tfe.api import Pace, TfeApi
 from policysvc.service.tfe.client import TfeClient, TfeError, TfeRefused, TfeUnavailable
+from policysvc.service.tfe.git import Git
 from policysvc.service.tfe.module_cache import ModuleCache
 from policysvc.service.tfe.origins import origin_of
 from policysvc.service.tfe.registry import Registry
 from policysvc.service.tfe.retry import Deadline
-from policysvc.terraform.plan.model import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY
-from policysvc.terraform.source.registry.address import ModuleAddress
+from policysvc.terraform.source.registry.address import GitAddress, ModuleAddress
 from policysvc.terraform.source.registry.install import PINNED, UPLOADED
 from policysvc.terraform.source.registry.package import DownloadFailed, NotFetched, Package
 from policysvc.terraform.source.registry.versions import Constraint
@@ -31,6 +33,7 @@ SILENCE_SECONDS = 10
 REST_SECONDS = 30
 _THREADS = 4
 _THIS_TFE = "localterraform.com"
+_COMMIT, _SHORT_COMMIT = re.compile(r"[0-9a-fA-F]{40}"), re.compile(r"[0-9a-fA-F]{4,39}")
 
 
 class ModuleDownloads:
@@ -42,21 +45,28 @@ class ModuleDownloads:
         resting: dict[str, float],
         pace: Pace | None = None,
     ) -> None:
-        """`cache` and `resting` outlive the check. `resting` says until when a silent registry is not called."""
+        """`cache` and `resting` outlive the check. `resting` says until when a silent server is not called."""
         self._settings = settings
         self.tfe = settings.tfe_api(tfe_origin, pace)
+        self._git = Git(settings.git_config, settings.ca_bundle)
         self._cache = cache
         self._resting = resting
         self._deadline = Deadline(CHECK_SECONDS)
         self._registries: dict[str, Registry] = {}
         self._away: dict[str, str] = {}  # why, by origin
-        self._answers: dict[tuple[ModuleAddress, Constraint], list[Package] | NotFetched] = {}
+        self._answers: dict[tuple[ModuleAddress | GitAddress, Constraint], list[Package] | NotFetched] = {}
         self._held: set[Package] = set()
 
-    def answer(self, address: ModuleAddress, constraint: Constraint) -> list[Package] | NotFetched:
+    def answer(
+        self, address: ModuleAddress | GitAddress, constraint: Constraint, planned_at: float | None
+    ) -> list[Package] | NotFetched:
         if (address, constraint) not in self._answers:
             try:
-                self._answers[address, constraint] = self._packages(address, constraint)
+                self._answers[address, constraint] = (
+                    self._from_git({address.ref: (address, "")}, planned_at)
+                    if isinstance(address, GitAddress)
+                    else self._from_registry(address, constraint, planned_at)
+                )
             except NotFetched as failure:
                 self._answers[address, constraint] = failure
         return self._answers[address, constraint]
@@ -64,12 +74,12 @@ class ModuleDownloads:
     def restart_clock(self) -> None:
         self._deadline = Deadline(CHECK_SECONDS)
 
-    def _packages(self, address: ModuleAddress, constraint: Constraint) -> list[Package]:
+    def _from_registry(self, address: ModuleAddress, constraint: Constraint, planned_at: float | None) -> list[Package]:
         registry, module = self._registry(address.host), address.path
         # A range is always listed afresh, since the plan may have used a version that came out a moment ago.
         versions = constraint.matching(self._cache.versions(registry.origin, module)) if constraint.is_exact else []
         if not versions:
-            (published,) = self._ask(registry, [partial(registry.versions, module)])
+            (published,) = self._ask(registry.origin, [partial(registry.versions, module)])
             versions = constraint.matching(published)
         if len(versions) > MAX_VERSIONS_OF_MODULE:
             raise NotFetched(
@@ -78,16 +88,55 @@ class ModuleDownloads:
             )
         found = {version: self._cache.get((registry.origin, module, version)) for version in versions}
         packages = [self._hold(package) for package in found.values() if package]
-        downloads = [partial(self._download, registry, module, version) for version in versions if not found[version]]
-        if downloads:
-            with closing(self._ask(registry, downloads)) as downloaded:
-                packages += map(self._hold, downloaded)
+        missing, in_git = [version for version in versions if not found[version]], {}
+        if missing:
+            downloads = [partial(self._download, registry, module, version) for version in missing]
+            with closing(self._ask(registry.origin, downloads)) as downloaded:
+                for version, answer in zip(missing, downloaded, strict=True):
+                    if isinstance(answer, Package):
+                        packages.append(self._hold(answer))
+                    else:
+                        in_git[version] = answer
+        for package in self._from_git(in_git, planned_at):
+            packages.append(package)
+            if _COMMIT.fullmatch(in_git[package.version][0].ref):  # a tag is looked up for every plan
+                self._cache.put((registry.origin, module, package.version), package)
         return sorted(packages, key=lambda package: versions.index(package.version))
 
-    def _download(self, registry: Registry, module: str, version: str) -> Package:
+    def _download(self, registry: Registry, module: str, version: str) -> Package | tuple[GitAddress, str]:
         package = registry.package(module, version)
-        self._cache.put((registry.origin, module, version), package)
+        if isinstance(package, Package):
+            self._cache.put((registry.origin, module, version), package)
         return package
+
+    def _from_git(self, versions: dict[str, tuple[GitAddress, str]], planned_at: float | None) -> list[Package]:
+        """`versions` gives the repository and the folder of each."""
+        packages: list[Package] = []
+        for origin in dict.fromkeys(address.origin for address, _ in versions.values()):
+            if origin not in self._settings.git_origins:
+                reason = f"{origin} is not in POLICYSVC_GIT_ORIGINS; adding it, or {UPLOADED}, would settle it"
+                raise NotFetched(reason, is_expected=True)
+            calls = [
+                partial(self._commits, version, address, subdir, planned_at)
+                for version, (address, subdir) in versions.items()
+                if address.origin == origin
+            ]
+            with closing(self._ask(origin, calls)) as answers:
+                packages += (self._hold(package) for commits in answers for package in commits)
+        return packages
+
+    def _commits(self, version: str, address: GitAddress, subdir: str, planned_at: float | None) -> list[Package]:
+        """Each commit that the ref may have led to when the plan was made."""
+        refs = {} if _COMMIT.fullmatch(address.ref) else self._git.resolve(address)
+        if not (refs or _COMMIT.fullmatch(address.ref) or _SHORT_COMMIT.fullmatch(address.ref)):
+            raise DownloadFailed(f"{address} has no tag or branch {address.ref}; a new plan would settle it")
+        origin, path, packages = address.origin, address.path, []
+        ids = [each for name, id in refs.items() for each in self._cache.ids_at((origin, path, name), id, planned_at)]
+        for id in dict.fromkeys(ids or [address.ref.lower()]):
+            if (package := self._cache.get((origin, path, id))) is None:
+                self._cache.put((origin, path, id), package := self._git.package(address, id))
+            packages.append(replace(package.published_as(version, subdir), dated=package.dated if refs else None))
+        return packages
 
     def _hold(self, package: Package) -> Package:
         held = self._held | {package}
@@ -96,10 +145,9 @@ class ModuleDownloads:
         self._held = held
         return package
 
-    def _ask(self, registry: Registry, calls: Sequence[Callable[[], T]]) -> Generator[T, None, None]:
+    def _ask(self, origin: str, calls: Sequence[Callable[[], T]]) -> Generator[T, None, None]:
         """The calls run in threads, so that no kind of hang outlasts the limits."""
-        origin = registry.origin
-        silent = f"{origin} did not answer in {SILENCE_SECONDS} s; a new run would settle it once that registry is back"
+        silent = f"{origin} did not answer in {SILENCE_SECONDS} s; a new run would settle it once that server is back"
         if origin in self._away or self._resting.get(origin, 0) > time.monotonic():
             raise DownloadFailed(self._away.get(origin, silent))
         require_time(self._deadline)
@@ -152,8 +200,6 @@ class ModuleDownloads:
             return max(allowed)  # https before http
         if host == _THIS_TFE or host in map(_host_of, self._settings.tfe_origins):
             reason = f"the service has no token for that TFE; POLICYSVC_TFE_URL and POLICYSVC_TFE_TOKEN, or {UPLOADED},"
-        elif host in (TERRAFORM_REGISTRY, OPENTOFU_REGISTRY):
-            reason = f"the public registry keeps its modules in git, which is not fetched; {UPLOADED}"
         else:
             reason = f"https://{host} is not in POLICYSVC_REGISTRY_ORIGINS; adding it, or {UPLOADED},"
         raise NotFetched(f"{reason} would settle it", is_expected=True)

@@ -8,7 +8,7 @@ from policysvc.service.preflight.matching import Inquiry
 from policysvc.service.runs import module_downloads
 from policysvc.service.tfe.retry import Deadline
 from policysvc.terraform.plan.model import Plan
-from policysvc.terraform.source.registry.address import ModuleAddress
+from policysvc.terraform.source.registry.address import GitAddress, ModuleAddress
 from policysvc.terraform.source.registry.install import install_modules
 from policysvc.terraform.source.registry.package import NotFetched, Package
 from policysvc.terraform.source.registry.versions import Constraint
@@ -16,11 +16,12 @@ from policysvc.terraform.source.tree import Source
 
 
 @dataclass(frozen=True)
-class RegistryModule:
+class RemoteModule:
     """Its answer is the packages, or a NotFetched."""
 
-    address: ModuleAddress
+    address: ModuleAddress | GitAddress
     constraint: Constraint
+    planned_at: float | None
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Preflight:
     inquiry: Inquiry = field(compare=False)
 
 
-Need = RegistryModule | ApplyLog | Preflight
+Need = RemoteModule | ApplyLog | Preflight
 Fetched = Mapping[Need, Any]
 
 
@@ -47,7 +48,7 @@ class Needs(Exception):
 
 def install_fetched_modules(source: Source, plan: Plan, fetched: Fetched) -> list[str]:
     """Returns notes for the report, or raises Needs for all the modules that are known to be missing."""
-    registries = _FetchedModules(fetched)
+    registries = _FetchedModules(fetched, plan.made_at)
     notes = install_modules(source, plan, registries)
     if registries.missing:
         raise Needs(*dict.fromkeys(registries.missing))
@@ -55,13 +56,14 @@ def install_fetched_modules(source: Source, plan: Plan, fetched: Fetched) -> lis
 
 
 class _FetchedModules:
-    def __init__(self, fetched: Fetched) -> None:
+    def __init__(self, fetched: Fetched, planned_at: float | None) -> None:
+        self._planned_at = planned_at
         self.missing: list[Need] = []
         self._fetched = fetched
         self._deadline = Deadline(module_downloads.CHECK_SECONDS)
 
-    def packages(self, address: ModuleAddress, constraint: Constraint) -> Sequence[Package]:
-        need = RegistryModule(address, constraint)
+    def packages(self, address: ModuleAddress | GitAddress, constraint: Constraint) -> Sequence[Package]:
+        need = RemoteModule(address, constraint, self._planned_at)
         if need not in self._fetched:
             self.missing.append(need)
         answer: Sequence[Package] | NotFetched = self._fetched.get(need, NotFetched("it is on its way"))

@@ -1,9 +1,10 @@
-"""The versions of modules that a process has downloaded."""
+"""The versions of modules that a process has downloaded, and where it has seen git's refs point."""
 
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from typing import NamedTuple
 
 from policysvc.model.limits import MIB
 from policysvc.terraform.source.registry.package import Package
@@ -11,8 +12,16 @@ from policysvc.terraform.source.registry.package import Package
 MAX_MIB = 64
 MAX_VERSIONS = 500
 KEEP_SECONDS = 3600  # a version can be deleted and published again
+MAX_REFS = 5000
+_MAX_MOVES = 50  # of one ref
 
-Key = tuple[str, str, str]  # the registry's origin, the module and the version
+Key = tuple[str, str, str]  # the origin, the module or repository, and the version or git's id
+
+
+class _Sighting(NamedTuple):
+    id: str
+    first: float
+    last: float
 
 
 class ModuleCache:
@@ -21,7 +30,21 @@ class ModuleCache:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._entries: OrderedDict[Key, tuple[Package, float]] = OrderedDict()
+        self._sightings: OrderedDict[Key, list[_Sighting]] = OrderedDict()
         self._lock = threading.Lock()
+
+    def ids_at(self, ref: Key, id: str, planned_at: float | None) -> list[str]:
+        """Notes that a ref points to `id` now. Returns what it was seen to point to just after and before a plan."""
+        with self._lock:
+            now, seen = time.time(), self._sightings.pop(ref, [])
+            first = seen.pop().first if seen and seen[-1].id == id else now
+            self._sightings[ref] = seen = [*seen[-_MAX_MOVES:], _Sighting(id, first, now)]
+            if len(self._sightings) > MAX_REFS:
+                self._sightings.popitem(last=False)
+            moment = min(planned_at or now, now)
+            after = next(each for each in seen if each.last >= moment)
+            before = [each.id for each in seen if moment - KEEP_SECONDS < each.last < moment]
+            return [after.id] if after.first < moment else [after.id, *before[-1:]]
 
     def get(self, key: Key) -> Package | None:
         with self._lock:

@@ -10,6 +10,7 @@ from policysvc.service.tfe.api import TfeApi
 from policysvc.service.tfe.client import at_most
 from policysvc.service.tfe.origins import origin_of
 from policysvc.terraform.plan.expressions import follow
+from policysvc.terraform.source.registry.address import GitAddress, git_source
 from policysvc.terraform.source.registry.install import UPLOADED
 from policysvc.terraform.source.registry.package import DownloadFailed, NotFetched, Package
 
@@ -36,15 +37,18 @@ class Registry:
             raise DownloadFailed(f"{self.origin} did not answer with a list of versions; check that registry")
         return [version for each in listed if isinstance(version := follow(each, ("version",)), str)]
 
-    def package(self, module: str, version: str) -> Package:
+    def package(self, module: str, version: str) -> Package | tuple[GitAddress, str]:
+        """Or the repository and the folder, if the registry keeps it in git."""
         link, what = f"{self._base}{module}/{quote(version, safe='+')}/download", f"version {version}"
         location = self._api.module_location(link, what, _CALL_SECONDS)
         if not location:
             raise DownloadFailed(f"{self.origin} did not say where {what} is; check that registry")
+        if in_git := git_source(location):
+            return in_git
         found = archive_location(location, link)
         if found is None:
             raise NotFetched(
-                f"its registry keeps it in git or another store that is not plain HTTP; {UPLOADED} would settle it",
+                f"its registry keeps it in a store that is neither git nor plain HTTP; {UPLOADED} would settle it",
                 is_expected=True,
             )
         url, subdir = found

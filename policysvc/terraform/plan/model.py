@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from policysvc.terraform.plan.address import within
@@ -83,6 +84,14 @@ class Plan:
     def complete(self) -> bool | None:
         """False for a targeted or deferred plan. None before Terraform 1.8 and in OpenTofu, which do not say."""
         return self.document.get("complete")
+
+    @property
+    def made_at(self) -> float | None:
+        """To the second. Older versions of Terraform do not say."""
+        try:
+            return datetime.fromisoformat(self.document["timestamp"]).timestamp()
+        except (KeyError, TypeError, ValueError):
+            return None
 
     @property
     def is_whole(self) -> bool:

@@ -92,9 +92,9 @@ def test_forms_of_a_download_location(judge, registry, location, files, query, i
 @pytest.mark.parametrize(
     ("location", "files", "reason"),
     [
-        ("git::{storage}/site.git?ref=hunter2", FILES, "keeps it in git or another store"),
-        ("s3::{storage}{path}", FILES, "keeps it in git or another store"),
-        ("http://[hunter2", FILES, "keeps it in git or another store"),
+        ("git::{storage}/site.git?ref=hunter2", FILES, "is not in POLICYSVC_GIT_ORIGINS"),
+        ("s3::{storage}{path}", FILES, "neither git nor plain HTTP"),
+        ("http://[hunter2", FILES, "neither git nor plain HTTP"),
         ("", FILES, "did not say where version 1.2.0 is"),
         ("{storage}{path}//absent", FILES, "lacks the folder that its registry names"),
         ("{storage}{path}", b"<html>", "not a sound tar.gz or zip archive"),
@@ -116,9 +116,10 @@ def test_a_module_that_cannot_be_used_stays_unchecked(judge, registry, location,
 @pytest.mark.parametrize(
     ("source", "settings", "reason"),
     [
-        ("git::https://me:hunter2@git.invalid/site.git", {}, "only registry modules are fetched"),
-        (f"github.com/{NAME}", {}, "only registry modules are fetched"),
-        (NAME, {}, "the public registry keeps its modules in git"),
+        ("git::https://me:hunter2@git.invalid/site.git", {}, "https://git.invalid is not in POLICYSVC_GIT_ORIGINS"),
+        (f"github.com/{NAME}", {}, "https://github.com is not in POLICYSVC_GIT_ORIGINS"),
+        ("s3::https://s3.invalid/site.zip?sig=hunter2", {}, "not a registry's or git address"),
+        (NAME, {}, "is not in POLICYSVC_REGISTRY_ORIGINS"),
         (f"modules.invalid/{NAME}", {}, "https://modules.invalid is not in POLICYSVC_REGISTRY_ORIGINS"),
         (f"localterraform.com/{NAME}", {"tfe_token": ""}, "POLICYSVC_TFE_TOKEN"),
     ],

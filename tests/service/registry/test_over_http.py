@@ -4,7 +4,7 @@ from tests.service.registry.site_files import MAIN, MODULE, NAME, site
 from tests.support.service import Service
 from tests.support.tfe_api import TFE_TOKEN
 
-READ = f"Read from the registry: localterraform.com/{NAME} 1.2.0 for module.dr and module.primary."
+READ = f"Modules that were fetched: localterraform.com/{NAME} 1.2.0 for module.dr and module.primary."
 
 
 def check(service, plan, archive):

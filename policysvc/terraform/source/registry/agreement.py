@@ -5,7 +5,8 @@ Only what a plan is sure to show is compared. To rule out the true version would
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -18,6 +19,7 @@ from policysvc.terraform.source.syntax import Attribute, Block
 
 _LISTED_KINDS = ("resource", "data", "module", "variable", "output")
 _META_ARGUMENTS = {"count", "for_each", "provider", "providers", "depends_on", "source", "version"}
+_READS_FILES = re.compile(rb"file\w*\s*\(")
 _PLAIN_STRING = re.compile(r'"([ !#&-\[\]-~]*)"')  # ASCII, with no escape or template
 _BARE_REFERENCE = re.compile(r"(?:var|local)\.[\w-]+")
 
@@ -31,11 +33,14 @@ class Candidate:
 
     def folders(self, subdir: str, config: Json) -> Iterator[tuple[Folder, Json]]:
         """The module's folder and those of its relative modules, each with its part of the plan's configuration."""
+        return ((self.folder(real) if real else Folder(()), module) for real, module in self._paths(subdir, config))
+
+    def _paths(self, subdir: str, config: Json) -> Iterator[tuple[str | None, Json]]:
         files = self.package.files
         pending = [(f"{self.package.top}/{subdir}", config)]
         for path, module in pending:
             real = files.real_path(path)
-            yield self.folder(real) if real else Folder(()), module
+            yield real, module
             for call in (module.get("module_calls") or {}).values():
                 if real and is_local(source := str(call.get("source"))):
                     pending.append((posixpath.join(real, source.replace("\\", "/")), call.get("module") or {}))
@@ -43,6 +48,28 @@ class Candidate:
     def agrees(self, subdir: str, config: Json) -> bool:
         folders = list(self.folders(subdir, config))
         return all(_has_the_blocks(*each) for each in folders) and all(_has_the_arguments(*each) for each in folders)
+
+    def has_the_providers(self, subdir: str, config: Json, providers_of: Callable[[Json], list[Json]]) -> bool:
+        """`providers_of` gives the provider blocks with settings that the plan shows in a module."""
+        return all(
+            folder.doubt("provider") or any(_is_the_provider(block, planned) for block in folder.providers)
+            for folder, module in self.folders(subdir, config)
+            for planned in providers_of(module)
+        )
+
+    def content(self, subdir: str, config: Json) -> object:
+        """Equal for two commits only if the module is the same in both. One that reads files may read any."""
+        files = self.package.files
+        paths = [f"{real}/{name}" for real, _ in self._paths(subdir, config) for name in files.names(real or "")]
+        texts = {path: files.read(path) for path in paths}
+        return self.package.commit if any(_READS_FILES.search(text or b"") for text in texts.values()) else texts
+
+
+def _is_the_provider(block: Block, planned: Json) -> bool:
+    settings = {name: attribute for name, attribute in block.attributes.items() if name != "alias"}
+    alias = block.attributes["alias"].text.strip('"') if "alias" in block.attributes else None
+    is_named = (*block.labels, alias) == (planned.get("name"), planned.get("alias"))
+    return is_named and _block_agrees(replace(block, attributes=settings), planned)
 
 
 def _planned(config: Json) -> dict[Header, Json]:

@@ -1,12 +1,12 @@
-"""Gives a source the registry modules that it lacks, in the versions that agree with the plan."""
+"""Gives a source the remote modules that it lacks, in the versions that agree with the plan."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Protocol
 
-from policysvc.terraform.plan.model import ConfiguredModule, Plan
-from policysvc.terraform.source.registry.address import ModuleAddress, is_local, registry_source
+from policysvc.terraform.plan.model import ConfiguredModule, Json, Plan
+from policysvc.terraform.source.registry.address import GitAddress, ModuleAddress, git_source, is_local, registry_source
 from policysvc.terraform.source.registry.agreement import Candidate
 from policysvc.terraform.source.registry.package import DownloadFailed, NotFetched, Package
 from policysvc.terraform.source.registry.shared_folder import wiring
@@ -15,14 +15,15 @@ from policysvc.terraform.source.tree import Module, Source
 
 UPLOADED = "source with .terraform/modules (terraform init)"
 PINNED = "an exact version in its call would settle it"
+_UNMOVABLE = "a new run, or a commit's id as its ref, would settle it"
 _MAX_NAMED = 10
 
 
 class Registries(Protocol):
     """Both methods raise NotFetched."""
 
-    def packages(self, address: ModuleAddress, constraint: Constraint) -> Sequence[Package]:
-        """Every version that meets the constraint, newest first."""
+    def packages(self, address: ModuleAddress | GitAddress, constraint: Constraint) -> Sequence[Package]:
+        """Every version that meets the constraint, newest first, each at every commit that it may have had."""
 
     def require_time(self) -> None: ...
 
@@ -39,6 +40,7 @@ class _Installer:
         self._plan = plan
         self._registries = registries
         self._candidate = cache(Candidate)
+        self._paths = {id(module.config): module.path for module in plan.configured_modules}
         self._read: dict[str, list[str]] = defaultdict(list)  # the calls of each module and version
         self._failed: dict[str, list[str]] = defaultdict(list)  # the calls that each fault stopped
 
@@ -58,7 +60,7 @@ class _Installer:
                         self._failed[str(failure)].append(call.path)
         read = "; ".join(f"{what} for {_listed(calls)}" for what, calls in self._read.items())
         notes = [f"Judged without the source of {_listed(calls)}: {why}." for why, calls in self._failed.items()]
-        return notes + [f"Read from the registry: {read}."] * bool(read)
+        return notes + [f"Modules that were fetched: {read}."] * bool(read)
 
     def _module(self, call: ConfiguredModule | None) -> Module | None:
         if call is None or call.parent is None:
@@ -69,24 +71,17 @@ class _Installer:
 
     def _install(self, caller: Module, call: ConfiguredModule) -> None:
         # No reason quotes any other kind of source, since a URL may hold a password.
-        found = registry_source(str(call.call["source"]), self._plan.default_registry)
+        written = str(call.call["source"])
+        found = registry_source(written, self._plan.default_registry) or git_source(written)
         if found is None:
-            raise NotFetched(f"only registry modules are fetched; {UPLOADED} would settle it", is_expected=True)
-        address, subdir = found
-        constraint = Constraint.parse(str(call.call.get("version_constraint") or ""))
-        if constraint is None:
-            raise NotFetched(f"its version constraint is not understood; {PINNED}")
-        versions = []
-        for candidate in map(self._candidate, self._registries.packages(address, constraint)):
-            self._registries.require_time()
-            if candidate.agrees(subdir, call.config):
-                versions.append(candidate)
-        if not versions:
             raise NotFetched(
-                f"no published version of {address} that meets its constraint has the plan's blocks; "
-                "a new plan would settle it"
+                f"its source is not a registry's or git address that is fetched; {UPLOADED} would settle it",
+                is_expected=True,
             )
-        numbers = [version.package.version for version in versions]
+        address, subdir = found
+        versions = self._fitting(address, subdir, call)
+        packages = [version.package for version in versions]
+        numbers = [f"{each.version} (commit {each.commit[:12]})" if each.commit else each.version for each in packages]
         which = f"{address} {_listed(numbers)}"
         if len(versions) > 1:
             wirings = [[wiring(folder) for folder, _ in each.folders(subdir, call.config)] for each in versions]
@@ -101,6 +96,38 @@ class _Installer:
         if not caller.install(call.name, versions, subdir, dispute):
             raise NotFetched(f"its files could not be placed in .terraform/modules; {UPLOADED} would settle it")
         self._read[f"what {which} have in common" if len(versions) > 1 else which].append(call.path)
+
+    def _fitting(self, address: ModuleAddress | GitAddress, subdir: str, call: ConfiguredModule) -> list[Candidate]:
+        """A ref that may have moved counts as a failed download, so that no run passes for want of the module."""
+        constraint = Constraint.parse(str(call.call.get("version_constraint") or ""))
+        if constraint is None:
+            raise NotFetched(f"its version constraint is not understood; {PINNED}")
+        packages, planned_at = self._registries.packages(address, constraint), self._plan.made_at
+        moved = f"of {address} may have moved since this plan's modules were installed; {_UNMOVABLE}"
+        if newer := [each for each in packages if planned_at and each.dated and each.dated >= planned_at]:
+            raise DownloadFailed(f"{newer[0].version} {moved}")
+        versions: dict[str, Candidate] = {}
+        for each in map(self._candidate, packages):
+            self._registries.require_time()
+            if each.agrees(subdir, call.config) and each.has_the_providers(subdir, call.config, self._providers_of):
+                first = versions.setdefault(each.package.version, each)
+                if first is not each and first.content(subdir, call.config) != each.content(subdir, call.config):
+                    raise DownloadFailed(f"{each.package.version} {moved}")
+        if not versions and any(each.commit for each in packages):
+            raise DownloadFailed(
+                f"what {address} has at its ref is not the plan's module, so the ref has moved or the module is in a "
+                f"submodule; {_UNMOVABLE}"
+            )
+        if not versions:
+            raise NotFetched(
+                f"no published version of {address} that meets its constraint has the plan's blocks; "
+                "a new plan would settle it"
+            )
+        return list(versions.values())
+
+    def _providers_of(self, module: Json) -> list[Json]:
+        path, configs = self._paths.get(id(module)), self._plan.provider_configs.values()
+        return [each for each in configs if path and each.get("module_address") == path and each.get("expressions")]
 
 
 def _listed(items: Iterable[str]) -> str:

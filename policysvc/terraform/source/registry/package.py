@@ -4,7 +4,7 @@ import posixpath
 import tarfile
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from io import BytesIO
 from typing import Self
@@ -29,7 +29,7 @@ class NotFetched(Exception):
 
 
 class DownloadFailed(NotFetched):
-    """The module could have been read, had its registry worked."""
+    """The module could have been read, had its server worked or its ref stayed in place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,24 +37,26 @@ class Package:
     version: str
     files: ArchiveFiles
     top: str  # the folder that the registry names as the module
+    commit: str = ""  # if it came from git
+    dated: int | None = None  # when the commit or tag was made, if a ref that can move led to it
 
     @classmethod
     def unpack(cls, version: str, content: bytes, subdir: str) -> Self:
         try:
             files = ArchiveFiles(_zip_as_tar(content) if content.startswith(b"PK") else BytesIO(content), LIMITS)
         except TooLarge:
-            raise NotFetched(
-                f"version {version} unpacks to over {LIMITS.max_source_mib} MiB or {LIMITS.max_source_files:,} files; "
-                "a smaller module would settle it"
-            ) from None
+            raise too_large(version) from None
         except (BadInput, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
             raise DownloadFailed(
                 f"version {version} is not a sound tar.gz or zip archive; publishing it as one would settle it"
             ) from None
-        top = _only_folder(files, subdir)
+        return cls(version, files, "/").published_as(version, subdir)
+
+    def published_as(self, version: str, subdir: str) -> Self:
+        top = _only_folder(self.files, subdir)
         if top is None:
             raise NotFetched(f"version {version} lacks the folder that its registry names; check how it was published")
-        return cls(version, files, top)
+        return replace(self, version=version, top=top)
 
     def folder(self, path: str) -> Folder:
         """For comparing. Its faults are not reported, since the version may not be the plan's."""
@@ -65,6 +67,13 @@ class Package:
         if content is None:
             return Lost(path, "it cannot be read")
         return SourceText(path, content.decode("utf-8-sig", "replace"), lambda _, cause: cause)
+
+
+def too_large(version: str) -> NotFetched:
+    return NotFetched(
+        f"version {version} unpacks to over {LIMITS.max_source_mib} MiB or {LIMITS.max_source_files:,} files; "
+        "a smaller module would settle it"
+    )
 
 
 def _only_folder(files: ArchiveFiles, pattern: str) -> str | None:
