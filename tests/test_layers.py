@@ -15,7 +15,7 @@ ORDERS = {
     "declarations_in_text declaration_documents "
     "constraint_documents documents evidence gaps traits data_files",
     "policysvc.terraform": "plan source",
-    "policysvc.service": "database openapi tfe settings logs access ledger approvals replay preflight "
+    "policysvc.service": "database openapi tfe settings logs access ledger approvals policies replay preflight "
     "runs sync backups web processes",
 }
 

@@ -35,6 +35,8 @@ COMMANDS = (
     "approvals",
     "audit",
     "replay",
+    "publish",
+    "revisions",
 )
 CANNOT_JUDGE = 2
 

@@ -22,6 +22,14 @@ output_option = click.option(
 )
 
 
+class Refused(CannotJudge):
+    """The service answered with an error."""
+
+    def __init__(self, message: str, answered_code: str) -> None:
+        super().__init__(message)
+        self.answered_code = answered_code
+
+
 def call(url: str, method: str, path: str, *, expect: str | None = None, **options: Any) -> dict[str, Any]:
     """The JSON object that `path`, such as /v1/runs, answers with. It must have the key `expect`.
 
@@ -60,8 +68,8 @@ def send(url: str, method: str, path: str, *, timeout: float = 60, **options: An
         case {"error": {"code": "bad_token"}}:
             state = "is wrong, revoked or expired" if token else "is not set"
             raise CannotJudge(f"The service wants an API token, and POLICYSVC_API_TOKEN {state}.")
-        case {"error": {"message": str(message)}}:
-            raise CannotJudge(message)
+        case {"error": {"code": str(code), "message": str(message)}}:
+            raise Refused(message, code)
     if response.status_code in (413, 414):
         raise CannotJudge(f"The request is too large for {url}, or for a proxy before it ({response.status_code}).")
     raise not_policysvc(url, response)

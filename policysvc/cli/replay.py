@@ -1,7 +1,6 @@
 """`policysvc replay`"""
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -30,25 +29,16 @@ _SILENCE_SECONDS = 600
 def command(config: Path, since: str, latest: bool, output: str, url: str) -> None:
     """Show which past runs of a running service would newly fail or pass under other rules. It changes nothing.
 
-    The service needs POLICYSVC_KEEP_PLANS_DAYS. An admin's token is read from POLICYSVC_API_TOKEN.
+    The service needs POLICYSVC_KEEP_PLANS_DAYS. A replayer's token is read from POLICYSVC_API_TOKEN.
     """
-    from policysvc.policy.configuration.config_file import read_config
-    from policysvc.policy.configuration.snapshot import take_snapshot
-    from policysvc.policy.sets.files import read_text
+    from policysvc.policy.configuration.config_copy import ConfigCopy
     from policysvc.render.replay import as_markdown, as_text
 
-    read_config(config)  # its faults are told with the path as it was typed
-    files = {_absolute(file): read_text(Path(), str(file)) for file in take_snapshot(config)}
-    result = _follow(_lines(url, {"config": _absolute(config), "files": files, "since": since, "latest": latest}))
+    result = _follow(_lines(url, vars(ConfigCopy.of(config)) | {"since": since, "latest": latest}))
     if output == "json":
         click.echo(json.dumps(result, indent=2))
     else:
         click.echo((as_markdown if output == "markdown" else as_text)(result), nl=False)
-
-
-def _absolute(path: Path) -> str:
-    """Links are not followed, since the configuration's own paths must lead to the same files in the service."""
-    return os.path.normpath(path.absolute())
 
 
 def _lines(url: str, body: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,25 +48,28 @@ def command(
     from policysvc.policy.sets.builtin import builtin_set
 
     with options.running_opa([builtin_set()]) as opa:
+        from policysvc.policy.configuration.config import Config
+        from policysvc.policy.configuration.config_file import read_config
         from policysvc.tools.authoring.testing import render
         from policysvc.tools.authoring.testing.results import Status
         from policysvc.tools.authoring.testing.suite import Suite, folders_to_test
 
-        suite = Suite(folders_to_test(folder, config), config, only, update, min_coverage)
+        read_settings = partial(read_config, config) if config else Config
+        suite = Suite(folders_to_test(folder, config), read_settings, only, update, min_coverage)
         if watch:
             with suppress(KeyboardInterrupt):
-                _watch(suite, opa, verbose=verbose)
+                _watch(suite, config, opa, verbose=verbose)
             return
         results = suite.run(opa)
     click.echo(render.as_junit(results) if format_name == "junit" else render.as_text(results, verbose=verbose))
     sys.exit(1 if results.count(Status.FAILED) else 0)
 
 
-def _watch(suite: "Suite", opa: "Opa", *, verbose: bool) -> None:
+def _watch(suite: "Suite", config: Path | None, opa: "Opa", *, verbose: bool) -> None:
     from policysvc.tools.authoring.testing.render import as_text
     from policysvc.tools.authoring.testing.watch import edits
 
-    for _ in edits([*suite.folders, *([suite.config] if suite.config else [])]):
+    for _ in edits([*suite.folders, *([config] if config else [])]):
         try:
             text = as_text(suite.run(opa), verbose=verbose)
         except CannotJudge as error:

@@ -26,7 +26,9 @@ def command() -> None:
 @command.command()
 @click.argument("name")
 @click.option(
-    "--role", required=True, type=click.Choice(["checker", "viewer", "approver", "admin"], case_sensitive=False)
+    "--role",
+    required=True,
+    type=click.Choice(["checker", "viewer", "approver", "replayer", "publisher", "admin"], case_sensitive=False),
 )
 @_scope_option("organization")
 @_scope_option("workspace")

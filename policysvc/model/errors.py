@@ -19,6 +19,10 @@ class BadInput(CannotJudge, code="bad_input", status=400):
     """What the caller gave is wrong."""
 
 
+class NoTests(BadInput):
+    """A folder of policies has no test that would run."""
+
+
 class TooLarge(CannotJudge, code="too_large", status=413):
     """An input is over one of the limits."""
 

@@ -155,6 +155,7 @@ class Report:
     rules: tuple[Rule, ...]  # those that were evaluated, at their configured levels
     resource_count: int
     revision: str
+    commit: str | None = None  # of the configuration, if that was published from git
     not_covered: tuple[NotCovered, ...] = ()  # the commonest type first
     preflight: Preflight | None = None  # None if no provider was asked
     url: str | None = None  # its page, if the service recorded a pipeline's run
@@ -163,6 +164,10 @@ class Report:
     @property
     def passed(self) -> bool:
         return not any(finding.blocks for finding in self.findings)
+
+    @property
+    def revision_and_commit(self) -> str:
+        return f"{self.revision} of commit {self.commit}" if self.commit else self.revision
 
     @property
     def status(self) -> str:

@@ -52,6 +52,7 @@ def decide(
         rules=tuple(rules),
         resource_count=len({entry["address"] for entry in subject.plan.changes if entry["mode"] == "managed"}),
         revision=rulebook.revision,
+        commit=rulebook.commit,
         preflight=Preflight.of(run.preflight),
         not_covered=_not_covered(subject) if any("names" in each.relies_on for each in judgements.values()) else (),
     )

@@ -30,7 +30,9 @@ def render(report: Report) -> str:
 
     counts = {"tests": "testcase", "failures": "*/failure", "skipped": "*/skipped"}
     suite.attrib |= {name: str(len(suite.findall(path))) for name, path in counts.items()} | {"errors": "0"}
-    SubElement(suite, "system-out").text = xml_text("\n".join((*report.warnings, f"Revision {report.revision}")))
+    SubElement(suite, "system-out").text = xml_text(
+        "\n".join((*report.warnings, f"Revision {report.revision_and_commit}"))
+    )
     root = Element("testsuites")
     root.append(suite)
     indent(root)

@@ -69,7 +69,7 @@ def render(report: Report) -> str:
         sections.append(f"### Not covered\n\n{escape(not_covered_line(report))}")
     if report.warnings:
         sections.append(f"### Notes\n\n{_bullets(map(escape, report.warnings))}")
-    return "\n\n".join([*sections, f"Revision {code(report.revision)}"]) + "\n"
+    return "\n\n".join([*sections, f"Revision {code(report.revision_and_commit)}"]) + "\n"
 
 
 def _paragraphs(entry: Entry) -> Iterator[str]:

@@ -39,6 +39,7 @@ def to_json(report: Report, *, with_changes: bool = False) -> dict[str, Any]:
         "rules": [_rule_to_json(rule) for rule in report.rules],
         "resource_count": report.resource_count,
         "revision": report.revision,
+        "commit": report.commit,
         "report_url": report.url,
         "how_to_ask": report.how_to_ask,
     }
@@ -56,6 +57,7 @@ def from_json(document: dict[str, Any]) -> Report:
         rules=tuple(map(_rule_from_json, document["rules"])),
         resource_count=document["resource_count"],
         revision=document["revision"],
+        commit=document["commit"],
         not_covered=tuple(NotCovered(**entry) for entry in document["not_covered"]),
         preflight=Preflight(**document["preflight"]) if document["preflight"] else None,
         url=document["report_url"],

@@ -27,7 +27,7 @@ def render(report: Report, source_folder: str = "", plan_file: str = "plan.json"
                 "toolExecutionNotifications": [{"level": "note", "message": _text(note)} for note in notes],
             }
         ],
-        "properties": {"status": report.status, "revision": report.revision},
+        "properties": {"status": report.status, "revision": report.revision, "commit": report.commit},
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 

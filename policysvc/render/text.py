@@ -49,7 +49,7 @@ def render(report: Report) -> str:
     if report.url:
         paragraphs.append(f"Report: {one_line(report.url)}")
     verdict = style(summary_line(report), fg="green" if report.passed else "red", bold=True)
-    paragraphs.append(f"{verdict} {style(f'Revision {report.revision}.', dim=True)}")
+    paragraphs.append(f"{verdict} {style(f'Revision {report.revision_and_commit}.', dim=True)}")
     return "\n\n".join(paragraphs) + "\n"
 
 

@@ -510,6 +510,48 @@ paths:
         "413": *too_large
         "414": *line_too_long
         "503": *unavailable
+  /v1/revisions:
+    get:
+      summary: List the published configurations, newest first
+      parameters:
+        - {$ref: "#/components/parameters/Limit"}
+      responses:
+        "200":
+          description: Where this replica takes its policies from, and the revisions
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [source, revisions, truncated]
+                properties:
+                  source: {enum: [published, folder, built-in]}
+                  revisions: {type: array, items: {$ref: "#/components/schemas/Revision"}}
+                  truncated: {type: boolean}
+        "400": *bad_input
+        "401": *unauthorized
+        "403": *forbidden
+        "414": *line_too_long
+        "503": *unavailable
+    post:
+      summary: Test a configuration and put it in force on every replica, or go back to an earlier one
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/PublishRequest"}
+      responses:
+        "201":
+          description: It is stored
+          content: {application/json: {schema: {$ref: "#/components/schemas/Revision"}}}
+        "400": *bad_input
+        "401": *unauthorized
+        "403": *forbidden
+        "404": {description: There is no such revision to go back to, content: *error}
+        "409": {description: The service watches a folder, content: *error}
+        "413": *too_large
+        "414": *line_too_long
+        "422": {description: "It does not load, or a test failed. Nothing changed", content: *error}
+        "503": *unavailable
   /v1/runs:
     get:
       summary: List run tasks and pipelines' checks, newest first
@@ -697,6 +739,7 @@ components:
         warnings: {type: array, items: {type: string}}
         resource_count: {type: integer}
         revision: {type: string}
+        commit: {type: [string, "null"], description: The commit that the configuration was published from}
         report_url: {type: [string, "null"], description: "The report's page, for a pipeline's run"}
         how_to_ask: {type: [string, "null"], description: "How to get an approval, if one would let the run through"}
     Finding:
@@ -854,7 +897,7 @@ components:
       additionalProperties: false
       properties:
         name: {title: text of 1 to 100 characters, type: string, pattern: '\S', maxLength: 100}
-        role: &role {title: "checker, viewer, approver or admin", enum: [checker, viewer, approver, admin]}
+        role: &role {title: "checker, viewer, approver, replayer, publisher or admin", enum: [checker, viewer, approver, replayer, publisher, admin]}
         organizations: &patterns
           title: a list of one or more names, in which * stands for anything
           type: array
@@ -929,16 +972,40 @@ components:
         organization: {type: [string, "null"]}
         workspace: {type: [string, "null"]}
         details: {type: object}
+    Revision:
+      type: object
+      required: [id, number, commit, published_by, published_at, in_force]
+      properties:
+        id: {type: string, description: The hash that reports give as their revision}
+        number: {type: integer, description: Counts publications}
+        commit: {type: [string, "null"]}
+        published_by: {type: string}
+        published_at: {type: string}
+        in_force: {type: boolean}
+        tests_passed: {type: integer, description: This and the rest are only in the answer to publishing}
+        dropped_rules: {type: array, items: {type: string}}
+        rules_turned_off: {type: array, items: {type: string}}
+        warnings: {type: array, items: {type: string}}
+    PublishRequest:
+      type: object
+      description: Give config and files, or else revision
+      additionalProperties: false
+      properties:
+        config: &config_path {title: the path of policysvc.hcl among the files, type: string}
+        files: &config_files
+          title: an object of at most 20,000 texts, by path
+          type: object
+          maxProperties: 20000
+          additionalProperties: {type: string}
+        commit: &commit {title: "at most 100 letters, digits and . _ + / -", type: string, pattern: "^[A-Za-z0-9._+/-]{1,100}(?![\\s\\S])"}
+        revision: *commit
+        stage: {title: true or false, type: boolean, default: false, description: Store it although this replica watches a folder}
     ReplayRequest:
       type: object
       required: [config, files]
       additionalProperties: false
       properties:
-        config: {title: the path of policysvc.hcl among the files, type: string}
-        files:
-          title: an object of at most 20,000 texts, by path
-          type: object
-          maxProperties: 20000
-          additionalProperties: {type: string}
+        config: *config_path
+        files: *config_files
         since: {title: "a duration such as 30d, or a day", type: string, maxLength: 100, default: 30d}
         latest: {title: true or false, type: boolean, default: false}

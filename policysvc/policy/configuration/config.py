@@ -141,6 +141,10 @@ class Config:
     allowed_builtins: tuple[str, ...] = ()
     digest: str = ""
 
+    @property
+    def folders(self) -> list[Path]:
+        return [*(folder for each in self.policy_sets for folder in (each.path, *each.libraries)), *self.cloud_facts]
+
     def rule_settings(self, run: Run) -> dict[str, RuleSetting]:
         """Each rule's blocks that cover the run, merged. The later block wins."""
         merged: dict[str, RuleSetting] = {}

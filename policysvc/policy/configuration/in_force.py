@@ -82,6 +82,10 @@ class InForce:
         for file, state in self.files.items():
             if file != config and state.size and file in new.files and not new.files[file].size:
                 raise ConfigError(f"{file} had content and is now empty. Restore it, or delete it.")
+        self.require_same_data(new)
+
+    def require_same_data(self, new: Self) -> None:
+        """Without its data, a rule would still load, and pass every plan."""
         for (name, key), is_defined in new.has_data.items():
             if not is_defined and self.has_data.get((name, key)):
                 raise ConfigError(f"Policy set {name} still reads data.{'.'.join(key)}, which is gone. Restore it.")

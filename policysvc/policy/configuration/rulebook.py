@@ -25,6 +25,7 @@ class Rulebook:
     config: Config
     sets: tuple[PolicySet, ...]
     facts: CloudFacts
+    commit: str | None = None  # that it was published from
 
     @classmethod
     def load(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policysvc.model.errors import CannotJudge
+from policysvc.policy.configuration.config import Config
 from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.sets.files import list_files
 
@@ -40,7 +41,10 @@ def _files(config: Path) -> Iterator[Path]:
     """Those that the configuration names now, so that mending a broken new set is noticed too."""
     yield config
     with suppress(CannotJudge):
-        settings = read_config(config)
-        sets = (folder for setting in settings.policy_sets for folder in (setting.path, *setting.libraries))
-        for folder in (*sets, *settings.cloud_facts):
-            yield from (folder / file for file in list_files(folder) if file.endswith(_LOADED_SUFFIXES))
+        yield from loaded_files(read_config(config))
+
+
+def loaded_files(settings: Config) -> Iterator[Path]:
+    """The files that loading may read in the folders that the configuration names."""
+    for folder in settings.folders:
+        yield from (folder / file for file in list_files(folder) if file.endswith(_LOADED_SUFFIXES))

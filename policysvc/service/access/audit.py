@@ -32,6 +32,7 @@ class Action(StrEnum):
     SYNC_ENDED = "sync.ended"
     REPLAY_STARTED = "replay.started"
     POLICY_LOADED = "policy.loaded"
+    POLICY_PUBLISHED = "policy.published"
     POLICY_REFUSED = "policy.refused"
     DATABASE_RESTORED = "database.restored"
     KEY_RESET = "key.reset"

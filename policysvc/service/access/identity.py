@@ -23,6 +23,9 @@ class Right(StrEnum):
     CHECK = "check"
     READ = "read"
     APPROVE = "approve"
+    LIST_REVISIONS = "list revisions"
+    REPLAY = "replay"
+    PUBLISH = "publish"
     ADMINISTER = "administer"
 
 
@@ -30,13 +33,17 @@ class Role(StrEnum):
     CHECKER = "checker"
     VIEWER = "viewer"
     APPROVER = "approver"
+    REPLAYER = "replayer"
+    PUBLISHER = "publisher"
     ADMIN = "admin"
 
 
 RIGHTS = {
     Role.CHECKER: {Right.CHECK},
-    Role.VIEWER: {Right.READ},
-    Role.APPROVER: {Right.READ, Right.APPROVE},
+    Role.VIEWER: {Right.READ, Right.LIST_REVISIONS},
+    Role.APPROVER: {Right.READ, Right.LIST_REVISIONS, Right.APPROVE},
+    Role.REPLAYER: {Right.REPLAY},
+    Role.PUBLISHER: {Right.REPLAY, Right.LIST_REVISIONS, Right.PUBLISH},
     Role.ADMIN: set(Right),
 }
 

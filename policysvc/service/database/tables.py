@@ -89,3 +89,15 @@ kept_runs = sa.Table(
     sa.Column("size", sa.Integer, nullable=False),
     sa.Column("content", sa.LargeBinary, nullable=False),  # redacted, compressed and encrypted
 )
+
+# Each publication of a configuration. The newest is in force.
+revisions = sa.Table(
+    "revisions",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("commit", sa.Text),
+    sa.Column("published_by", sa.Text, nullable=False),
+    sa.Column("published_at", sa.Double, nullable=False),
+    sa.Column("content", sa.LargeBinary, nullable=False),  # the files, as compressed JSON
+)

@@ -86,7 +86,8 @@ def _supervise(settings: Settings, host: str, port: int, folder: Path, record: P
         os._exit(0)  # a normal exit waits for pool threads, which may be stalled on TFE with work that was given up
 
     log.info("Listening", extra={"host": host, "port": listener.getsockname()[1], "version": __version__})
-    log.info("Configuration", extra={"file": str(settings.config or "none: the built-in rules at their own levels")})
+    source = {"source": "folder", "file": str(settings.config)} if settings.config else {"source": "published"}
+    log.info("Configuration", extra=source)
     for name in unknown_variables():
         log.warning("There is no such setting. Check its spelling", extra={"variable": name})
     if not settings.hmac_keys:

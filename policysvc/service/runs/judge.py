@@ -4,15 +4,16 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
-from functools import cache, partial
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
 import click
 
 from policysvc import __version__
-from policysvc.model.errors import BadInput, CannotJudge, TooLarge
+from policysvc.model.errors import BadInput, CannotJudge, ConfigError, TooLarge
 from policysvc.model.report import Report
 from policysvc.model.run import Run
 from policysvc.pipeline import Checked, Checker, subject_of
@@ -32,6 +33,8 @@ from policysvc.service.ledger.reserving import check_and_record
 from policysvc.service.ledger.states import Learned, inventories, record_state
 from policysvc.service.ledger.view import LedgerView
 from policysvc.service.ledger.workspace import identified
+from policysvc.service.policies.published import PublishedRulebook
+from policysvc.service.policies.revisions import Revision, Revisions
 from policysvc.service.preflight.config import read_preflight_config
 from policysvc.service.preflight.matching import inquiry_of
 from policysvc.service.replay.keeping import MAX_RUN_MIB, KeptRun
@@ -62,9 +65,14 @@ class Judge:
         self._engine = open_database(settings.database_url)
         self._policy_audit = PolicyAudit(self._engine)
         self._opa = Opa.from_environment(settings.limits, preload=builtin_bundles)
-        self.rulebook: Callable[[], Rulebook] = cache(Rulebook.load)
+        self.rulebook: Callable[[], Rulebook]
+        self._pinned: Callable[[], AbstractContextManager[None]] = nullcontext
+        self._published: Revision | None = None
         if settings.config:
             self.rulebook = ReloadingRulebook(settings.config, record, self._opa, self._note_reload).current
+        else:
+            published = PublishedRulebook(Revisions(self._engine), record.parent, self._opa, self._note_published)
+            self.rulebook, self._pinned = published.current, published.pinned
         self._checker = Checker(self._opa, self.rulebook)
 
     def close(self) -> None:
@@ -74,13 +82,24 @@ class Judge:
 
     def keep_up(self) -> None:
         """With the configuration, so that an idle judge has the last good one too."""
-        self._policy_audit.catch_up(self.rulebook().revision)
+        try:
+            revision = self.rulebook().revision
+        except ConfigError:
+            if self._published:
+                self._policy_audit.catch_up(self._published.id)
+            raise
+        if not self._published:  # a publication is in the audit trail already
+            self._policy_audit.catch_up(revision)
 
     def require_ready(self) -> None:
         self._checker.require_ready()
 
     def check(self, order: CheckOrder, plan_json: bytes, archive: bytes | None) -> CheckResult:
         """Raises Needs, with nothing recorded, rather than wait on the network."""
+        with self._pinned():
+            return self._check(order, plan_json, archive)
+
+    def _check(self, order: CheckOrder, plan_json: bytes, archive: bytes | None) -> CheckResult:
         task, verdict = order.task, None
         try:
             plan = read_plan(BytesIO(plan_json), self._settings.limits)
@@ -108,9 +127,10 @@ class Judge:
         return CheckResult(report.status, text.encode(errors="replace"), _counts(report), verdict)
 
     def learn_state(self, order: StateOrder, data: bytes) -> Learned:
-        rulebook, state = self.rulebook(), read_state(data)
-        parts = inventories(state.plans, rulebook.facts, rulebook.config.accounts(order.run))
-        return record_state(self._engine, order.snapshot, state, list(parts), self._settings.secret)
+        with self._pinned():
+            rulebook, state = self.rulebook(), read_state(data)
+            parts = list(inventories(state.plans, rulebook.facts, rulebook.config.accounts(order.run)))
+        return record_state(self._engine, order.snapshot, state, parts, self._settings.secret)
 
     def reading_revision(self) -> str:
         """Changes when the same state could give other names."""
@@ -204,6 +224,16 @@ class Judge:
     def _with_notes(self, report: Report, run: Run, notes: Sequence[str]) -> Report:
         of_ledger = LedgerView(self._engine, run, self._settings.secret).notes() if run.organization else []
         return replace(report, warnings=(*notes, *of_ledger, *report.warnings))
+
+    def _note_published(self, revision: Revision, error: CannotJudge | None) -> None:
+        self._published = revision
+        metrics.reloads.labels("failed" if error else "succeeded").inc()
+        metrics.stale.set(error is not None)
+        if error:
+            self._policy_audit.note_reload(error)
+            log.error("No plan is judged until another revision is published", extra={"cause": str(error)})
+        else:
+            log.info("A published revision is in force", extra={"revision": revision.id, "commit": revision.commit})
 
     def _note_reload(self, result: CannotJudge | Losses) -> None:
         self._policy_audit.note_reload(result)

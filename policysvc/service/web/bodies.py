@@ -8,6 +8,7 @@ from policysvc.model.errors import BadInput
 from policysvc.service.openapi import validator
 
 MAX_FORM_BYTES = 64 * 1024
+MAX_POLICIES_BYTES = 32 * 1024 * 1024
 
 
 def json_object() -> dict[str, Any]:

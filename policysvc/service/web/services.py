@@ -39,6 +39,7 @@ class Services:
         self.judging = Judging(settings, self.judge_client)
         self.memory = MemoryBudget(settings.judges, settings.limits)
         self.replay_permit = Semaphore(1)
+        self.publish_permit = Semaphore(1)
         self.check_permits = Turns(_MAX_CHECKS)
 
 

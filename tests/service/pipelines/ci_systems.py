@@ -12,11 +12,12 @@ from tests.support.paths import ROOT
 class Runner:
     """Like the systems, it runs nothing more once a step has failed."""
 
+    page = "docs/pipelines.md"
     heading: str
     shell: tuple[str, ...]
 
     def __init__(self, repository, organization, environment):
-        page = (ROOT / "docs/pipelines.md").read_text()
+        page = (ROOT / self.page).read_text()
         text = re.search(rf"^### {self.heading}\n.*?```yaml\n(.*?)```", page, re.DOTALL | re.MULTILINE)[1]
         self.recipe = yaml.safe_load(text.replace("--organization acme", f"--organization {organization}"))
         self.repository = repository

@@ -222,7 +222,7 @@ def test_one_runs_at_a_time_apart_from_live_runs_and_ends_with_its_caller(author
         lines = answer.iter_lines(chunk_size=None)
         assert json.loads(next(lines)) == {"done": 0, "total": 3}
         children = psutil.Process(author.service.process.pid).children(recursive=True)
-        [process] = [each for each in children if "policysvc.service.replay.process" in each.cmdline()]
+        [process] = [each for each in children if "policysvc.service.policies.job_process" in each.cmdline()]
         assert process.nice() == 19
         process.suspend()
         assert status(author.run(plan(queue("live")), "live")) == "passed"

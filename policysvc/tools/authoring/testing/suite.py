@@ -1,23 +1,27 @@
 """Finds what there is to test, and tests it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from policysvc.model.errors import BadInput, NoRules
+from policysvc.model.errors import NoRules, NoTests
 from policysvc.model.report import BUILTIN
+from policysvc.policy.configuration.config import Config
 from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.sets.compiling import compile_helpers
-from policysvc.policy.sets.files import walk
+from policysvc.policy.sets.files import TEST_SUFFIXES, walk
 from policysvc.policy.sets.library import users_region_codes
 from policysvc.policy.sets.loading import SetSource
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.tools.authoring.files import DEFAULT_FOLDER
+from policysvc.tools.authoring.fixtures.expected import SOURCE
 from policysvc.tools.authoring.testing.plans import find_fixtures, run_fixture
 from policysvc.tools.authoring.testing.results import Case, Results, Status, percent
 from policysvc.tools.authoring.testing.units import run_unit_tests
+
+
 
 
 def folders_to_test(folder: Path | None, config: Path | None) -> list[Path]:
@@ -25,6 +29,14 @@ def folders_to_test(folder: Path | None, config: Path | None) -> list[Path]:
         return [folder]
     configured = [setting.path for setting in read_config(config).policy_sets] if config else []
     return list(dict.fromkeys(configured)) or [DEFAULT_FOLDER if DEFAULT_FOLDER.is_dir() else Path()]
+
+
+def files_of_tests(folder: Path) -> Iterator[Path]:
+    """The unit tests in a folder, and what its fixtures are made of."""
+    yield from (folder / file for file in walk(folder) if file.endswith(TEST_SUFFIXES))
+    for fixture in find_fixtures(folder):
+        for part in (fixture, fixture / SOURCE / ".terraform/modules"):
+            yield from (part / file for file in (walk(part) if part.is_dir() else ()))
 
 
 def _mistakes(policies: PolicySet) -> list[Case]:
@@ -38,7 +50,7 @@ def _mistakes(policies: PolicySet) -> list[Case]:
 @dataclass(frozen=True)
 class Suite:
     folders: Sequence[Path]
-    config: Path | None
+    read_config: Callable[[], Config]  # called for each run, since --watch outlasts edits
     only: str = ""
     update: bool = False
     min_coverage: int = 0
@@ -67,12 +79,13 @@ class Suite:
 
     def _load(self, folder: Path) -> tuple[Rulebook, PolicySet | None]:
         """Where another set has rules of the same names, as when it is this very folder, the folder's own count."""
+        config = self.read_config()
         if not any(file.endswith(".rego") for file in walk(folder)):
-            return Rulebook.load(self.config), None
+            return Rulebook.of(config), None
         try:
-            rulebook = Rulebook.load(self.config, [folder])
+            rulebook = Rulebook.of(config, [folder])
         except NoRules:
-            rulebook = Rulebook.load(self.config)
+            rulebook = Rulebook.of(config)
             source = SetSource(folder.resolve().name, folder, region_codes=users_region_codes(rulebook.facts))
             return rulebook, compile_helpers(source)
         own = next(
@@ -86,13 +99,13 @@ class Suite:
         ]
         return replace(rulebook, sets=(*others, own)), own
 
-    def _nothing_ran(self, results: Results) -> BadInput:
+    def _nothing_ran(self, results: Results) -> NoTests:
         where = ", ".join(map(str, self.folders))
         if results.cases:
-            return BadInput(f"Every test in {where} is skipped. Take todo_ off the name of one.")
+            return NoTests(f"Every test in {where} is skipped. Take todo_ off the name of one.")
         if self.only:
-            return BadInput(f"No test in {where} has {self.only!r} in its name. -v lists the names.")
-        return BadInput(
+            return NoTests(f"No test in {where} has {self.only!r} in its name. -v lists the names.")
+        return NoTests(
             f"No tests were found in {where}. Write test_ rules in a file named *_test.rego, "
             "or start with `policysvc new NAME` or `policysvc fixture PLAN`."
         )

@@ -12,7 +12,7 @@ revision = "0010"
 down_revision = "0009"
 
 _BATCH = 20  # a report can be megabytes
-_REPORT: dict[str, Any] = {"not_covered": [], "preflight": None, "report_url": None, "how_to_ask": None}
+_REPORT: dict[str, Any] = {"not_covered": [], "preflight": None, "commit": None, "report_url": None, "how_to_ask": None}
 _FINDING = {"cause": "", "patch": None, "fix_location": None, "unknown": False, "approval": None}
 _RULE = {"docs": None, "on_unknown": "warn"}
 
