@@ -20,6 +20,8 @@ from tests.support.tfe_api import StateVersion
 ANYONE, SIGNED = "anyone", "signed"
 CHECKERS, READERS = {"checker", "admin"}, {"viewer", "approver", "admin"}
 APPROVERS, ADMINS = {"approver", "admin"}, {"admin"}
+PUBLISHERS = {"publisher", "admin"}
+OF_ALL_WORKSPACES = ("/metrics", "/v1/revisions")
 WORKSPACE = "zzprivate"
 WHOSE = {"organization": "{organization}", "workspace": WORKSPACE}
 NAME = WHOSE | {"name": "zzname", "type": "azurerm_storage_account"}
@@ -54,7 +56,12 @@ ROUTES = {
     ("POST", "/v1/ledger/renames"): (ADMINS, {"json": {"old": "{organization}", "new": "{organization}-new"}}),
     ("POST", "/v1/syncs"): (ADMINS, {"json": {"organization": "{organization}"}}),
     ("POST", "/workspaces/sync"): (ADMINS, {"data": {"organization": "{organization}"}}),
-    ("POST", "/v1/replays"): (ADMINS, {"json": {"config": "/policysvc.hcl", "files": {"/policysvc.hcl": ""}}}),
+    ("GET", "/v1/revisions"): (READERS | PUBLISHERS, {}),
+    ("POST", "/v1/revisions"): (PUBLISHERS, {"json": {"revision": "unpublished"}}),
+    ("POST", "/v1/replays"): (
+        PUBLISHERS | {"replayer"},
+        {"json": {"config": "/policysvc.hcl", "files": {"/policysvc.hcl": ""}}},
+    ),
     ("GET", "/v1/tokens"): (ADMINS, {}),
     ("POST", "/v1/tokens"): (
         ADMINS,
@@ -235,10 +242,13 @@ def test_renamed_workspace_is_served_under_its_new_name(tfe, service):
 def test_right_role_is_served_within_its_scope(scene, tfe, service, route):
     for role in sorted(ROUTES[route][0]):
         own = scene if route[0] == "GET" else Scene.make(tfe, service)
-        scope = {} if route[1] == "/metrics" else {"organizations": [f"{own.team.name}*"]}
+        scope = {} if route[1] in OF_ALL_WORKSPACES else {"organizations": [f"{own.team.name}*"]}
         response = own.call(route, own.team.token(role, **scope))
+        if route == ("POST", "/v1/revisions"):  # it would change the rules of the other tests
+            assert response.json()["error"]["code"] in ("not_found", "watches_folder")
+            continue
         # The scene's change is approved already, and its run is not TFE's.
         is_refused_on_its_merits = route[0] == "POST" and route[1].endswith(("/approvals", "/run"))
         assert response.status_code == 409 if is_refused_on_its_merits else response.ok, (role, response.text)
-        if route[0] == "GET" and route[1] != "/metrics":
+        if route[0] == "GET" and route[1] not in OF_ALL_WORKSPACES:
             assert re.search(rf"zz(private|sender)|{own.values['organization']}", response.text), role

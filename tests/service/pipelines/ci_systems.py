@@ -56,7 +56,11 @@ class GitHub(Runner):
 
     def _workflow(self, event):
         assert event in self.recipe[True]  # YAML 1.1 reads `on` as a boolean
-        [job] = self.recipe["jobs"].values()
+
+        def runs(part):
+            return "if" not in part or re.fullmatch(r"github\.event_name == '(\w+)'", part["if"])[1] == event
+
+        [job] = filter(runs, self.recipe["jobs"].values())
         summary = self.repository.parent / "summary"
         variables = {
             "GITHUB_EVENT_NAME": event,
@@ -71,8 +75,7 @@ class GitHub(Runner):
         for name, value in job["env"].items():
             variables[name] = self.environment[re.fullmatch(r"\$\{\{ (?:vars|secrets)\.(\w+) \}\}", value)[1]]
         for step in job["steps"]:
-            wanted = re.fullmatch(r"github\.event_name == '(\w+)'", step["if"])[1] if "if" in step else event
-            if "run" in step and wanted == event:
+            if "run" in step and runs(step):
                 summary.write_text("")
                 self.run(step["run"], variables)
                 self.summary += summary.read_text()

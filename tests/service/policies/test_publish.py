@@ -134,14 +134,14 @@ def test_a_rule_that_lost_its_data_is_refused(service, tmp_path):
 
 def test_fixtures_are_run_and_not_stored(service, tmp_path):
     shutil.copytree(ROOT / "examples/policies", tmp_path / "sets/platform")
-    (tmp_path / "facts").mkdir()
+    write(tmp_path, {"facts/name_scopes.tsv": "type\tname_attribute\tscope\nterraform_data\tinput\tglobal\n"})
     config = tmp_path / "policysvc.hcl"
     config.write_bytes(f'\ufeffcloud_facts = ["{tmp_path}/facts"]\n{CONFIG}'.replace("\n", "\r\n").encode())
     assert publish(service, config)["tests_passed"] == 4
     with open_database(service.settings["database_url"]).connect() as connection:
         stored = connection.scalar(sa.select(revisions.c.content).order_by(revisions.c.number.desc()))
     names = {name.rpartition("/")[2] for name in json.loads(zlib.decompress(stored))["files"]}
-    assert names == {"", "policysvc.hcl", "allowed_regions.rego"}
+    assert names == {"", "policysvc.hcl", "allowed_regions.rego", "name_scopes.tsv"}
     assert "allowed_regions" in {rule["name"] for rule in report(service)["rules"]}
 
     [expected] = tmp_path.rglob("expected.json")

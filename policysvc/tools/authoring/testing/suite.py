@@ -22,8 +22,6 @@ from policysvc.tools.authoring.testing.results import Case, Results, Status, per
 from policysvc.tools.authoring.testing.units import run_unit_tests
 
 
-
-
 def folders_to_test(folder: Path | None, config: Path | None) -> list[Path]:
     if folder:
         return [folder]
