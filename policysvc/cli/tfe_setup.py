@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from policysvc.model.errors import BadInput, ConfigError
+from policysvc.render.summary import counted
 from policysvc.render.terminal import one_line
 
 if TYPE_CHECKING:
@@ -23,6 +24,9 @@ _MAX_NAMED = 10
 @click.option("--organization", required=True, help="The organization's name in TFE.")
 @click.option("--url", help="The service's address, as TFE reaches it.  [default: POLICYSVC_PUBLIC_URL]")
 @click.option("--mandatory", is_flag=True, help="Stop the runs that fail. Without it, they only show a warning.")
+@click.option("--advisory", is_flag=True, help="Make a mandatory task advisory again, and change nothing else.")
+@click.option("--remove", is_flag=True, help="Take the task and its notifications away.")
+@click.option("--agent-pool", metavar="NAME", help="Have this pool's agents call a service on a private network.")
 @click.option("--project", "projects", multiple=True, metavar="NAME", help="Only this project. May be repeated.")
 @click.option("--workspace", "workspaces", multiple=True, metavar="NAME", help="Only this workspace. May be repeated.")
 @click.option("--resend-key", is_flag=True, help="Send the HMAC key again, after it has changed.")
@@ -32,6 +36,9 @@ def command(
     organization: str,
     url: str | None,
     mandatory: bool,
+    advisory: bool,
+    remove: bool,
+    agent_pool: str | None,
     projects: tuple[str, ...],
     workspaces: tuple[str, ...],
     resend_key: bool,
@@ -42,45 +49,71 @@ def command(
 
     Run it with the service's own settings: POLICYSVC_TFE_URL, POLICYSVC_TFE_TOKEN, POLICYSVC_HMAC_KEY,
     POLICYSVC_PUBLIC_URL and POLICYSVC_TFE_ORIGINS. It exits with 1 if something is left for you to do.
+
+    --advisory and --remove need only the first two, and work while the service is down.
     """
     from policysvc.service.settings import Settings
+    from policysvc.service.tfe.setup import switching_off
     from policysvc.service.tfe.setup.attachments import Attachments
     from policysvc.service.tfe.setup.links import check_links
     from policysvc.service.tfe.setup.notifications import Notifications
     from policysvc.service.tfe.setup.organization import Organization
     from policysvc.service.tfe.setup.steps import Wanted
-    from policysvc.service.tfe.setup.task import Task
+    from policysvc.service.tfe.setup.task import NAME, Task
 
-    settings = Settings.from_environment()
+    if advisory + remove + bool(mandatory or resend_key or agent_pool) > 1:
+        raise click.UsageError(
+            "--advisory and --remove go with neither each other, --mandatory, --resend-key nor --agent-pool."
+        )
+    if remove and (projects or workspaces):
+        raise click.UsageError("--remove takes the task from the whole organization. For a part of it, use --advisory.")
+    settings, is_off = Settings.from_environment(), advisory or remove
     if (api := settings.tfe_api()) is None:
         missing = "POLICYSVC_TFE_URL" if settings.tfe_token else "POLICYSVC_TFE_TOKEN"
         raise ConfigError(f"{missing} is not set. Setup needs TFE's address, and a token that may manage run tasks.")
-    if not settings.hmac_keys:
+    if not (settings.hmac_keys or is_off):
         raise ConfigError("POLICYSVC_HMAC_KEY is not set. Set it to the service's key, with which TFE will sign.")
-    wanted = Wanted(_service_url(url or settings.public_url), settings.hmac_keys[0], mandatory, resend_key)
+    url = url or settings.public_url
+    url = "" if is_off and not url else _service_url(url)
 
     _say(f"Reading {organization.strip()} at {api.origin}.")
     found = Organization.read(api, organization.strip())
     selection = found.select(projects, workspaces)
+    pool = None if agent_pool is None else found.agent_pool(api, agent_pool)
+    wanted = Wanted(url, next(iter(settings.hmac_keys), ""), mandatory, resend_key, pool)
     task = Task(api, found.name, wanted)
-    attaching, coverage = Attachments(api, found, selection, task, wanted).plan()
-    task_steps, other_steps = list(task.steps()), [*attaching, *Notifications(api, selection, wanted).steps()]
+    attached = Attachments(api, found, selection, task, wanted)
+    notifications = Notifications(api, selection, wanted, only_renews=task.uses_agents)
+    if is_off:
+        if advisory and not task.existing:
+            raise BadInput(f"{found.name} has no run task that is named {NAME} or calls the service. Check --url.")
+        steps = list(
+            [*switching_off.removal(api, task, attached), *notifications.removal()]
+            if remove
+            else switching_off.to_advisory(api, selection, task, attached)
+        )
+        _list_changes(steps)
+        is_whole = _make_changes([steps], wanted.key, dry_run=dry_run, yes=yes)
+        if hidden := selection.is_whole and switching_off.hidden_attachments(task, attached):
+            _say(
+                f"The task stays as it is in {counted(hidden, 'workspace')} that the token cannot see. Use an owner's."
+            )
+        sys.exit(0 if is_whole and not hidden else 1)
+
+    attaching, coverage = attached.plan()
+    task_steps, other_steps = list(task.steps()), [*attaching, *notifications.steps()]
     links = check_links(api, selection.workspaces)
     lacks_origins = any(link.missing_origin for link in links)
 
     steps, is_whole = task_steps + other_steps, True
-    _say("\nChanges:" if steps else "\nNothing to change.")
-    _show(steps)
+    _list_changes(steps)
     _say(coverage)
-    if steps and dry_run:
-        _say("Nothing was changed, since this is a dry run.")
-    elif steps and mandatory and lacks_origins:
+    if task.uses_agents:
+        _say("No notification is added, since TFE sends none through agents. A discarded run's names must then lapse.")
+    if steps and mandatory and lacks_origins and not dry_run:
         _say("Nothing was changed, since a mandatory task would stop every run until the origins below are allowed.")
-    elif steps:
-        if not yes:
-            click.confirm("Make these changes?", abort=True)
-        is_whole = _take(task_steps, wanted.key) and _take(other_steps, wanted.key)
-        _say("Done." if is_whole else "Some changes were not made. Run this command again once that is mended.")
+    else:
+        is_whole = _make_changes([task_steps, other_steps], wanted.key, dry_run=dry_run, yes=yes)
     _show_links(links, settings, api.origin)
     _say(f"\nNext, learn the names that exist already: policysvc tfe sync --organization {shlex.quote(found.name)}")
     sys.exit(0 if is_whole and not lacks_origins else 1)
@@ -98,6 +131,25 @@ def _service_url(text: str | None) -> str:
     return url.rstrip("/").removesuffix("/v1/run-task")
 
 
+def _list_changes(steps: "Sequence[Step]") -> None:
+    _say("\nChanges:" if steps else "\nNothing to change.")
+    _show(steps)
+
+
+def _make_changes(phases: "Sequence[Sequence[Step]]", key: str, *, dry_run: bool, yes: bool) -> bool:
+    """False if TFE refused any. A phase begins only if the one before it is whole."""
+    if not any(phases):
+        return True
+    if dry_run:
+        _say("Nothing was changed, since this is a dry run.")
+        return True
+    if not yes:
+        click.confirm("Make these changes?", abort=True)
+    is_whole = all(_take(steps, key) for steps in phases)
+    _say("Done." if is_whole else "Some changes were not made. Run this command again once that is mended.")
+    return is_whole
+
+
 def _take(steps: "Sequence[Step]", key: str) -> bool:
     """One workspace's refusal does not stop the others. False if there was any."""
     from policysvc.service.tfe.client import TfeRefused
@@ -108,12 +160,16 @@ def _take(steps: "Sequence[Step]", key: str) -> bool:
         try:
             step.take()
         except TfeRefused as refusal:
-            cause = " ".join(filter(None, [str(refusal), refusal.detail.replace(key, "(the key)")]))
+            cause = " ".join(
+                filter(None, [str(refusal), refusal.detail.replace(key, "(the key)") if key else refusal.detail])
+            )
             if step.instead is None:
                 refused[f"{cause} {step.advice}"].append(step)
                 continue
-            _say(f"{cause} Going workspace by workspace instead; repeat this command when you add one:")
-            _show(others := step.instead())
+            others = step.instead()
+            by_workspace = "Going workspace by workspace instead; repeat this command when you add one:"
+            _say(f"{cause} {by_workspace if all(each.member for each in others) else 'Instead:'}")
+            _show(others)
             is_whole &= _take(others, key)
     for cause, failed in refused.items():
         _say(f"Refused. {cause}")

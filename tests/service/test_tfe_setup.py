@@ -13,7 +13,7 @@ STAGES = ["post_plan", "pre_apply", "post_apply"]
 NEXT = "policysvc tfe sync --organization acme"
 EDITIONS = {
     "global": {"allows_global": True, "lists_project_tasks": True, "has_project_notifications": True},
-    "older global": {"allows_global": True, "has_project_notifications": True},
+    "global on the task": {"allows_global": True, "has_project_notifications": True},
     "project": {"lists_project_tasks": True, "has_project_notifications": True},
     "workspace": {},
 }
@@ -46,7 +46,9 @@ class Estate:
         environment = {f"POLICYSVC_{name.upper()}": value for name, value in given.items()}
         arguments = ["--organization", "acme", *arguments, *["--yes"] * (answer is None)]
         result = CliRunner().invoke(command, arguments, input=answer, env=environment, catch_exceptions=False)
-        assert not any(secret in result.output for secret in (TFE_TOKEN, given["hmac_key"], "/v1/past", "/v1/object"))
+        assert not any(
+            secret in result.output for secret in (TFE_TOKEN, given["hmac_key"] or HMAC_KEY, "/v1/past", "/v1/object")
+        )
         return result
 
     @property
@@ -91,7 +93,9 @@ def estate(service):
         yield Estate(tfe, service)
 
 
-@pytest.mark.parametrize(("edition", "writes"), [("global", 4), ("older global", 5), ("project", 4), ("workspace", 7)])
+@pytest.mark.parametrize(
+    ("edition", "writes"), [("global", 4), ("global on the task", 5), ("project", 4), ("workspace", 7)]
+)
 def test_it_starts_advisory_repeats_harmlessly_and_only_raises(estate, edition, writes):
     estate.offers(**EDITIONS[edition])
     first = estate.setup()
@@ -172,7 +176,7 @@ def test_a_rollout_by_project_can_go_global(estate):
     assert estate.levels() == dict.fromkeys(estate.workspaces, "advisory")
 
 
-@pytest.mark.parametrize("edition", ["global", "older global", "project"])
+@pytest.mark.parametrize("edition", ["global", "global on the task", "project"])
 def test_a_task_that_was_detached_starts_advisory_again(estate, edition):
     estate.offers(**EDITIONS[edition])
     estate.setup("--mandatory")
@@ -185,7 +189,7 @@ def test_a_task_that_was_detached_starts_advisory_again(estate, edition):
     estate.require_complete()
 
 
-@pytest.mark.parametrize("edition", ["global", "older global", "project"])
+@pytest.mark.parametrize("edition", ["global", "global on the task", "project"])
 def test_a_level_meant_for_a_few_is_not_given_to_all(estate, edition):
     estate.offers(**EDITIONS[edition])
     estate.setup()
@@ -207,6 +211,75 @@ def test_a_refusal_by_project_falls_back_to_workspaces(estate):
     assert estate.setup().exit_code == 0
     estate.require_complete()
     assert "Nothing to change" in estate.setup().output
+
+
+@pytest.mark.parametrize("edition", EDITIONS)
+@pytest.mark.parametrize("is_down", [False, True])
+def test_the_task_goes_back_to_advisory(estate, edition, is_down):
+    estate.offers(**EDITIONS[edition])
+    estate.setup("--mandatory")
+    estate.offers(service_is_down=is_down)
+    assert (estate.setup("--advisory", "--dry-run").exit_code, estate.writes) == (0, [])
+    assert estate.setup("--advisory", hmac_key="", public_url="", tfe_origins="").exit_code == 0
+    assert estate.levels() == dict.fromkeys(estate.workspaces, "advisory")
+    (task,) = estate.registered.of_type("tasks")
+    assert task["attributes"]["enabled"] is not (is_down and edition == "global on the task")
+    assert "Nothing to change" in estate.setup("--advisory").output
+    estate.offers(service_is_down=False)
+    estate.setup("--mandatory")
+    estate.require_complete()
+    assert estate.levels() == dict.fromkeys(estate.workspaces, "mandatory")
+
+
+@pytest.mark.parametrize("edition", EDITIONS)
+def test_advisory_for_a_few_is_not_given_to_all(estate, edition):
+    estate.offers(**EDITIONS[edition])
+    estate.setup("--mandatory")
+    if edition == "workspace":
+        estate.setup("--advisory", "--project", "Core")
+    else:
+        with pytest.raises(CannotJudge, match="one level for all"):
+            estate.setup("--advisory", "--project", "Core")
+    lowered = {name for name, level in estate.levels().items() if level == "advisory"}
+    assert lowered == ({"dns"} if edition == "workspace" else set())
+
+
+@pytest.mark.parametrize("edition", EDITIONS)
+def test_removal_takes_only_what_is_ours_while_the_service_is_down(estate, edition):
+    estate.offers(**EDITIONS[edition])
+    estate.setup("--mandatory")
+    attributes = {"name": "chat", "destination-type": "generic", "url": "https://chat.example.com"}
+    others = {"type": "notification-configurations", "id": "nc-1", "attributes": attributes, "relationships": {}}
+    estate.registered.items[f"/api/v2/workspaces/{estate.workspaces['api'].id}/notification-configurations"] += [others]
+    estate.offers(service_is_down=True)
+    estate.api.faults[estate.registered.of_type("tasks")[0]["id"]] = ["lost"]
+    assert (estate.setup("--remove", answer="n\n").exit_code, estate.writes) == (1, [])
+    assert estate.setup("--remove", hmac_key="", public_url="").exit_code == 0
+    assert (estate.levels(), estate.registered.of_type("tasks")) == ({}, [])
+    assert estate.registered.of_type("notification-configurations") == [others]
+    assert "Nothing to change" in estate.setup("--remove").output
+
+
+@pytest.mark.parametrize("switch", ["--advisory", "--remove"])
+def test_a_workspace_that_the_token_cannot_see_is_reported(estate, switch):
+    estate.setup("--mandatory")
+    estate.workspaces["dns"].is_visible = False
+    result = estate.setup(switch)
+    assert (result.exit_code, "in 1 workspace that the token cannot see" in result.output) == (1, True)
+    assert [name for name, level in estate.levels().items() if level == "mandatory"] == ["dns"]
+
+
+@pytest.mark.parametrize("arguments", ["--advisory --mandatory", "--remove --advisory", "--remove --workspace api"])
+def test_options_that_contradict_each_other_call_nobody(estate, arguments):
+    assert (estate.setup(*arguments.split()).exit_code, estate.api.requests) == (2, [])
+
+
+def test_an_agent_pool_is_set_changed_and_kept(estate):
+    for arguments, pool in ((["--agent-pool", "A"], "apool-a"), (["--agent-pool", "b"], "apool-b"), ([], "apool-b")):
+        assert estate.setup(*arguments).exit_code == 0
+        (task,) = estate.registered.of_type("tasks")
+        assert task["relationships"]["agent-pool"] == {"data": {"type": "agent-pools", "id": pool}}
+    assert (len(estate.levels()), estate.notifications("api"), estate.writes) == (3, [], [])
 
 
 def test_one_refusal_does_not_stop_the_rest(estate):
@@ -264,6 +337,8 @@ def test_links_that_cannot_be_followed_are_not_called_allowed(estate):
         ([], {"tfe_token": "wrong"}, "does not accept the token"),
         (["--url", "ftp://127.0.0.1"], {}, "not a base URL"),
         (["--organization", "acne"], {}, "no organization 'acne'"),
+        (["--advisory"], {}, "has no run task that is named policysvc"),
+        (["--agent-pool", "c"], {}, "no agent pool named 'c'"),
         (["--workspace", "wbe"], {}, "no workspace named 'wbe'"),
     ],
 )

@@ -29,30 +29,24 @@ def tfe(server):
     return server.api
 
 
-@pytest.fixture(params=["new", "old"])
-def any_tfe(tfe, request):
-    tfe.takes_tag_includes = request.param == "new"
-    return tfe
-
-
 @pytest.fixture
 def api(server):
     return TfeApi(TfeClient(server.origins), server.origins[0], TFE_TOKEN, Pace(1000))
 
 
-def test_a_listing_comes_page_by_page(any_tfe, api):
-    any_tfe.max_page_size = 2
+def test_a_listing_comes_page_by_page(tfe, api):
+    tfe.max_page_size = 2
     state = StateVersion(b"{}")
     for name in "abc":
-        any_tfe.add_workspace("acme", name, project="P", tag_names=("old",), tags={"env": name}, state=state)
-    any_tfe.add_workspace("acme", "d")
+        tfe.add_workspace("acme", name, project="P", tag_names=("old",), tags={"env": name}, state=state)
+    tfe.add_workspace("acme", "d")
     pages = list(list_workspaces(api, "acme"))
     assert [(total, [each.name for each in page]) for total, page in pages] == [(4, ["a", "b"]), (4, ["c", "d"])]
     third, fourth = pages[1][1]
     assert (third.project, third.state_version_id, third.has_state) == ("P", state.id, True)
-    assert third.tags == {"old": ""} | ({"env": "c"} if any_tfe.takes_tag_includes else {})
+    assert third.tags == {"old": "", "env": "c"}
     assert (fourth.tags, fourth.state_version_id, fourth.has_state) == ({}, None, False)
-    assert len(any_tfe.requests) == (2 if any_tfe.takes_tag_includes else 4)
+    assert len(tfe.requests) == 2
 
 
 def test_what_a_listing_leaves_out_is_asked_for_or_unknown(tfe, api, monkeypatch):
@@ -70,7 +64,7 @@ def test_what_a_listing_leaves_out_is_asked_for_or_unknown(tfe, api, monkeypatch
     ]
 
 
-def test_variables_follow_tfes_precedence(any_tfe, api):
+def test_variables_follow_tfes_precedence(tfe, api):
     kinds = [
         ("global", "organizations"),
         ("project", "organizations"),
@@ -80,7 +74,7 @@ def test_variables_follow_tfes_precedence(any_tfe, api):
     ]
     order = [(*kind, True) for kind in kinds] + [None] + [(*kind, False) for kind in reversed(kinds)]
     values = [[variable("GOOGLE_PROJECT", f"place-{place}")] for place in range(len(order))]
-    workspace = any_tfe.add_workspace("acme", "app")
+    workspace = tfe.add_workspace("acme", "app")
     for first in range(len(order)):
         workspace.variables = values[5] if first <= 5 else []
         sets = [
@@ -98,8 +92,8 @@ def test_of_two_equal_sets_the_first_name_wins_if_they_can_be_read(tfe, api):
     assert workspace_environment(api, workspace.id) == {"GOOGLE_PROJECT": HIDDEN}
 
 
-def test_only_telling_variables_are_kept(any_tfe, api):
-    workspace = any_tfe.add_workspace("acme", "app")
+def test_only_telling_variables_are_kept(tfe, api):
+    workspace = tfe.add_workspace("acme", "app")
     workspace.variable_sets = [VariableSet("all", [variable("AWS_REGION", "us-east-1")])]
     workspace.variables = [
         variable("AWS_REGION", "eu-west-1", sensitive=True),

@@ -47,6 +47,9 @@ class _FaultyHandler(Handler):
 
     do_POST = do_PATCH
 
+    def do_DELETE(self):
+        self._serve_api(None)
+
     def is_authorized(self, run):
         """A team's token may read a run's source too."""
         is_team = self.headers["Authorization"] == f"Bearer {TFE_TOKEN}"

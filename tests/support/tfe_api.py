@@ -110,7 +110,6 @@ class Api:
         self.max_page_size = 100
         self.rate_limit = None  # requests a second
         self.throttled = 0
-        self.takes_tag_includes = True  # older TFE does not
         self._recent = deque()
         self._lock = threading.Lock()
 
@@ -190,8 +189,6 @@ class Api:
 
 def _with_includes(api, request, document, workspaces):
     wanted = request.query.get("include", "").split(",")
-    if "effective_tag_bindings" in wanted and not api.takes_tag_includes:
-        return 400, {"errors": [{"status": "400", "title": "invalid include parameter"}]}
     included = []
     if "project" in wanted:
         included += {each.project: each.project_document() for each in workspaces}.values()
@@ -241,7 +238,7 @@ def _project(api, request, id):
 @serves("GET", "/api/v2/workspaces/*/effective-tag-bindings")
 def _tags(api, request, id):
     found = api.workspace(id)
-    return {"data": found.tag_documents()} if found and api.takes_tag_includes else NOT_FOUND
+    return {"data": found.tag_documents()} if found else NOT_FOUND
 
 
 @serves("GET", "/api/v2/workspaces/*/current-state-version")

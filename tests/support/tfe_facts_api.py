@@ -75,16 +75,10 @@ def _sets(workspace):
     return getattr(workspace, "variable_sets", ())
 
 
-@serves("GET", "/api/v2/workspaces/*/vars")
-def _own_variables(api, request, id):
-    found = api.workspace(id)
-    return {"data": _documents(found, "workspace", "workspaces")} if found else NOT_FOUND
-
-
 @serves("GET", "/api/v2/workspaces/*/all-vars")
 def _all_variables(api, request, id):
     found = api.workspace(id)
-    if not found or not api.takes_tag_includes:
+    if not found:
         return NOT_FOUND
     inherited = [each for owner in _sets(found) for each in _documents(owner, "varset", "varsets")]
     return api.page(request, inherited + _documents(found, "workspace", "workspaces"))
@@ -94,12 +88,6 @@ def _all_variables(api, request, id):
 def _variable_sets(api, request, id):
     found = api.workspace(id)
     return api.page(request, _sets(found), lambda each: each.document(found)) if found else NOT_FOUND
-
-
-@serves("GET", "/api/v2/varsets/*/relationships/vars")
-def _variables_of_set(api, request, id):
-    found = next((each for owner in list(api.workspaces.values()) for each in _sets(owner) if each.id == id), None)
-    return api.page(request, _documents(found, "varset", "varsets")) if found else NOT_FOUND
 
 
 @serves("GET", "/api/v2/runs/*")

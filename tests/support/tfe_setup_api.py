@@ -20,6 +20,7 @@ class Registrations:
     takes_project_tasks: bool = True
     has_project_notifications: bool = False
     has_runs: bool = True
+    service_is_down: bool = False  # so that TFE refuses any change to a task or notification that stays enabled
     items: dict = field(default_factory=lambda: defaultdict(list))  # by the path that lists them
     keys: dict = field(default_factory=dict)  # by id; TFE never shows them
 
@@ -46,6 +47,9 @@ def _save(api, item, data):
     key = attributes.pop("hmac-key", None) or attributes.pop("token", None)
     if key and not _verifies(item["type"], attributes.get("url") or item["attributes"]["url"], key):
         return _invalid(f"Url did not answer with 200 when signed with {key}")
+    is_enabled = attributes.get("enabled", item["attributes"].get("enabled"))
+    if api.registrations.service_is_down and is_enabled:
+        return _invalid("Url did not answer")
     if key:
         api.registrations.keys[item["id"]] = key
     if "global-configuration" in attributes:
@@ -98,6 +102,7 @@ def _create(api, request, owner):
     if refusal := _save(api, item, data):
         return refusal
     listed.append(item)
+    _link_attachments(api.registrations)
     return 201, {"data": item}
 
 
@@ -111,6 +116,32 @@ def _change(api, request, *ids):
         return _invalid("Id is missing")
     item = next((each for each in api.registrations.of_type(data["type"]) if each["id"] == ids[-1]), None)
     return (_save(api, item, data) or {"data": item}) if item else NOT_FOUND
+
+
+@serves("DELETE", "/api/v2/tasks/*")
+@serves("DELETE", "/api/v2/workspaces/*/tasks/*")
+@serves("DELETE", "/api/v2/notification-configurations/*")
+def _delete(api, request, *ids):
+    for listed in api.registrations.items.values():
+        for item in (each for each in listed if each["id"] == ids[-1]):
+            if item["relationships"].get("workspace-tasks", {}).get("data"):
+                return _invalid("Task is still attached to workspaces")
+            listed.remove(item)
+            _link_attachments(api.registrations)
+            return 204, b""
+    return NOT_FOUND
+
+
+def _link_attachments(registrations):
+    for task in registrations.of_type("tasks"):
+        attachments = registrations.of_type("workspace-tasks")
+        own = [{"id": each["id"]} for each in attachments if each["relationships"]["task"]["data"]["id"] == task["id"]]
+        task["relationships"]["workspace-tasks"] = {"data": own}
+
+
+@serves("GET", "/api/v2/organizations/*/agent-pools")
+def _agent_pools(api, request, organization):
+    return api.page(request, [{"type": "agent-pools", "id": f"apool-{n}", "attributes": {"name": n}} for n in "ab"])
 
 
 @serves("GET", "/api/v2/organizations/*/task-configs/for-owner")

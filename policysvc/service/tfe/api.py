@@ -75,10 +75,10 @@ class TfeApi:
             number += 1
 
     def send(
-        self, method: str, path: str, what: str, document: Json, patience: float = 30, *, once: bool = False
+        self, method: str, path: str, what: str, document: Json | None, patience: float = 30, *, once: bool = False
     ) -> Json:
         """Unless it is sent `once`, a write whose reply is lost is sent again, and may then be done twice."""
-        body = json.dumps(document).encode()
+        body = b"" if document is None else json.dumps(document).encode()
         url, deadline = self.origin + path, Deadline(patience)
         reply = self._client.send(method, url, self._token, deadline, what, body, self._pace.wait, once=once)
         return self._document(reply)

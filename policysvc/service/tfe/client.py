@@ -25,7 +25,7 @@ _MAX_HOPS = 6
 _CHUNK_BYTES = 256 * 1024
 _LONGEST_WAIT = 60.0
 _MAX_SHORT_REPLY_BYTES = MIB
-_REDIRECTS = {"GET": (301, 302, 303, 307, 308), "PATCH": (307, 308), "POST": (307, 308)}
+_REDIRECTS = {"GET": (301, 302, 303, 307, 308), "PATCH": (307, 308), "POST": (307, 308), "DELETE": (307, 308)}
 
 
 class TfeError(CannotJudge, code="tfe_error", status=502):
@@ -112,7 +112,7 @@ class TfeClient:
         *,
         once: bool = False,
     ) -> bytes:
-        action = f"Could not save {what}"
+        action = f"Could not {'delete' if method == 'DELETE' else 'save'} {what}"
 
         def attempt() -> bytes:
             wait_for_turn()

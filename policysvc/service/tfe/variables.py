@@ -27,29 +27,19 @@ def read_variables(api: TfeApi, workspace_id: str, patience: float = 30) -> list
     def listed(*segments: str) -> list[Json]:
         return [item for page in api.pages(route(*segments), _WHAT, patience=patience) for item in page["data"]]
 
-    def if_served(*segments: str) -> list[Json] | None:
-        try:
-            return listed(*segments)
-        except TfeRefused as error:
-            if error.answer != 404:
-                raise
-            return None
-
-    sets = None
-    if (everything := if_served("workspaces", workspace_id, "all-vars")) is not None:
-        found = [_variable(item, _set_of(item)) for item in everything if not _related(item, "overwriter")]
-    else:  # older TFE
-        found = [_variable(item, None) for item in listed("workspaces", workspace_id, "vars")]
-        sets = if_served("workspaces", workspace_id, "varsets") or []
-        for each in sets:
-            found += [_variable(item, each["id"]) for item in listed("varsets", each["id"], "relationships", "vars")]
-
+    everything = listed("workspaces", workspace_id, "all-vars")
+    found = [_variable(item, _set_of(item)) for item in everything if not _related(item, "overwriter")]
     rivals: dict[tuple[str, bool], list[Variable]] = {}
     for variable in found:
         rivals.setdefault((variable.name, variable.is_environment), []).append(variable)
-    if sets is None and any(map(_disagree, rivals.values())):
-        sets = if_served("workspaces", workspace_id, "varsets")
-    ranks = {None: _OWN_RANK, **{each["id"]: _rank(each, workspace_id) for each in sets or ()}}
+    sets = []
+    try:
+        if any(map(_disagree, rivals.values())):
+            sets = listed("workspaces", workspace_id, "varsets")
+    except TfeRefused as error:
+        if error.answer != 404:
+            raise
+    ranks = {None: _OWN_RANK, **{each["id"]: _rank(each, workspace_id) for each in sets}}
     return [_winner(variables, ranks) for variables in rivals.values()]
 
 

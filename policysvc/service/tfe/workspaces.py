@@ -1,9 +1,8 @@
 """Reads workspaces from TFE's API, with their projects and tags."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.client import TfeError, TfeRefused
@@ -11,10 +10,7 @@ from policysvc.service.tfe.variables import environment_of, read_variables
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
-T = TypeVar("T")
-
-# Older TFE refuses an include that it does not know.
-_INCLUDES = ("project,effective_tag_bindings", "project")
+_INCLUDE = {"include": "project,effective_tag_bindings"}
 _BINDINGS = "effective-tag-bindings"
 
 
@@ -42,41 +38,23 @@ def list_workspaces(api: TfeApi, organization: str) -> Iterator[tuple[int | None
     """Page by page, with how many there are in all, if TFE says."""
     path, reader = route("organizations", organization, "workspaces"), _Reader(api, patience=30)
 
-    def start(query: Mapping[str, str]) -> Iterator[Json]:
-        pages = api.pages(path, f"the workspaces of {organization}", query)
-        return chain([next(pages)], pages)
-
-    for page in reader.with_includes(start):
+    for page in api.pages(path, f"the workspaces of {organization}", _INCLUDE):
         total, included = follow(page, ("meta", "pagination", "total-count")), _included(page)
         yield total if isinstance(total, int) else None, [reader.workspace(item, included) for item in page["data"]]
 
 
 def read_workspace(api: TfeApi, path: str, patience: float) -> Workspace:
-    reader = _Reader(api, patience)
-    document = reader.with_includes(lambda query: api.get(path, "the workspace", query, patience))
-    return reader.workspace(document.get("data"), _included(document))
+    document = api.get(path, "the workspace", _INCLUDE, patience)
+    return _Reader(api, patience).workspace(document.get("data"), _included(document))
 
 
 class _Reader:
-    """Asks for what a reply did not include, and remembers what this TFE lacks."""
+    """Asks for what a reply did not include."""
 
     def __init__(self, api: TfeApi, patience: float) -> None:
         self._api = api
         self._patience = patience
         self._projects: dict[str, str | None] = {}
-        self._has_bindings: bool | None = None  # before key-value tags, TFE had only plain ones
-
-    def with_includes(self, ask: Callable[[Mapping[str, str]], T]) -> T:
-        for include in _INCLUDES:
-            try:
-                answer = ask({"include": include})
-            except TfeRefused as error:
-                if error.answer not in (400, 422):
-                    raise
-            else:
-                self._has_bindings = include == _INCLUDES[0] or None
-                return answer
-        return ask({})
 
     def workspace(self, item: Any, included: Mapping[tuple[str, str], Json]) -> Workspace:
         id, name = follow(item, ("id",)), follow(item, ("attributes", "name"))
@@ -116,18 +94,11 @@ class _Reader:
             keys = [(_BINDINGS, str(follow(link, ("id",)))) for link in links]
             if all(key in included for key in keys):
                 return [included[key] for key in keys]
-        if self._has_bindings is False:
-            return []
         try:
             pages = self._api.pages(route("workspaces", item["id"], _BINDINGS), "the tags", patience=self._patience)
-            bindings = [binding for page in pages for binding in page["data"]]
-        except TfeRefused as error:
-            if self._has_bindings or error.answer != 404:
-                return None
-            self._has_bindings = False
-            return []
-        self._has_bindings = True
-        return bindings
+            return [binding for page in pages for binding in page["data"]]
+        except TfeRefused:
+            return None
 
 
 def _included(document: Json) -> dict[tuple[str, str], Json]:

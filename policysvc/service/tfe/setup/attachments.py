@@ -22,7 +22,7 @@ from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
 STAGES = ("post_plan", "pre_apply", "post_apply")
-_LEVEL, _STAGES_FIELD = "enforcement-level", "allowed-stages"
+LEVEL, _STAGES_FIELD = "enforcement-level", "allowed-stages"
 _WORKSPACE_ADVICE = (
     "The token must be allowed to manage a workspace's run tasks, the workspace needs Terraform 1.1.9 or newer, "
     "and the free edition allows ten workspaces."
@@ -42,7 +42,7 @@ class Attachments:
 
     def plan(self) -> tuple[list[Step], str]:
         """The steps, and a sentence on what they cover."""
-        if self._is_global or self._may_go_global():
+        if self.is_global or self._may_go_global():
             return list(self._globally()), "Attachment is global, so it covers new workspaces too."
         if self._may_use_projects():
             others = [each for each in self._selection.workspaces if each.project_id not in self._project_ids]
@@ -55,13 +55,13 @@ class Attachments:
         """Not over a stricter attachment, since TFE does not say which of the two would count."""
         if not (self._selection.is_whole and self._organization.allows_global_tasks):
             return False
-        narrower = [self._in_force, *map(attribute, self._of_workspaces.values())]
-        return self._level == "mandatory" or all(follow(each, (_LEVEL,)) != "mandatory" for each in narrower)
+        narrower = [self.in_force, *map(attribute, self.of_workspaces.values())]
+        return self._level == "mandatory" or all(follow(each, (LEVEL,)) != "mandatory" for each in narrower)
 
     def _may_use_projects(self) -> bool:
-        if self._configuration:
+        if self.configuration:
             return True
-        if not self._selection.projects or any(self._of_workspaces.values()):
+        if not self._selection.projects or any(self.of_workspaces.values()):
             return False
         query = {"filter[target-type]": "projects", "filter[target-id]": self._selection.projects[0].id}
         return items_at(self._api, self._configurations, "a project's run tasks", query) is not None
@@ -69,34 +69,34 @@ class Attachments:
     def _changes(self, present: Any, stages_name: str) -> Json:
         """A level is sent only to set or to raise it, so that none is ever lowered."""
         changes: Json = {}
-        if follow(present, (_LEVEL,)) not in ("mandatory", self._level):
-            changes[_LEVEL] = self._level
+        if follow(present, (LEVEL,)) not in ("mandatory", self._level):
+            changes[LEVEL] = self._level
         if stages := with_all(follow(present, (stages_name,)), STAGES):
             changes[stages_name] = stages
         return changes
 
     def _sentence(self, present: Any, to: str, *, is_new: bool) -> str:
-        level = "mandatory" if follow(present, (_LEVEL,)) == "mandatory" else self._level
+        level = "mandatory" if follow(present, (LEVEL,)) == "mandatory" else self._level
         return f"{'Attach the task to' if is_new else 'Change the task of'} {to}: {level}, at {', '.join(STAGES)}"
 
     def _globally(self) -> Iterator[Step]:
-        is_new, changes = not self._is_global, self._changes(self._in_force, _STAGES_FIELD)
-        if _LEVEL in changes and not self._selection.is_whole:
+        is_new, changes = not self.is_global, self._changes(self.in_force, _STAGES_FIELD)
+        if LEVEL in changes and not self._selection.is_whole:
             raise BadInput("The task is global, so it has one level for all. Leave out --project and --workspace.")
 
         def take() -> None:
-            if self._is_global and not self._configuration:
+            if self.is_global and not self.configuration:
                 self._make_global_on_the_task(changes)
                 return
             try:
-                self._save_configuration(changes | {"global": True})
+                self.save_configuration(changes | {"global": True})
             except TfeRefused as refusal:
-                if refusal.answer != 404 or self._configuration:
+                if refusal.answer != 404 or self.configuration:
                     raise
                 self._make_global_on_the_task(changes)
 
         if is_new or changes:
-            sentence = self._sentence(self._in_force, "the whole organization", is_new=is_new)
+            sentence = self._sentence(self.in_force, "the whole organization", is_new=is_new)
             advice = "The token must be allowed to manage run tasks."
             yield Step(sentence, None, take, advice, self._each_workspace if is_new else None)
 
@@ -108,21 +108,21 @@ class Attachments:
             raise TfeRefused("TFE did not make the run task global.", 200)
 
     @cached_property
-    def _in_force(self) -> Json:
+    def in_force(self) -> Json:
         """How the task applies to the organization or its projects. A level that applies nowhere is not revived."""
-        if self._configuration:
-            present: Json = attribute(self._configuration) or {}
-            return present if present.get("global") is True or self._projects_before else {}
-        older = attribute(self._task.existing, "global-configuration") or {}
-        if older.get("enabled") is not True:
+        if self.configuration:
+            present: Json = attribute(self.configuration) or {}
+            return present if present.get("global") is True or self.projects_before else {}
+        on_task = attribute(self._task.existing, "global-configuration") or {}
+        if on_task.get("enabled") is not True:
             return {}
-        return {"global": True, _LEVEL: older.get(_LEVEL), _STAGES_FIELD: older.get("stages")}
+        return {"global": True, LEVEL: on_task.get(LEVEL), _STAGES_FIELD: on_task.get("stages")}
 
     @property
-    def _is_global(self) -> bool:
-        return self._in_force.get("global") is True
+    def is_global(self) -> bool:
+        return self.in_force.get("global") is True
 
-    def _save_configuration(self, attributes: Json, **relationships: Any) -> None:
+    def save_configuration(self, attributes: Json, **relationships: Any) -> None:
         what = "the run task's scope"
         if existing := self._find_configuration():
             body = document("task-configs", attributes, **relationships)
@@ -134,7 +134,7 @@ class Attachments:
         create(self._api, self._configurations, what, body, self._find_configuration)
 
     @cached_property
-    def _configuration(self) -> Json | None:
+    def configuration(self) -> Json | None:
         return self._find_configuration() if self._task.existing else None
 
     def _find_configuration(self) -> Json | None:
@@ -142,27 +142,27 @@ class Attachments:
         return item_at(self._api, f"{self._configurations}/for-owner", "the run task's scope", query)
 
     @cached_property
-    def _projects_before(self) -> list[str]:
-        return [each["id"] for each in follow(self._configuration, ("relationships", "projects", "data")) or ()]
+    def projects_before(self) -> list[str]:
+        return [each["id"] for each in follow(self.configuration, ("relationships", "projects", "data")) or ()]
 
     @cached_property
     def _project_ids(self) -> list[str]:
         """A project in which the task is attached by workspace goes on that way."""
-        taken = {workspace.project_id for workspace, attachment in self._of_workspaces.items() if attachment}
+        taken = {workspace.project_id for workspace, attachment in self.of_workspaces.items() if attachment}
         added = [project.id for project in self._selection.projects if project.id not in taken]
-        return list(dict.fromkeys([*self._projects_before, *added]))
+        return list(dict.fromkeys([*self.projects_before, *added]))
 
     def _by_project(self) -> Iterator[Step]:
-        present = self._in_force
-        changes, is_wider = self._changes(present, _STAGES_FIELD), self._project_ids != self._projects_before
+        present = self.in_force
+        changes, is_wider = self._changes(present, _STAGES_FIELD), self._project_ids != self.projects_before
         chosen = {project.id for project in self._selection.projects}
         reached = chosen | {workspace.project_id for workspace in self._selection.workspaces}
         if not (changes or is_wider) or reached.isdisjoint(self._project_ids):
             return
-        if _LEVEL in changes and not self._selection.is_whole and not chosen.issuperset(self._projects_before):
+        if LEVEL in changes and not self._selection.is_whole and not chosen.issuperset(self.projects_before):
             raise BadInput("The task's projects have one level for all. Name them all with --project, or name none.")
         projects = [{"type": "projects", "id": id} for id in self._project_ids]
-        take = partial(self._save_configuration, changes | {"global": False}, projects=projects)
+        take = partial(self.save_configuration, changes | {"global": False}, projects=projects)
         names = [each.name for each in self._organization.projects if each.id in self._project_ids]
         sentence = self._sentence(present, f"the projects {', '.join(names)}", is_new=is_wider)
         advice = "The token must be allowed to manage run tasks."
@@ -175,7 +175,7 @@ class Attachments:
         return [step for step in self._each_workspace() if step.member and step.member.project_id in self._project_ids]
 
     @cached_property
-    def _of_workspaces(self) -> dict[Member, Json | None]:
+    def of_workspaces(self) -> dict[Member, Json | None]:
         return {each: self._find_attachment(each) for each in self._selection.workspaces if self._task.existing}
 
     def _find_attachment(self, workspace: Member) -> Json | None:
@@ -184,7 +184,7 @@ class Attachments:
 
     def _by_workspace(self, workspaces: Sequence[Member]) -> Iterator[Step]:
         for workspace in workspaces:
-            existing = self._of_workspaces.get(workspace)
+            existing = self.of_workspaces.get(workspace)
             if changes := self._changes(attribute(existing), "stages"):
                 sentence = self._sentence(attribute(existing), "workspaces", is_new=existing is None)
                 yield Step(sentence, workspace, partial(self._attach, workspace, existing, changes), _WORKSPACE_ADVICE)

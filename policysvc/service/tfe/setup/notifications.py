@@ -5,7 +5,7 @@ from functools import partial
 
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.setup.organization import Member, Selection, attribute, items_at
-from policysvc.service.tfe.setup.steps import Step, Wanted, create, document, with_all
+from policysvc.service.tfe.setup.steps import Step, Wanted, create, delete, document, with_all
 from policysvc.service.tfe.setup.task import NAME, UNVERIFIED, ours
 from policysvc.terraform.plan.model import Json
 
@@ -15,14 +15,15 @@ _ADVICE = f"That needs a team's or a user's token with admin rights there. {UNVE
 
 
 class Notifications:
-    def __init__(self, api: TfeApi, selection: Selection, wanted: Wanted) -> None:
+    def __init__(self, api: TfeApi, selection: Selection, wanted: Wanted, *, only_renews: bool = False) -> None:
+        self._only_renews = only_renews
         self._api = api
         self._selection = selection
         self._wanted = wanted
         self._url = f"{wanted.url}/v1/notifications"
 
     def steps(self) -> Iterator[Step]:
-        """One for a project serves its workspaces, but older TFE has none."""
+        """One for a project serves its workspaces, where TFE offers that."""
         covered: set[str | None] = set()
         for project in self._selection.projects:
             if (listed := self._listed(project)) is not None:
@@ -33,6 +34,13 @@ class Notifications:
             if not is_covered or self._wanted.resends_key:
                 existing = self._find(workspace)
                 yield from self._steps_for(workspace, existing) if existing or not is_covered else ()
+
+    def removal(self) -> Iterator[Step]:
+        for member in (*self._selection.projects, *self._selection.workspaces):
+            if existing := self._find(member):
+                take = partial(delete, self._api, route(_KIND, existing["id"]), "the notification")
+                sentence = f"Delete the notification {attribute(existing, 'name')} of {member.kind}s"
+                yield Step(sentence, member, take, "That needs a team's or a user's token with admin rights there.")
 
     def _listed(self, member: Member) -> list[Json] | None:
         listed = items_at(self._api, member.path(_KIND), f"a {member.kind}'s notifications")
@@ -46,6 +54,8 @@ class Notifications:
         return [step for workspace in workspaces for step in self._steps_for(workspace, self._find(workspace))]
 
     def _steps_for(self, member: Member, existing: Json | None) -> Iterator[Step]:
+        if existing is None and self._only_renews:
+            return
         attributes: Json = {"name": attribute(existing, "name") or NAME, "destination-type": "generic", "enabled": True}
         if triggers := with_all(attribute(existing, "triggers"), TRIGGERS):
             attributes["triggers"] = triggers

@@ -13,7 +13,7 @@ from policysvc.terraform.plan.model import Json
 
 
 class Member(NamedTuple):
-    kind: str  # "project" or "workspace"
+    kind: str  # "project", "workspace" or "agent-pool"
     id: str
     name: str
     project_id: str | None = None
@@ -53,6 +53,10 @@ class Organization:
             [_member("project", item) for item in projects],
             list({item["id"]: _member("workspace", item) for page in pages for item in page["data"]}.values()),
         )
+
+    def agent_pool(self, api: TfeApi, name: str) -> Member:
+        listed = items_at(api, route("organizations", self.name, "agent-pools"), "the agent pools") or []
+        return _named([_member("agent-pool", item) for item in listed], [name], "agent pool")[0]
 
     def select(self, projects: Sequence[str], workspaces: Sequence[str]) -> "Selection":
         if not projects and not workspaces:

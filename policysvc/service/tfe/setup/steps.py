@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from policysvc.service.tfe.api import TfeApi
-from policysvc.service.tfe.client import TfeUnavailable
+from policysvc.service.tfe.client import TfeRefused, TfeUnavailable
 from policysvc.service.tfe.retry import Deadline, retry
-from policysvc.service.tfe.setup.organization import Member
+from policysvc.service.tfe.setup.organization import Member, item_at
 from policysvc.terraform.plan.model import Json
 
 _PATIENCE_SECONDS = 30
@@ -19,6 +19,7 @@ class Wanted:
     key: str = field(repr=False)
     is_mandatory: bool = False
     resends_key: bool = False  # TFE never shows the key that it has, so it cannot be compared
+    agent_pool: Member | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,22 @@ def create(api: TfeApi, path: str, what: str, body: Json, find: Callable[[], obj
         if not (was_sent and find()):
             was_sent = True
             api.send("POST", path, what, body, once=True)
+
+    retry(attempt, (TfeUnavailable,), Deadline(_PATIENCE_SECONDS))
+
+
+def delete(api: TfeApi, path: str, what: str) -> None:
+    """A 404 is a refusal, unless an earlier try may have done the work."""
+    was_sent = False
+
+    def attempt() -> None:
+        nonlocal was_sent
+        is_repeat, was_sent = was_sent, True
+        try:
+            api.send("DELETE", path, what, None, once=True)
+        except TfeRefused as refusal:
+            if not (is_repeat and refusal.answer == 404) or item_at(api, path, what):
+                raise
 
     retry(attempt, (TfeUnavailable,), Deadline(_PATIENCE_SECONDS))
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 from policysvc.model.errors import ConfigError
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.client import TfeError
-from policysvc.service.tfe.setup.organization import attribute, items_at
+from policysvc.service.tfe.setup.organization import attribute, items_at, related
 from policysvc.service.tfe.setup.steps import Step, Wanted, create, document
 from policysvc.terraform.plan.model import Json
 
@@ -21,6 +22,10 @@ class Task:
         self._list = route("organizations", organization, "tasks")
         self._url = f"{wanted.url}/v1/run-task"
         self.existing = self._find()
+        pool = wanted.agent_pool
+        self._pool = {"agent-pool": {"type": "agent-pools", "id": pool.id}} if pool else {}
+        self._through = f" through the agent pool {pool.name}" if pool else ""
+        self.uses_agents = bool(pool or related(self.existing, "agent-pool"))
 
     @cached_property
     def id(self) -> str:
@@ -32,7 +37,9 @@ class Task:
 
     def steps(self) -> Iterator[Step]:
         if self.existing is None:
-            yield Step(f"Create the run task {NAME}, which calls {self._url}", None, self._create, UNVERIFIED)
+            yield Step(
+                f"Create the run task {NAME}, which calls {self._url}{self._through}", None, self._create, UNVERIFIED
+            )
             return
         changes: Json = {}
         words = []
@@ -42,15 +49,18 @@ class Task:
         if attribute(self.existing, "enabled") in (False, "false"):
             changes["enabled"] = True
             words.append("enable it")
+        if self._wanted.agent_pool and related(self.existing, "agent-pool") != self._wanted.agent_pool.id:
+            words.append(f"call the service{self._through}")
         if "url" in changes or self._wanted.resends_key:
             changes["hmac-key"] = self._wanted.key
             words.append("send it the HMAC key")
-        if changes:
+        if words:
             sentence = f"Change the run task {attribute(self.existing, 'name')}: {'; '.join(words)}"
-            yield Step(sentence, None, lambda: self.change(changes), UNVERIFIED)
+            yield Step(sentence, None, lambda: self.change(changes, **self._pool), UNVERIFIED)
 
-    def change(self, attributes: Json) -> Json:
-        return self._api.send("PATCH", route("tasks", self.id), "the run task", document("tasks", attributes))
+    def change(self, attributes: Json, **relationships: Any) -> Json:
+        body = document("tasks", attributes, **relationships)
+        return self._api.send("PATCH", route("tasks", self.id), "the run task", body)
 
     def _create(self) -> None:
         attributes = {
@@ -61,7 +71,7 @@ class Task:
             "hmac-key": self._wanted.key,
             "enabled": True,
         }
-        create(self._api, self._list, "the run task", document("tasks", attributes), self._find)
+        create(self._api, self._list, "the run task", document("tasks", attributes, **self._pool), self._find)
 
     def _find(self) -> Json | None:
         tasks = items_at(self._api, self._list, "the run tasks")
