@@ -3,10 +3,11 @@
 import gc
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import click
 from click.core import ParameterSource
@@ -17,11 +18,18 @@ from policysvc.render.formats import FORMATS
 
 if TYPE_CHECKING:
     from policysvc.model.report import Report
-    from policysvc.terraform.plan.model import Plan
+
+T = TypeVar("T")
 
 _LOCAL_ONLY = ("config", "policy_folders", "namespaces", "no_builtin", "against", "show_prints")
 _OF_A_RUN = ("speculative", "stage", "run_url", "created_by")
 _TERRAFORM_FILES = (".tf", ".tf.json", ".tofu", ".tofu.json", ".tfvars", ".tfvars.json", ".tfstate", "tfplan")
+
+
+class _Stack(NamedTuple):
+    plan_file: Path
+    source_folder: Path | None
+    working_directory: str
 
 
 def _forget_configuration(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
@@ -32,13 +40,21 @@ def _forget_configuration(_: click.Context, __: click.Parameter, url: str | None
 
 
 @click.command("check")
-@options.plan_argument
-@options.source_option
+@click.argument("plan_files", metavar="PLAN...", type=options.FILE, nargs=-1, required=True)
+@click.option(
+    "--source",
+    "source_folders",
+    type=options.FOLDER,
+    multiple=True,
+    help="The root module's folder. It settles locals and gives lines. Give one for all plans, or one for each.",
+)
 @click.option(
     "--working-directory",
-    default="",
+    "working_directories",
+    multiple=True,
     metavar="PATH",
-    help="The root module's path inside --source, which is then the repository's root, where paths start.",
+    help="The root module's path inside --source, which is then the repository's root, where paths start. "
+    "Give one for all plans, or one for each.",
 )
 @click.option(
     "--preflight",
@@ -80,9 +96,9 @@ def _forget_configuration(_: click.Context, __: click.Parameter, url: str | None
 @click.option("--run-url", metavar="URL", help="The CI job's page, which the run's report links to.")
 @click.option("--created-by", metavar="NAME", help="Who started the run, and so may not approve it.")
 def command(
-    plan_file: Path,
-    source_folder: Path | None,
-    working_directory: str,
+    plan_files: tuple[Path, ...],
+    source_folders: tuple[Path, ...],
+    working_directories: tuple[str, ...],
     preflight: bool,
     format_name: str,
     copies: tuple[tuple[str, Path], ...],
@@ -98,20 +114,27 @@ def command(
 ) -> None:
     """Judge a plan: the output of `terraform show -json`, or - for standard input.
 
-    Exits with 0 if it passed, 1 if it failed, and 2 if it could not be judged.
+    Several plans are each judged, and compared with each other as by --against.
+
+    Exits with 0 if all passed, 1 if any failed, and 2 if any could not be judged.
     """
     if url is None:
         _refuse(["run_id"], "needs --url, since only a service records runs.")
     else:
         _refuse(_LOCAL_ONLY, "does not go with --url: the service judges by its own rules and ledger.")
-    if source_folder is None:
-        _refuse(["working_directory"], "needs --source, the folder that it is in.")
+        if len(plan_files) > 1:
+            raise click.UsageError(
+                "--url takes one plan. Check each with its own --workspace and --run, and the ledger compares them."
+            )
+    if not source_folders:
+        _refuse(["working_directories"], "needs --source, the folder that it is in.")
         _refuse(["preflight"], "needs --source, the initialised folder in which the plan was made.")
     if run_id is None:
         _refuse(_OF_A_RUN, "needs --run.")
     elif not (run_id.strip() and flags.organization and flags.workspace):
         raise click.UsageError("--run needs an id, --organization and --workspace. One is missing or empty.")
-    _empty_copies([path for _, path in copies], [plan_file, *against, *filter(None, [flags.config])])
+    _empty_copies([path for _, path in copies], [*plan_files, *against, *filter(None, [flags.config])])
+    stacks = _stacks(plan_files, source_folders, working_directories)
 
     gc.disable()  # all that a check allocates lives until it exits
     if url is not None:
@@ -124,39 +147,82 @@ def command(
             speculative=speculative,
             created_by=created_by,
         )
-        report = judge(url, plan_file, source_folder, working_directory, run, run_url, preflight)
+        reports = [judge(url, *stacks[0], run, run_url, preflight)]
     else:
-        rulebook, run = flags.load(), flags.local_run()
-        with options.running_opa(rulebook.active_rules(run), plan_file) as opa:
-            from policysvc.pipeline import Checker
+        reports = list(_judge_here(stacks, against, flags, preflight, show_prints))
 
-            plan = options.read_plan_file(plan_file)
-            source = options.read_source_folder(source_folder, working_directory)
-            if preflight and source_folder:
-                from policysvc.cli.preflight import with_answers
-
-                run = with_answers(run, plan, source_folder, working_directory, rulebook.facts)
-            estate = None
-            if against:
-                from policysvc.inventory.estate.other_plans import OtherPlans
-                from policysvc.inventory.inventory import Inventory
-
-                others = {str(path): Inventory(_other_plan(path), None, rulebook.facts) for path in against}
-                estate = OtherPlans(others)
-            if show_prints:  # first, since they help most when the check ends in an error
-                from policysvc.pipeline import subject_of
-                from policysvc.render.terminal import one_line
-                from policysvc.tools.authoring.queries import printed_lines
-
-                for line in printed_lines(rulebook, subject_of(rulebook, plan, source, run, estate)):
-                    click.echo(one_line(line), err=True)
-            report = Checker(opa, lambda: rulebook).check(plan, source, run, estate).report
-
-    click.echo(_render(report, format_name, source_folder, plan_file), nl=False)
+    click.echo(_render(format_name, stacks, reports), nl=False)
     for name, path in copies:
-        path.write_bytes(click.unstyle(_render(report, name, source_folder, plan_file)).encode(errors="replace"))
+        path.write_bytes(click.unstyle(_render(name, stacks, reports)).encode(errors="replace"))
     gc.freeze()  # or else Python would search it all for garbage on the way out
-    sys.exit(0 if report.passed else 1)
+    sys.exit(0 if all(report.passed for report in reports) else 1)
+
+
+def _stacks(plan_files: Sequence[Path], sources: Sequence[Path], working_directories: Sequence[str]) -> list[_Stack]:
+    def for_each_plan(option: str, given: Sequence[T], default: T) -> Sequence[T]:
+        if len(given) not in (0, 1, len(plan_files)):
+            raise click.UsageError(f"{option} is given {len(given)} times. Give it once, or once for each plan.")
+        return given if len(given) > 1 else [given[0] if given else default] * len(plan_files)
+
+    if len(set(map(Path.resolve, plan_files))) < len(plan_files):
+        raise click.UsageError("One plan is given twice, so it would clash with itself. Give each once.")
+    folders: Sequence[Path | None] = for_each_plan("--source", sources, None)
+    inside = for_each_plan("--working-directory", working_directories, "")
+    return [
+        _Stack(plan_file, folder, options.planned_in(folder, path) if folder else path)
+        for plan_file, folder, path in zip(plan_files, folders, inside, strict=True)
+    ]
+
+
+def _judge_here(
+    stacks: Sequence[_Stack], against: Sequence[Path], flags: options.RulebookFlags, preflight: bool, show_prints: bool
+) -> "Iterator[Report]":
+    rulebook, local_run, is_one = flags.load(), flags.local_run(), len(stacks) == 1
+    with options.running_opa(rulebook.active_rules(local_run), stacks[0].plan_file if is_one else None) as opa:
+        from policysvc.inventory.inventory import Inventory
+        from policysvc.pipeline import Checker
+
+        labels = {path: f"--against {path}" for path in against}
+        labels |= {each.plan_file: "" if is_one else str(each.plan_file) for each in stacks}
+        plans, inventories = {}, {}
+        for path, label in labels.items():
+            with _errors_of(label):
+                plans[path] = options.read_plan_file(path)
+                if against or not is_one:
+                    inventories[path] = Inventory(plans[path], None, rulebook.facts)
+        for plan_file, source_folder, working_directory in stacks:
+            plan, run, estate = plans[plan_file], local_run, None
+            with _errors_of(labels[plan_file]):
+                source = options.read_source_folder(source_folder, working_directory)
+                if preflight and source_folder:
+                    from policysvc.cli.preflight import with_answers
+
+                    run = with_answers(run, plan, source_folder, working_directory, rulebook.facts)
+                if inventories:
+                    from policysvc.inventory.estate.other_plans import OtherPlans
+
+                    others = [path for path in inventories if path != plan_file or (is_one and path in against)]
+                    estate = OtherPlans({str(path): inventories[path] for path in others})
+                if show_prints:  # first, since they help most when the check ends in an error
+                    from policysvc.pipeline import subject_of
+                    from policysvc.render.terminal import one_line
+                    from policysvc.tools.authoring.queries import printed_lines
+
+                    for line in printed_lines(rulebook, subject_of(rulebook, plan, source, run, estate)):
+                        click.echo(one_line(line), err=True)
+                yield Checker(opa, lambda: rulebook).check(plan, source, run, estate).report
+            if not is_one:
+                gc.collect(0)  # what this plan left, since automatic collection is off
+
+
+@contextmanager
+def _errors_of(label: str) -> Iterator[None]:
+    try:
+        yield
+    except CannotJudge as error:
+        if not label:
+            raise
+        raise BadInput(f"{label}: {error}") from None
 
 
 def _refuse(names: Collection[str], reason: str) -> None:
@@ -182,20 +248,24 @@ def _empty_copies(copies: Collection[Path], inputs: Collection[Path]) -> None:
         path.write_bytes(b"")
 
 
-def _render(report: "Report", format_name: str, source_folder: Path | None, plan_file: Path) -> str:
+def _render(format_name: str, stacks: Sequence[_Stack], reports: "Sequence[Report]") -> str:
+    report, folder = reports[0], stacks[0].source_folder or "."
+    if len(stacks) > 1:
+        from policysvc.render import several_plans
+
+        plans = [
+            several_plans.JudgedPlan(str(stack.plan_file), os.path.relpath(stack.source_folder or "."), each)
+            for stack, each in zip(stacks, reports, strict=True)
+        ]
+        if format_name in ("text", "json"):
+            return several_plans.as_text(plans) if format_name == "text" else several_plans.as_json(plans)
+        report, folder = several_plans.merged(plans), "."
     if format_name == "sarif":
         from policysvc.render import sarif
 
-        return sarif.render(report, os.path.relpath(source_folder or "."), os.path.relpath(plan_file))
+        return sarif.render(report, os.path.relpath(folder), os.path.relpath(stacks[0].plan_file))
     if format_name == "github":
         from policysvc.render import github
 
-        return github.render(report, os.path.relpath(source_folder or ".", os.environ.get("GITHUB_WORKSPACE") or "."))
+        return github.render(report, os.path.relpath(folder, os.environ.get("GITHUB_WORKSPACE") or "."))
     return FORMATS[format_name].render(report)
-
-
-def _other_plan(path: Path) -> "Plan":
-    try:
-        return options.read_plan_file(path)
-    except CannotJudge as error:
-        raise BadInput(f"--against {path}: {error}") from None

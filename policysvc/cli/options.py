@@ -14,6 +14,7 @@ import click
 from policysvc.model.errors import BadInput
 from policysvc.model.limits import MIB, Limits
 from policysvc.model.run import Run, read_environment, read_tags
+from policysvc.terraform.source.files import is_terraform_file
 
 if TYPE_CHECKING:
     from policysvc.policy.configuration.rulebook import Rulebook
@@ -170,7 +171,28 @@ def read_source_folder(path: Path | None, working_directory: str = "") -> "Sourc
         return None
     from policysvc.terraform.source.tree import Source
 
-    return Source.from_directory(path, Limits.from_environment(), os.environ.get("TF_WORKSPACE"), working_directory)
+    inside = planned_in(path, working_directory)
+    return Source.from_directory(path, Limits.from_environment(), os.environ.get("TF_WORKSPACE"), inside)
+
+
+def planned_in(source_folder: Path, working_directory: str) -> str:
+    """Terragrunt runs Terraform in a copy of a unit's module, which also has the files that it generates."""
+    unit = source_folder / working_directory.lstrip("/")
+    if not (unit / "terragrunt.hcl").is_file():
+        return working_directory
+    copies = [
+        min(marks, key=lambda mark: len(mark.parts)).parent
+        for download in unit.glob(".terragrunt-cache/*/*")
+        if (marks := list(download.rglob(".terragrunt-module-manifest")))
+    ]
+    if len(copies) == 1:
+        return copies[0].relative_to(source_folder).as_posix()
+    if not copies and any(is_terraform_file(each.name) for each in unit.iterdir()):
+        return working_directory
+    raise BadInput(
+        f"{unit} is a Terragrunt unit, and its .terragrunt-cache holds {len(copies) or 'no'} copies of its module. "
+        "Delete that cache and plan again, or give --source the working_dir that `terragrunt info print` shows."
+    )
 
 
 def given_facts(organization: str | None, workspace: str | None) -> Run:

@@ -24,6 +24,7 @@ PACKAGES = {
     "postgres": "postgresql=18",
     "regal": "regal=0.39",
     "terraform": "terraform=1.15.5",
+    "terragrunt": "terragrunt=1.0",
     "tofu": "opentofu=1.11.5",
     "vault": "vault=1.21",
 }

@@ -116,9 +116,11 @@ class Source:
         return posixpath.relpath(written, self.repository) if real.startswith("../") else real
 
     def can_be_patched(self, file: str) -> bool:
-        """Whether the file is in the repository, and is not one that `terraform init` put there."""
+        """Whether the file is in the repository, and is not one that `terraform init` or Terragrunt put there."""
         real = self._files.real_path(posixpath.join(self._root_path, file))
-        return real is not None and {"..", ".terraform"}.isdisjoint(posixpath.relpath(real, self.repository).split("/"))
+        if real is None or "/.terragrunt-cache/" in real:
+            return False
+        return {"..", ".terraform"}.isdisjoint(posixpath.relpath(real, self.repository).split("/"))
 
     def line(self, location: Location) -> str | None:
         """The line as it is written, which may hold a secret."""

@@ -65,6 +65,7 @@ class GitHub(Runner):
         variables = {
             "GITHUB_EVENT_NAME": event,
             "GITHUB_RUN_ID": "41",
+            "GITHUB_ACTOR": "dana",
             "GITHUB_SERVER_URL": "https://github.example.com",
             "GITHUB_REPOSITORY": "acme/infra",
             "GITHUB_WORKSPACE": str(self.repository),
@@ -98,6 +99,7 @@ class GitLab(Runner):
             "CI_COMMIT_BRANCH": branch,
             "CI_DEFAULT_BRANCH": "main",
             "CI_PIPELINE_ID": "41",
+            "GITLAB_USER_LOGIN": "dana",
             "CI_JOB_URL": self.link,
         }
         artifacts = []
@@ -144,6 +146,7 @@ class Atlantis(Runner):
             "WORKSPACE": "default",
             "PROJECT_NAME": self.project,
             "PULL_NUM": "41",
+            "PULL_AUTHOR": "dana",
             "PULL_URL": self.link,
             "HEAD_COMMIT": "c0ffee" * 6 + "1234",
             "PLANFILE": str(self.repository / "default.tfplan"),

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import subprocess
 import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ import pytest
 from tests.policy.sets.support import write
 from tests.service.pipelines.ci_systems import Atlantis, GitHub, GitLab
 from tests.service.pipelines.estate import Estate
+from tests.support.paths import ROOT
 from tests.support.programs import program
 from tests.support.service import API_TOKEN, POLICYSVC, Service
 
@@ -96,6 +98,7 @@ def test_proposal_reserves_nothing_and_merge_holds_the_name(estate, runner, syst
     run = estate.runs()[-1]
     assert (run["stage"], run["run_status"], run["run_url"]) == ("pre_apply", "applied", system.link)
     assert run["report_url"] in merge.log
+    assert {each["created_by"] for each in estate.runs()} == {"dana"}
     if system is GitHub:
         assert (annotations(merge), run["report_url"] in merge.summary) == ([], True)
     if system is GitLab:
@@ -140,3 +143,39 @@ def test_failed_apply_fails_the_job_and_keeps_the_name(estate, runner, system):
     assert (ci.passed, was_applied(ci)) == (False, True), ci.log
     assert estate.names() == [("logs", WORKSPACES[system], "reserved")]
     assert estate.runs()[-1]["run_status"] == (None if system is Atlantis else "errored")
+
+
+UNIT = """
+terraform { source = "../../modules//bucket" }
+generate "name" {
+  path      = "name.tf"
+  if_exists = "overwrite"
+  contents  = "locals { name = \\"%s\\" }"
+}
+"""
+
+
+def test_terragrunt_units_are_judged_together_with_their_source(estate, runner, tmp_path):
+    recipe = re.search(r"### Terragrunt\n.*?```bash\n(.*?)```", (ROOT / "docs/pipelines.md").read_text(), re.DOTALL)[1]
+    files = {f"live/{name}": text for name, text in FILES.items()}
+    files["modules/bucket/main.tf"] = 'resource "terraform_data" "bucket" { input = local.name }\n'
+    files |= {f"live/{unit}/terragrunt.hcl": UNIT % "logs" for unit in ("app", "my data")}
+    live = write(tmp_path / "estate", files) / "live"
+    environment = runner(GitHub).environment | {"HOME": str(tmp_path), "TG_TF_PATH": "terraform"}
+    environment["PATH"] += f"{os.pathsep}{program('terragrunt').parent}"
+
+    def run(script, folder=live):
+        command = ["bash", "-ec", script]
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+        return done.returncode, done.stdout + done.stderr
+
+    code, log = run(recipe)
+    assert (code, log.count("FAIL name_taken"), log.count("/bucket/main.tf:1")) == (1, 2, 2), log
+    (live / "app/terragrunt.hcl").write_text(UNIT % "assets")
+    code, log = run(recipe + 'terragrunt run --all --non-interactive --out-dir "$PWD/.plans" -- apply')
+    assert (code, "All 2 plans passed." in log, "UNCHECKED" in log) == (0, True, False), log
+
+    code, log = run('policysvc check tfplan.json --source . --url "$POLICY_URL"', live / "app")
+    assert (code, "Passed: no findings in 1 resource" in log) == (0, True), log
+    code, log = run("rm -r .terragrunt-cache && policysvc check tfplan.json --source .", live / "app")
+    assert (code, "is a Terragrunt unit" in log) == (2, True), log
