@@ -14,9 +14,11 @@ AUTHORIZATION = "Basic " + base64.b64encode(f"policysvc:{PASSWORD}".encode()).de
 class GitServer(ThreadingHTTPServer):
     """`fault` is called with each request's handler, and answers in the server's place."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.folder, self.origin = folder, f"http://127.0.0.1:{self.server_port}"
+        self.folder, self.origin = folder, f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.requests, self.fault, self.is_private = [], None, False
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

@@ -20,6 +20,7 @@ from policysvc.service.tfe import git
 from policysvc.terraform.plan.read import read_plan
 from policysvc.terraform.source.registry.address import git_source
 from policysvc.terraform.source.values import Unknown
+from scripts.cloud_stand_ins import _self_signed
 from tests.policy.sets.support import write
 from tests.service.registry.reading import SourceReader
 from tests.service.registry.site_files import KEY_LOCAL, MODULE, NAME, site
@@ -231,6 +232,14 @@ def test_a_passing_fault_is_tried_again(server, worker):
     assert worker.judge() == FAULT
 
 
+def test_a_private_ca_is_trusted_only_if_it_is_given(opa, tmp_path):
+    with GitServer(tmp_path / "git", _self_signed(tmp_path / "ca.pem")) as server:
+        server.commit(FILES)
+        with pytest.raises(SourceMissing, match="its certificate is not trusted"):
+            Worker(server, opa).judge()
+        assert Worker(server, opa, ca_bundle=str(tmp_path / "ca.pem")).judge() == FAULT
+
+
 def test_a_redirect_is_not_followed(server, worker, tmp_path):
     with GitServer(tmp_path / "elsewhere") as elsewhere:
         elsewhere.commit(FILES)
@@ -261,7 +270,7 @@ def test_past_a_limit_the_module_is_not_read(server, worker, monkeypatch):
         assert "unpacks to over" in worker.notes
 
 
-def test_nested_modules_are_read_as_committed(server, worker, tmp_path):
+def test_nested_modules_are_read_as_committed(server, worker, opa, tmp_path):
     inner = 'locals { id = upper("id") }\noutput "id" { value = local.id }'
     commit = server.commit({"main.tf": inner}, repository="label.git")
     app = """
@@ -299,6 +308,10 @@ def test_nested_modules_are_read_as_committed(server, worker, tmp_path):
     )
     assert (label, data, [type(each) for each in others]) == ("ID", "$Format:%H$", [Unknown, Unknown])
     assert {path.split("/")[1] for path, *_ in server.requests} == {"site.git", "label.git"}
+
+    server.commit({"app/data.txt": "changed"}, date=None)
+    _, source = Worker(server, opa).read(*made)
+    assert "may have moved" in source.failed_downloads["module.app"]
 
 
 def test_a_provider_block_is_compared_with_the_plan(server, worker):
