@@ -16,7 +16,7 @@ ORDERS = {
     "constraint_documents documents evidence gaps traits data_files",
     "policysvc.terraform": "plan source",
     "policysvc.service": "database openapi tfe settings logs access ledger approvals policies replay preflight "
-    "runs sync backups web processes",
+    "runs messages sync backups web processes",
 }
 
 

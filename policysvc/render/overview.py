@@ -1,19 +1,24 @@
 """Where a plan's resources land, summed up for the report page. Its size is bounded, however large the plan."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Fact, Provider, Resource
 from policysvc.inventory.targets.accounts import account_of
 from policysvc.model.report import Drawing, Finding, Report
 from policysvc.redaction.secrets import MASK
+from policysvc.render.summary import counted, first_few
 from policysvc.terraform.plan.model import Json
 
-MAX_NODES = 24  # providers, and regions
+T = TypeVar("T", bound=Hashable)
+
+MAX_NODES = 48  # providers, and regions
+MAX_ROUTES = 2000  # in the table under the picture
+MAX_WORKSPACES = 4
 MAX_TYPES = 3
 MAX_CROSSINGS = 40
 MAX_NAMES = 50
@@ -66,9 +71,10 @@ class _Tally:
         return {"count": self.count, "actions": dict(self.actions), "state": state, "rules": rules}
 
 
-def overview(report: Report, inventory: Inventory) -> Json:
+def overview(report: Report, inventory: Inventory, holders: Mapping[str, Sequence[Json]] | None = None) -> Json:
+    """`holders` says, by address, who has the resource's name in other workspaces."""
     survey = _Survey(report, inventory)
-    return {**survey.picture(), "names": survey.names()}
+    return {**survey.picture(), "names": survey.names(holders or {})}
 
 
 class _Survey:
@@ -77,6 +83,10 @@ class _Survey:
         self._inventory = inventory
         self._drawn_as = {rule.name: rule.drawn_as for rule in report.rules}
         self._masked = cache(inventory.secrets.in_own_words.mask)
+        regions = [each.region.value for each in inventory.providers] + [
+            each.region.value for each in inventory.resources
+        ]
+        self._region_labels = _labels_apart(filter(None, regions), self._masked)
         self._findings: dict[str, list[Finding]] = defaultdict(list)
         for finding in report.findings:
             for address in finding.addresses:
@@ -100,7 +110,7 @@ class _Survey:
             providers[_Node(address)].add(resources, findings)
             regions[region].add(resources, findings)
 
-        provider_nodes, region_nodes = _nodes(providers, "providers"), _nodes(regions, "regions")
+        provider_nodes, region_nodes = _nodes(providers, "providers"), _region_nodes(regions)
         links: dict[tuple[_Node, _Node], _Tally] = defaultdict(_Tally)
         residents: dict[_Node, list[Resource]] = {node: [] for node in region_nodes.values()}
         blocks = {node: _Tally() for node in provider_nodes.values()}
@@ -124,17 +134,35 @@ class _Survey:
                 {"provider": left.index(provider), "region": rows[region], **tally.document()}
                 for (provider, region), tally in sorted(links.items())
             ],
+            "routes": [
+                {
+                    "provider": address[:MAX_LABEL],
+                    "account": region.account[:MAX_LABEL],
+                    "region": region.label[:MAX_LABEL],
+                    "count": len(routes[address, region]),
+                    "deleted": sum(resource.action == "delete" for resource in routes[address, region]),
+                }
+                for address, region in sorted(routes)[:MAX_ROUTES]
+            ],
+            "omitted_routes": max(0, len(routes) - MAX_ROUTES),
             "crossings": self._crossings({resource: rows[region_nodes[place]] for resource, place in places.items()}),
         }
 
-    def names(self) -> Json:
+    def names(self, elsewhere: Mapping[str, Sequence[Json]]) -> Json:
         contested = [finding for finding in self._report.findings if finding.name is not None]
         contested.sort(key=lambda finding: (-STATES.index(state_of(finding)), -len(finding.addresses)))
         rows = [(finding, holders) for finding in contested if (holders := self._resources(finding))]
         spread = [Counter(map(self._column, holders)) for _, holders in rows[:MAX_NAMES]]
-        use = Counter(region for counts in spread for region in counts)
+        rivals = [self._rivals(finding, elsewhere) for finding, _ in rows[:MAX_NAMES]]
+        theirs = [Counter(column for _, _, column in each) for each in rivals]
+        use = Counter(region for counts in (*spread, *theirs) for region in counts)
         shown = sorted((region for region, _ in use.most_common(MAX_NAME_REGIONS)), key=_drawing_order)
         has_others = len(use) > len(shown)
+
+        def cells(counts: Counter[str]) -> list[int]:
+            listed = [counts[region] for region in shown]
+            return listed + [counts.total() - sum(listed)] * has_others
+
         return {
             "regions": [region[:MAX_LABEL] for region in shown] + ["elsewhere"] * has_others,
             "rows": [
@@ -143,13 +171,33 @@ class _Survey:
                     "type": holders[0].type[:MAX_LABEL],
                     "rule": finding.rule,
                     "state": state_of(finding),
-                    "counts": [counts[region] for region in shown]
-                    + [counts.total() - sum(counts[region] for region in shown)] * has_others,
+                    "counts": cells(spread[row]),
+                    "others": cells(theirs[row]),
+                    "workspaces": first_few(sorted({name for name, _, _ in rivals[row]}), MAX_WORKSPACES),
                 }
-                for (finding, holders), counts in zip(rows, spread, strict=False)
+                for row, (finding, holders) in enumerate(rows[:MAX_NAMES])
             ],
             "omitted": len(rows) - len(spread),
         }
+
+    def _rivals(self, finding: Finding, elsewhere: Mapping[str, Sequence[Json]]) -> set[tuple[str, str, str]]:
+        """The workspace, address and column of each holder that the finding's evidence names."""
+        evidence = [set(line.replace(",", " ").split()) for line in finding.evidence]
+        return {
+            (
+                self._masked(holder["workspace"])[:MAX_LABEL],
+                holder["address"],
+                self._their_column(holder["region"] or NO_REGION),
+            )
+            for address in finding.addresses
+            for holder in elsewhere.get(address, ())
+            if any({*holder["workspace"].split(), *holder["address"].split()} <= words for words in evidence)
+        }
+
+    def _their_column(self, region: str) -> str:
+        """The ledger gives a secret region as a mask only if it is not that of our resource."""
+        label = self._region_labels.get(region) or self._masked(region)
+        return f"another {MASK}" if label == MASK and region not in self._region_labels else label
 
     def _accounts(self, things: Iterable[Provider | Resource]) -> dict[Provider | Resource, str]:
         """The label of each one's account. Accounts that cannot be named are numbered, unless provably the same."""
@@ -159,14 +207,9 @@ class _Survey:
             fact = account_of(thing, self._inventory.facts) if isinstance(thing, Resource) else thing.account
             is_of_cloud = fact.value or provider.has_regions
             facts[thing] = fact.comparable(provider.address) if is_of_cloud else None
-        alike: dict[str, list[Fact | None]] = defaultdict(list)
-        for each in dict.fromkeys(facts.values()):
-            alike[self._masked(each.value) if each and each.value else UNKNOWN_ACCOUNT if each else ""].append(each)
-        labels = {
-            each: f"{label} {number}" if len(group) > 1 else label
-            for label, group in alike.items()
-            for number, each in enumerate(group, 1)
-        }
+        labels = _labels_apart(
+            facts.values(), lambda it: self._masked(it.value) if it and it.value else UNKNOWN_ACCOUNT if it else ""
+        )
         return {thing: labels[each] for thing, each in facts.items()}
 
     def _region(self, node: _Node, resources: Sequence[Resource]) -> Json:
@@ -208,16 +251,43 @@ class _Survey:
 
     def _place(self, resource: Resource) -> str:
         if resource.region.value:
-            return self._masked(resource.region.value)
+            return self._region_labels[resource.region.value]
         return UNKNOWN_REGION if resource.regional else NO_REGION
 
     def _home(self, provider: Provider) -> str | None:
-        return self._masked(provider.region.value) if provider.region.value else None
+        return self._region_labels[provider.region.value] if provider.region.value else None
 
     def _column(self, resource: Resource) -> str:
         """A global name clashes because it is created through two regions' providers, so show those."""
         place = self._place(resource)
         return (self._home(resource.provider) or place) if place == NO_REGION else place
+
+
+def _labels_apart(values: Iterable[T], label_of: Callable[[T], str]) -> dict[T, str]:
+    """Values that share a label are numbered in the order given, which says nothing about a secret one."""
+    alike: dict[str, list[T]] = defaultdict(list)
+    for each in dict.fromkeys(values):
+        alike[label_of(each)].append(each)
+    return {
+        each: f"{label} {number}" if len(group) > 1 else label
+        for label, group in alike.items()
+        for number, each in enumerate(group, 1)
+    }
+
+
+def _region_nodes(tallies: Mapping[_Node, _Tally]) -> dict[_Node, _Node]:
+    """Past the limit, each region's accounts share a node before any region is left out."""
+    if len(tallies) <= MAX_NODES:
+        return _nodes(tallies, "regions")
+    accounts = Counter(node.label for node in tallies)
+    shared = {
+        node: _Node(node.label, counted(accounts[node.label], "account")) if accounts[node.label] > 1 else node
+        for node in tallies
+    }
+    urgent_last = sorted(tallies, key=lambda node: tallies[node].weight(), reverse=True)
+    drawn = _nodes({shared[node]: tallies[node] for node in urgent_last}, "regions")
+    order = list(drawn)
+    return {node: drawn[shared[node]] for node in sorted(tallies, key=lambda node: order.index(shared[node]))}
 
 
 def _nodes(tallies: Mapping[_Node, _Tally], plural: str) -> dict[_Node, _Node]:

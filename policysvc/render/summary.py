@@ -41,10 +41,10 @@ def by_cause(findings: Iterable[Finding]) -> list[Entry]:
     return [Entry(first, tuple(others)) for first, *others in groups.values()]
 
 
-def summary_line(report: Report) -> str:
+def summary_line(report: Report, *, is_enforced: bool = True) -> str:
     """`Failed: 2 blocking, 1 advisory, 3 unchecked in 40 resources.`"""
     counts = {
-        "blocking": sum(finding.blocks for finding in report.findings),
+        "blocking" if is_enforced else "would block": sum(finding.blocks for finding in report.findings),
         "advisory": sum(not finding.blocks and not finding.is_excused for finding in report.findings),
         "approved": sum(finding.approval is not None for finding in report.findings),
         "waived": sum(finding.waived for finding in report.findings),

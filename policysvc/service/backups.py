@@ -18,7 +18,7 @@ from policysvc.service.database.access_tables import approvals, sign_ins, tokens
 from policysvc.service.database.engine import Now, describe, exclusive, open_database
 from policysvc.service.database.files import claimed, copy_database, is_open_elsewhere, sqlite_file
 from policysvc.service.database.migrate import migrate
-from policysvc.service.database.tables import metadata
+from policysvc.service.database.tables import metadata, outbox
 from policysvc.service.ledger.hashing_key import replace_key
 from policysvc.service.settings import Settings
 
@@ -67,6 +67,7 @@ def revoke_restored(url: str | sa.URL) -> dict[str, int]:
         }
         with engine.begin() as connection:
             ended = {what: connection.execute(ending).rowcount for what, ending in endings.items()}
+            connection.execute(outbox.delete())  # these messages were probably sent after the backup
             record(connection, SERVICE, Action.DATABASE_RESTORED, ended)
     except sa.exc.DBAPIError as error:
         raise ConfigError(f"Cannot use the restored database ({describe(error)}).") from None

@@ -36,4 +36,5 @@ def configure_logging() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("policysvc").setLevel(logging.INFO)
+    logging.getLogger("apprise").disabled = True  # its errors quote parts of receivers' URLs
     logging.getLogger("urllib3").setLevel(logging.CRITICAL)  # its warnings quote URLs, and storage links are secrets

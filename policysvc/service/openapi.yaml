@@ -613,7 +613,7 @@ paths:
         - {name: key, in: path, required: true, schema: {type: string}}
       responses:
         "200": *page
-        "404": {description: No such report or it has expired, content: *error}
+        "404": {description: No such report, content: *error}
         "414": *line_too_long
         "503": *unavailable
   /docs/rules/{rule}.md:
@@ -955,6 +955,7 @@ components:
         withdrawn_by: {type: [string, "null"]}
         withdrawn_at: {type: [string, "null"]}
         can_queue_run: {type: boolean}
+        queued_run: {type: [string, "null"], description: The run that was queued in TFE for it}
         findings:
           type: array
           items:

@@ -102,6 +102,7 @@ class Settings:
     preflight_mib: int = 2048
     require_sign_in: bool = False  # for report pages too
     oidc: OidcSettings | None = None  # POLICYSVC_OIDC_*
+    notify: Mapping[str, str] = field(default_factory=dict, repr=False)  # POLICYSVC_NOTIFY_*, by their whole names
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
@@ -141,6 +142,7 @@ class Settings:
             preflight_config=Path(given["preflight_config"]) if "preflight_config" in given else None,
             require_sign_in=_flag("POLICYSVC_REQUIRE_SIGN_IN", given.get("require_sign_in", "false")),
             oidc=OidcSettings.read(given),
+            notify={f"POLICYSVC_{name.upper()}": text for name, text in given.items() if name.startswith("notify")},
             limits=Limits.from_environment(environment),
             **numbers,
         )
@@ -160,7 +162,7 @@ class Settings:
 def unknown_variables(environment: Mapping[str, str] = os.environ) -> list[str]:
     known = {"hmac_key", "hmac_key_previous", "opa_url", *(each.name for each in (*fields(Settings), *fields(Limits)))}
     known = (known | OidcSettings.names() | {"secret_previous"}) - {"hmac_keys", "wrapping_secrets", "oidc"}
-    ours = (name for name in environment if name.startswith("POLICYSVC_"))
+    ours = (name for name in environment if name.startswith("POLICYSVC_") and not name.startswith("POLICYSVC_NOTIFY"))
     return sorted(name for name in ours if name.removeprefix("POLICYSVC_").lower() not in known)
 
 

@@ -9,7 +9,8 @@ from policysvc.service.database.engine import open_database
 from policysvc.service.database.tables import metadata
 from policysvc.service.tfe.simulation import pack
 from tests.support.postgres import Postgres
-from tests.support.service import Service
+from tests.support.receivers import Webhook
+from tests.support.service import Service, wait_until
 from tests.support.tfe import CASES, callbacks
 
 CASE = CASES / "credentials_literal_keys"
@@ -19,6 +20,7 @@ IN_PROVIDER = "purple-walrus-on-a-bicycle"
 IN_PLAN = "canary-in-a-plan"
 IN_NAME = "canary-in-a-name"
 TOKEN = "canary-access-token"
+IN_URL = "canary-in-a-receivers-url"
 
 
 @pytest.fixture
@@ -52,7 +54,7 @@ def test_canaries_appear_nowhere(tmp_path, tfe, database_url, request):
     plan, source = planted_plan(), pack(CASE / "src")
     assert IN_PROVIDER.encode() in plan
     seen = []
-    with Service(tmp_path, tfe, database_url=database_url) as service:
+    with Webhook() as hook, Service(tmp_path, tfe, database_url=database_url, notify_url=hook.url(IN_URL)) as service:
         faults = {
             "storage/plan": ["reset", "cut", 500],
             # While the run is still queued, with its token.
@@ -72,6 +74,9 @@ def test_canaries_appear_nowhere(tmp_path, tfe, database_url, request):
         for name in ("json", "text", "markdown", "sarif", "junit"):
             seen.append(service.post(f"/v1/check?format={name}", files={"plan": plan, "source": source}).text)
         seen += [service.get(path).text for path in ("/runs", "/v1/runs", "/v1/ledger/names", "/metrics")]
+        failed = sum(run.result["attributes"]["status"] == "failed" for run in runs)
+        wait_until(lambda: len(hook.messages(IN_URL)) == failed, "the messages")
+        seen.append(json.dumps(hook.messages(IN_URL)))
     seen += [service.log, stored(database_url, tmp_path)]
     if database_url.startswith("postgresql"):
         wal = request.getfixturevalue("postgres").folder / "data" / "pg_wal"
@@ -82,6 +87,7 @@ def test_canaries_appear_nowhere(tmp_path, tfe, database_url, request):
         IN_PLAN,
         IN_NAME,
         TOKEN,
+        IN_URL,
         service.settings["hmac_key"],
         service.settings["api_token"],
         *links,

@@ -10,6 +10,7 @@ from policysvc.service.access.identity import Identity
 from policysvc.service.access.reach import Reach, is_of_workspace
 from policysvc.service.database.access_tables import audit
 from policysvc.service.database.engine import Now
+from policysvc.service.database.tables import outbox
 from policysvc.service.database.values import is_like, storable, utc_text
 from policysvc.terraform.plan.model import Json
 
@@ -18,6 +19,7 @@ _BATCH = 1000
 
 
 class Action(StrEnum):
+    APPROVAL_REQUESTED = "approval.requested"
     APPROVAL_GIVEN = "approval.given"
     APPROVAL_SPENT = "approval.spent"
     APPROVAL_WITHDRAWN = "approval.withdrawn"
@@ -36,6 +38,9 @@ class Action(StrEnum):
     POLICY_REFUSED = "policy.refused"
     DATABASE_RESTORED = "database.restored"
     KEY_RESET = "key.reset"
+
+
+_TOLD_TO_RECEIVERS = (Action.APPROVAL_REQUESTED, Action.APPROVAL_GIVEN, Action.SYNC_ENDED, Action.POLICY_REFUSED)
 
 
 def record(
@@ -57,7 +62,9 @@ def record(
         ledger_id=ledger_id,
         details=dict(details),
     )
-    connection.execute(event)
+    id = connection.scalar(event.returning(audit.c.id))
+    if action in _TOLD_TO_RECEIVERS:
+        connection.execute(outbox.insert().values(event=id, created_at=Now()))
 
 
 class Audit:

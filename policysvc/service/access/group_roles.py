@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from policysvc.model.errors import ConfigError
+from policysvc.policy.configuration.config import Scope
 from policysvc.service.access.identity import SCOPE_KEYS, Grant, Role, scope_of
 
 _ROLES = (Role.VIEWER, Role.APPROVER, Role.ADMIN)  # a checker has no use for pages
@@ -46,10 +47,11 @@ def _read_entry(entry: str) -> GroupRole:
         raise ValueError("write the group's name alone and in full, with no quotes or wildcard")
     if role.lower() not in _ROLES:
         raise ValueError(f"the role must be one of {', '.join(_ROLES)}")
-    return GroupRole(group, Grant(Role(role.lower()), scope_of(_read_limits(limits))))
+    return GroupRole(group, Grant(Role(role.lower()), read_scope(limits)))
 
 
-def _read_limits(text: str) -> dict[str, list[str]]:
+def read_scope(text: str) -> Scope:
+    """As in `organizations=acme workspaces=pay-*,billing`. Raises ValueError."""
     limits: dict[str, list[str]] = {}
     for word in shlex.split(text):
         key, _, patterns = word.partition("=")
@@ -60,4 +62,4 @@ def _read_limits(text: str) -> dict[str, list[str]]:
         limits[key] = patterns.split(",")
         if not all(map(str.strip, limits[key])):
             raise ValueError(f"{key} has an empty value; put no space around = or after a comma")
-    return limits
+    return scope_of(limits)

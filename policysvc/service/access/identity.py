@@ -54,6 +54,7 @@ class Kind(StrEnum):
     API_TOKEN = "api_token"
     LOCAL = "local"
     SERVICE = "service"
+    UNVERIFIED = "unverified"
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ class Identity:
 API_TOKEN = Identity("POLICYSVC_API_TOKEN", Kind.API_TOKEN, (Grant(Role.ADMIN),))
 LOCAL = Identity("local", Kind.LOCAL, (Grant(Role.ADMIN),))
 SERVICE = Identity("policysvc", Kind.SERVICE)
+LINK_HOLDER = Identity("someone with the link", Kind.UNVERIFIED)
 
 
 def scope_of(document: Mapping[str, Sequence[str]]) -> Scope:

@@ -132,8 +132,30 @@ class Approvals:
             query = query.where(position < sa.tuple_(created_at, sa.literal(after)))
         return self._find(query.order_by(approvals.c.created_at.desc(), approvals.c.id.desc()).limit(limit))
 
-    def of_check(self, id: str) -> list[Json]:
-        return self._find(_ALL.where(approvals.c.run == id).order_by(approvals.c.created_at))
+    def of_change(self, check_id: str) -> list[Json]:
+        """Those of one check, and the open ones of other checks, cut down to the changes that this one has too."""
+        with self._engine.connect() as connection:
+            check = connection.execute(
+                sa.select(runs.c.ledger_id, reports.c.changes).join(reports).where(runs.c.id == check_id)
+            ).first()
+            if check is None:
+                return []
+            is_near = (approvals.c.run == check_id) | ((approvals.c.ledger_id == check.ledger_id) & (STATE == "open"))
+            visible = self._readable.over(approvals.c.organization, approvals.c.ledger_id)
+            rows = connection.execute(_ALL.where(is_near, visible).order_by(approvals.c.created_at)).all()
+        changes = check.changes or {}
+        return [
+            _document(row) | {"findings": same, "is_of_this_check": row.run == check_id}
+            for row in rows
+            if (same := [each for each in row.findings if changes.get(each["id"]) == each["changes"]])
+        ]
+
+    def set_queued_run(self, id: str, old: str | None, new: str | None) -> bool:
+        """False if it was not `old`."""
+        with self._engine.begin() as connection:
+            return bool(
+                connection.execute(approvals.update().filter_by(id=id, queued_run=old).values(queued_run=new)).rowcount
+            )
 
     def _find(self, query: sa.Select[Any]) -> list[Json]:
         visible = self._readable.over(approvals.c.organization, approvals.c.ledger_id)
@@ -201,6 +223,7 @@ def _document(row: Any) -> Json:
         **{name: getattr(row, name) for name in texts},
         **{name: seconds and utc_text(seconds) for name, seconds in times.items()},
         "findings": [{key: value for key, value in each.items() if key != "changes"} for each in row.findings],
+        "queued_run": row.queued_run or None,
         "ledger_id": row.ledger_id,
         "report_key": row.report_key,
         "is_of_tfe_run": row.is_of_tfe_run,

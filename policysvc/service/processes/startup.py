@@ -26,6 +26,8 @@ from policysvc.service.database.files import claimed, fold_log, sqlite_file
 from policysvc.service.database.migrate import migrate
 from policysvc.service.ledger.hashing_key import load_key
 from policysvc.service.logs import configure_logging
+from policysvc.service.messages.receivers import read_receivers
+from policysvc.service.messages.sending import Sender
 from policysvc.service.preflight.config import read_preflight_config
 from policysvc.service.processes.dispatcher import Dispatcher
 from policysvc.service.processes.http import run_http
@@ -108,6 +110,8 @@ def _check(settings: Settings, host: str) -> None:
         raise ConfigError(f"{host} can be reached from other machines. Set POLICYSVC_API_TOKEN, or use 127.0.0.1.")
     if settings.oidc:
         read_group_roles(settings.oidc.roles)
+    for receiver in read_receivers(settings.notify):
+        Sender(receiver)
     if settings.ca_bundle:
         trusting(settings.ca_bundle)
     if settings.preflight_config:

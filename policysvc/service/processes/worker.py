@@ -6,6 +6,7 @@ import threading
 import time
 
 from policysvc.service.database.engine import UNAVAILABLE, describe, open_database
+from policysvc.service.messages.messenger import Messenger
 from policysvc.service.replay.store import KeptRuns
 from policysvc.service.runs import metrics
 from policysvc.service.runs.fairness import SLOTS_PER_JUDGE, admitted
@@ -33,6 +34,7 @@ class Worker:
         self._runner = Runner(settings, self._queue, judge_client)
         api = settings.tfe_api()
         self._syncer = Syncer(settings, api, engine, judge_client) if api else None
+        self._messenger = Messenger(settings)
         self._leased: dict[threading.Thread, Job] = {}
         self._renewal = self._purge = Deadline(0)
         self._drain: Deadline | None = None
@@ -41,6 +43,7 @@ class Worker:
         signal.signal(signal.SIGTERM, self._begin_draining)
         if self._syncer:  # it is not drained: another worker resumes it when its lease ends
             threading.Thread(target=self._syncer.run_forever, daemon=True).start()
+        threading.Thread(target=self._messenger.run_until_stopped, daemon=True).start()
         while self._drain is None or (self._leased and self._drain.remaining > 0):
             self._leased = {thread: job for thread, job in self._leased.items() if thread.is_alive()}
             try:
@@ -52,6 +55,7 @@ class Worker:
         if self._leased:
             self._queue.put_back(self._leased.values())
             log.info("Unfinished runs are back in the queue", extra={"runs": len(self._leased)})
+        self._messenger.stop(self._drain)
 
     def _begin_draining(self, *_: object) -> None:
         self._drain = self._drain or Deadline(self._settings.drain_seconds)

@@ -13,6 +13,7 @@ from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import Now
 from policysvc.service.database.tables import reports, run_rules, runs
 from policysvc.service.runs.filters import DAY, Condition, conditions, is_latest_verdict
+from policysvc.service.runs.queue import Verdict, write_verdict
 
 _PURGE_BATCH = 500
 _LONGEST_CHECK = 3600
@@ -100,7 +101,8 @@ class History:
         is_lost = (runs.c.kind == "pipeline", runs.c.status == "running", runs.c.created_at < Now() - _LONGEST_CHECK)
         expired = sa.select(runs.c.id).where(~self._kept).limit(_PURGE_BATCH)
         with self._engine.begin() as connection:
-            connection.execute(runs.update().where(*is_lost).values(status="failed", error=_INTERRUPTED))
+            for id in connection.scalars(sa.select(runs.c.id).where(*is_lost).with_for_update()).all():
+                write_verdict(connection, id, Verdict("failed", error=_INTERRUPTED))
             return connection.execute(runs.delete().where(runs.c.id.in_(expired))).rowcount
 
     def _matching(self, filters: Mapping[str, str], reach: Reach) -> list[Condition]:

@@ -118,7 +118,13 @@ class Judge:
             ledger = LedgerView(self._engine, run, secret, accounts_of=accounts_of) if run.organization else None
             report = self._with_notes(self._checker.check(plan, source, run, ledger).report, run, notes)
         if task and verdict:
-            body = callback.verdict(report, order.report_url, self._settings.link, with_outcomes=task.with_outcomes)
+            body = callback.verdict(
+                report,
+                order.report_url,
+                self._settings.link,
+                with_outcomes=task.with_outcomes,
+                is_advisory=run.task_is_advisory,
+            )
             text, verdict = "", replace(verdict, callback=body)
         elif order.with_changes:
             text = json.dumps(to_json(report, with_changes=True))
@@ -201,7 +207,9 @@ class Judge:
         return report, Verdict(
             status=report.status,
             report=json.dumps(to_json(report)),
-            overview=json.dumps(overview(report, checked.subject.inventory)),
+            overview=json.dumps(
+                overview(report, checked.subject.inventory, checked.subject.estate_matches.get("holders"))
+            ),
             rules=tuple(_counts(report)),
             blocking_rules=frozenset(finding.rule for finding in report.findings if finding.blocks),
             changes=approvals.changes,

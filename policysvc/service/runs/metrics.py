@@ -20,6 +20,7 @@ judging = Histogram("policysvc_judge_seconds", "Time that a judge spent on a pla
 waiting = Histogram("policysvc_queue_wait_seconds", "From the 200 to a worker's first lease", buckets=_SECONDS)
 duration = Histogram("policysvc_run_seconds", "From the 200 to the final callback", buckets=_SECONDS)
 callback_failures = Counter("policysvc_callback_failures", "Final callbacks that TFE did not take", ["reason"])
+messages = Counter("policysvc_messages", "Tries to send a message: sent or failed", ["receiver", "result"])
 takeovers = Counter("policysvc_takeovers", "Leases of runs whose lease had once run out")
 restarts = Counter("policysvc_process_restarts", "Processes that died and were replaced", ["role"])
 reloads = Counter("policysvc_rulebook_reloads", "Reloads of the configuration, by each judge", ["result"])

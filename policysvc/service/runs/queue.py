@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from policysvc.service.database.engine import Now
-from policysvc.service.database.tables import jobs, reports, run_rules, runs
+from policysvc.service.database.tables import jobs, outbox, reports, run_rules, runs
 from policysvc.service.replay.store import keep
 from policysvc.service.runs.fairness import Owner
 from policysvc.service.tfe.retry import Deadline
@@ -140,6 +140,8 @@ class Queue:
 
 def write_verdict(connection: sa.Connection, id: str, verdict: Verdict) -> None:
     connection.execute(runs.update().where(runs.c.id == id).values(status=verdict.status, error=verdict.error))
+    if verdict.status == "failed":
+        connection.execute(outbox.insert().values(run=id, created_at=Now()))
     if verdict.report:
         stored = {"report": verdict.report, "overview": verdict.overview, "changes": verdict.changes}
         connection.execute(reports.insert().values(id=id, **stored))

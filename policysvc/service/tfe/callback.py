@@ -30,10 +30,17 @@ def notice(status: str, message: str, url: str | None = None) -> str:
     return json.dumps({"data": _result(status, _line(message), url)})
 
 
-def verdict(report: Report, url: str | None, link: Callable[[str], str | None], *, with_outcomes: bool) -> str:
+def verdict(
+    report: Report,
+    url: str | None,
+    link: Callable[[str], str | None],
+    *,
+    with_outcomes: bool,
+    is_advisory: bool = False,
+) -> str:
     """`link` turns a path of this service into a URL."""
     entries = by_cause(sorted(report.findings, key=lambda finding: (not finding.blocks, finding.is_excused)))
-    result = _result(report.status, _message(report, entries), url)
+    result = _result(report.status, _message(report, entries, is_advisory), url)
     if with_outcomes and (outcomes := _outcomes(report, entries, url, link)):
         result["relationships"] = {"outcomes": {"data": outcomes}}
     return json.dumps({"data": result})
@@ -49,15 +56,17 @@ def _result(status: str, message: str, url: str | None) -> dict[str, Any]:
     return {"type": "task-results", "attributes": {"status": status, "message": message, **_url(url)}}
 
 
-def _message(report: Report, entries: list[Entry]) -> str:
+def _message(report: Report, entries: list[Entry], is_advisory: bool) -> str:
     """The Terraform CLI prints this and no outcome, so it carries the top findings."""
     approvals = dict.fromkeys(approval_line(finding.approval) for finding in report.findings if finding.approval)
     found = [each for each in _taking_turns(entries) if not each.finding.is_excused]
     blocking = [f"{each.finding.rule}: {each.headline}" for each in found if each.finding.blocks]
     advisory = [f"{each.finding.rule}: {each.headline}" for each in found if not each.finding.blocks]
     headlines = [*blocking, *approvals, *advisory, *(f"warning: {warning}" for warning in report.warnings)]
-    lines = [_line(summary_line(report), _HEADLINE_BYTES)]
+    lines = [_line(summary_line(report, is_enforced=not is_advisory), _HEADLINE_BYTES)]
     last = [_line(report.how_to_ask, _HEADLINE_BYTES)] if report.how_to_ask else []
+    if is_advisory and not report.passed:
+        last.append("The task is advisory, so it does not stop this run.")
     for headline in headlines[:_HEADLINES]:
         line = _line(headline, _HEADLINE_BYTES)
         if len("\n".join([*lines, line, "and 1,000,000 more", *last]).encode()) > MAX_LINE:

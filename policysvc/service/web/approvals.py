@@ -62,12 +62,17 @@ def queue_approved_run(id: str) -> str:
     approval, api = approvals().to_act_on(id), services().settings.tfe_api()
     if (reason := _why_no_run(approval)) or api is None:
         raise NotApprovable(f"No run was queued: {reason}.")
+    if not approvals().set_queued_run(id, None, ""):  # of two clicks at once, only one gets past this
+        raise NotApprovable("A run is being queued for this approval already. If TFE shows none, start it there.")
+    run_id = None
     try:
         run_id = queue_again(
             api, approval["run_id"], f"{approval['run_id']} again, approved by {approval['approved_by']}"
         )
     except TfeError as error:
         raise NotApprovable(f"The approval stands, but no run was queued. {error}") from None
+    finally:
+        approvals().set_queued_run(id, "", run_id)
     with services().engine.begin() as connection:
         details = {"approval": id, "run_id": run_id}
         whose = approval["organization"], approval["workspace"], approval["ledger_id"]
@@ -78,6 +83,8 @@ def queue_approved_run(id: str) -> str:
 def _why_no_run(approval: Json) -> str | None:
     if approval["state"] != "open":
         return f"the approval is {approval['state']}"
+    if approval["queued_run"]:
+        return f"{approval['queued_run']} was queued for it already"
     if not approval["is_of_tfe_run"]:
         return "the approved run was speculative, or not TFE's"
     return None if services().settings.tfe_api() else "the service lacks POLICYSVC_TFE_URL or POLICYSVC_TFE_TOKEN"

@@ -1,5 +1,6 @@
 """Report pages, what can be done on them, and the manual."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,12 +10,13 @@ from flask import Blueprint, Response, flash, jsonify, request
 from policysvc.model.errors import BadInput, CannotJudge
 from policysvc.model.report import Report
 from policysvc.render.report_json import from_json, to_json
-from policysvc.service.access.identity import Forbidden, NotFound, Right
+from policysvc.service.access.identity import LINK_HOLDER, Forbidden, NotFound, Right
 from policysvc.service.approvals.giving import NotApprovable, Request
+from policysvc.service.approvals.requests import request_approval
 from policysvc.service.openapi import api_document
 from policysvc.service.web import pages
 from policysvc.service.web.approvals import approvals, queue_approved_run
-from policysvc.service.web.auth import needs, public, reach, require_right
+from policysvc.service.web.auth import known_caller, needs, public, reach, require_right
 from policysvc.service.web.errors import Refusal
 from policysvc.service.web.pages.approval import Form, Panel
 from policysvc.service.web.pages.findings import FINDING_STATES, findings_page
@@ -28,6 +30,7 @@ from policysvc.service.web.services import services
 
 blueprint = Blueprint("reports", __name__)
 
+_WHOLE_KEY = re.compile(r"[\w-]{32}", re.ASCII)
 _MAX_REASON = api_document()["components"]["schemas"]["ApprovalRequest"]["properties"]["reason"]["maxLength"]
 
 
@@ -57,10 +60,18 @@ def download_report(key: str) -> Response:
     return response
 
 
+@blueprint.post("/reports/<key>/request")
+@public
+def ask_for_approval(key: str) -> Response:
+    """Whoever may read the report may ask, since most people whose runs fail have no sign-in here."""
+    run, form = readable_run(key), Form(request.form.get("reason", ""))
+    return _act(run, lambda: _ask(run, form.reason), form)
+
+
 @blueprint.post("/reports/<key>/approvals")
 @needs(Right.APPROVE)
 def approve(key: str) -> Response:
-    run, sent = readable_run(key), request.form
+    run, sent = _run_in_reach(key), request.form
     left_out = sent.getlist("leave_out_rule"), sent.getlist("leave_out_cause")
     form = Form(sent.get("reason", ""), sent.get("expires", Form.expires), *left_out)
     return _act(run, lambda: _give(run, form), form)
@@ -69,14 +80,14 @@ def approve(key: str) -> Response:
 @blueprint.post("/reports/<key>/approvals/<id>/withdraw")
 @needs(Right.APPROVE)
 def withdraw(key: str, id: str) -> Response:
-    run = readable_run(key)
+    run = _run_in_reach(key)
     return _act(run, lambda: approvals().withdraw(_own_approval(run, id)))
 
 
 @blueprint.post("/reports/<key>/approvals/<id>/run")
 @needs(Right.APPROVE)
 def queue_run(key: str, id: str) -> Response:
-    run = readable_run(key)
+    run = _run_in_reach(key)
     return _act(run, lambda: flash(f"{queue_approved_run(_own_approval(run, id))} is queued in TFE."), anchor="")
 
 
@@ -105,10 +116,20 @@ def readable_run(key: str) -> dict[str, Any]:
         require_right(Right.READ)
     run = services().history.run(key) if key.isprintable() else None
     if run is None:
-        days = settings.report_days
-        raise Refusal(404, "not_found", f"There is no such report. Reports are kept for {days} days; start a new run.")
+        cause = (
+            f"The link is mistyped, or its run is more than {settings.report_days} days old and was deleted."
+            if _WHOLE_KEY.fullmatch(key)
+            else "The link is cut off, or has extra characters. Copy it again whole, or open it from the run."
+        )
+        raise Refusal(404, "not_found", f"There is no such report. {cause}")
     if settings.require_sign_in and not reach(Right.READ).covers(run["organization"], run["ledger_id"]):
         raise Forbidden("This report's workspace is outside your scope. Ask an admin for a wider one.")
+    return run
+
+
+def _run_in_reach(key: str) -> dict[str, Any]:
+    run = readable_run(key)
+    reach().require(run["organization"], run["ledger_id"], run["workspace"])
     return run
 
 
@@ -134,7 +155,6 @@ def _act(
     run: dict[str, Any], action: Callable[[], object], form: Form | None = None, anchor: str = "#approval"
 ) -> Response:
     """A refusal is shown on the report, with the form as it was sent."""
-    reach().require(run["organization"], run["ledger_id"], run["workspace"])
     try:
         action()
     except CannotJudge as refusal:
@@ -142,6 +162,13 @@ def _act(
         response.status_code = refusal.status
         return response
     return see_other(f"reports/{run['report_key']}{anchor}")
+
+
+def _ask(run: dict[str, Any], reason: str) -> None:
+    report, _ = _stored(run)
+    if not (report and approval_panel(run, report).can_ask):
+        raise NotApprovable("Nobody was asked: this run needs no approval, cannot get one, or no receiver would hear.")
+    request_approval(services().engine, known_caller() or LINK_HOLDER, run, reason)
 
 
 def _give(run: dict[str, Any], form: Form) -> None:

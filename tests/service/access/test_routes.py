@@ -33,6 +33,7 @@ ROUTES = {
     **{("GET", path): (ANYONE, {}) for path in ("/sign-in/start", "/sign-in/callback")},
     **{("GET", path): (ANYONE, {}) for path in ("/docs", "/docs/rules/<rule>.md", "/docs/<name>.md")},
     **{("GET", f"/reports/<key>{rest}"): (ANYONE, {}) for rest in ("", "/findings", "/report.json")},
+    ("POST", "/reports/<key>/request"): (ANYONE, {}),
     ("POST", "/sign-in"): (ANYONE, {}),
     ("POST", "/sign-out"): (ANYONE, {}),
     ("POST", "/v1/run-task"): (SIGNED, {}),

@@ -65,3 +65,14 @@ def queues_everywhere(regions, names):
         "resource_changes": changes,
         "configuration": configuration,
     }
+
+
+def in_accounts(regions, accounts):
+    """A plan with an alias and a queue for each region of each account."""
+    document = queues_everywhere(regions * accounts, names=1)
+    for number, provider in enumerate(document["configuration"]["provider_config"].values()):
+        provider["expressions"] = {
+            "region": {"constant_value": f"xx-test-{number % regions + 1}"},
+            "allowed_account_ids": {"constant_value": [str(number // regions + 1) * 12]},
+        }
+    return document

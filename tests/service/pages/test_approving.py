@@ -131,4 +131,10 @@ def test_the_new_run_is_queued_unless_the_workspace_has_a_newer_one(page, tfe, t
         queued = offer_requeue(tfe.api, workspace, run_id, current_run=run_id)
         page.get_by_role("button", name="Queue the new run").click()
         assert page.get_by_role("status").inner_text() == "run-again is queued in TFE."
+        page.reload()
+        assert "The new run, run-again, was queued in TFE." in page.inner_text("#approval")
+        assert page.get_by_role("button", name="Queue the new run").count() == 0
+        (approval,) = approvals(service, organization)
+        again = service.post(f"/v1/approvals/{approval['id']}/run")
+        assert "run-again was queued for it already" in again.json()["error"]["message"]
         assert len(queued) == 1

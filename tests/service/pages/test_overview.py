@@ -81,17 +81,17 @@ def test_a_region_from_a_sensitive_variable_is_masked(opa):
 
 
 def test_past_the_limits_the_rest_is_counted_and_nothing_is_lost(opa):
-    _, summary = judged(opa, queues_everywhere(regions=30, names=60))
+    _, summary = judged(opa, queues_everywhere(regions=MAX_NODES + 6, names=60))
     assert [len(summary[part]) for part in ("providers", "regions")] == [MAX_NODES, MAX_NODES]
     assert (summary["regions"][-1]["label"], summary["regions"][-1]["count"]) == ("7 more regions", 7 * 60)
     names = summary["names"]
     assert (len(names["rows"]), names["omitted"]) == (MAX_NAMES, 60 - MAX_NAMES)
     assert names["regions"][MAX_NAME_REGIONS:] == ["elsewhere"]
-    assert {sum(row["counts"]) for row in names["rows"]} == {30}
+    assert {sum(row["counts"]) for row in names["rows"]} == {MAX_NODES + 6}
 
 
 def test_a_faulty_provider_is_never_among_the_counted_rest(opa):
-    document = queues_everywhere(regions=30, names=0)
+    document = queues_everywhere(regions=MAX_NODES + 6, names=0)
     document["configuration"]["provider_config"]["aws.site9"]["expressions"]["token"] = {"constant_value": "canary"}
     _, summary = judged(opa, document)
     assert [provider["label"] for provider in summary["providers"] if provider["rules"]] == ["provider.aws.site9"]

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 from policysvc.model.errors import BadInput
 from policysvc.model.report import Finding
 from policysvc.render.summary import Entry, by_cause
 from policysvc.service.approvals.giving import DEFAULT_EXPIRY
+from policysvc.service.approvals.requests import MAX_REASON
 from policysvc.terraform.plan.model import Json
 
 EXPIRIES = {"1h": "1 hour", "4h": "4 hours", "24h": "24 hours", "3d": "3 days", "7d": "7 days", "30d": "30 days"}
@@ -32,11 +34,15 @@ class Form:
 
 @dataclass(frozen=True)
 class Panel:
-    given: Sequence[Json] = ()  # this check's approvals
+    max_request: ClassVar[int] = MAX_REASON
+
+    given: Sequence[Json] = ()  # this check's approvals, and other checks' open ones of the same change
     waiting: Sequence[Finding] = ()  # what blocks, and no open approval names
     obstacle: str | None = None  # why the reader cannot approve those
     approver: str | None = None  # the reader, if they have that role in this workspace
     is_signed_in: bool = False
+    request: Any = None  # the audit event, if someone has asked for an approval
+    can_ask: bool = False  # an approval would help, and a receiver would hear of the request
     form: Form = field(default_factory=Form)
     problem: str | None = None  # why the last form was refused
 

@@ -1,4 +1,4 @@
-"""Every finding of a report in full, a page at a time."""
+"""Every finding and unchecked entry of a report in full, a page at a time."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,18 +11,20 @@ from flask import Response
 from policysvc.model.errors import BadInput
 from policysvc.model.report import Finding, Report
 from policysvc.render.overview import state_of
-from policysvc.render.summary import Entry, excuses
+from policysvc.render.summary import Entry, Gap, excuses, gaps_of
 from policysvc.service.web.pages.report import report_context
 from policysvc.service.web.pages.response import page
 
 PAGE_SIZE = 50
-FINDING_STATES = ("blocking", "advisory", "approved", "waived")
+FINDING_STATES = ("blocking", "advisory", "approved", "waived", "unchecked")
 
 
 def findings_page(report: Report, run: Mapping[str, Any], query: Mapping[str, str]) -> Response:
     words = query.get("q", "").casefold().split()
     found = [finding for finding in report.findings if _is_chosen(finding, query) and _has_all(_text(finding), words)]
-    last = max(1, ceil(len(found) / PAGE_SIZE))
+    gaps = gaps_of(report)
+    unchecked = [gap for gap in gaps if _is_chosen_gap(gap, query, words)]
+    last = max(1, ceil((len(found) + len(unchecked)) / PAGE_SIZE))
     number = min(_page_number(query.get("page", "1")), last)
     start = (number - 1) * PAGE_SIZE
 
@@ -34,13 +36,16 @@ def findings_page(report: Report, run: Mapping[str, Any], query: Mapping[str, st
         **report_context(report, run),
         query=query,
         states=FINDING_STATES,
-        by_rule=Counter(finding.rule for finding in report.findings),
+        by_rule=Counter(
+            [*(finding.rule for finding in report.findings), *(rule for gap in gaps for rule in gap.rules)]
+        ),
         entries=[Entry(finding) for finding in found[start : start + PAGE_SIZE]],
+        gaps=unchecked[max(0, start - len(found)) : max(0, start + PAGE_SIZE - len(found))],
         start=start,
         total=len(found),
+        unchecked_total=len(unchecked),
         previous_page=link(number - 1),
         next_page=link(number + 1),
-        unchecked_count=sum(_has_all(entry.address, words) for entry in report.unchecked) if words else 0,
     )
 
 
@@ -53,6 +58,15 @@ def _page_number(text: str) -> int:
 def _is_chosen(finding: Finding, query: Mapping[str, str]) -> bool:
     own = {"rule": finding.rule, "state": state_of(finding), "cause": finding.cause}
     return all(query[name] == value for name, value in own.items() if name in query)
+
+
+def _is_chosen_gap(gap: Gap, query: Mapping[str, str], words: Sequence[str]) -> bool:
+    return (
+        query.get("state", "unchecked") == "unchecked"
+        and "cause" not in query
+        and ("rule" not in query or query["rule"] in gap.rules)
+        and _has_all("\n".join((*gap.addresses, gap.reason, *gap.rules)), words)
+    )
 
 
 def _has_all(text: str, words: Sequence[str]) -> bool:

@@ -230,5 +230,6 @@ def _place(region: _Item) -> str:
 
 def _title(subject: str, item: _Item) -> str:
     changes = f" ({_changes(item)})" if _changes(item) else ""
-    faults = f"; {item['state']}: {', '.join(item['rules'])}" if item["rules"] else ""
+    state = "failed" if item["state"] == "blocking" else item["state"]  # under an advisory task, nothing blocks
+    faults = f"; {state}: {', '.join(item['rules'])}" if item["rules"] else ""
     return f"{subject}: {counted(item['count'], 'resource')}{changes}{faults}"

@@ -1,0 +1,1 @@
+"""Messages to chat, mail and webhooks."""
