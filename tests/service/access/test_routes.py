@@ -166,6 +166,8 @@ def test_routes_that_take_no_token(scene, tokens):
     for route, (who, _) in ROUTES.items():
         if who == SIGNED:
             assert scene.call(route, tokens["admin"][0]).json()["error"]["code"] == "bad_signature"
+        elif route[1].endswith("/request"):  # admitted, and refused because the change is approved already
+            assert scene.call(route, None).status_code == 409
         elif who == ANYONE and "sign-in" not in route[1]:
             assert scene.call(route, None).ok, route
 

@@ -144,3 +144,16 @@ def test_nobody_is_asked_about_a_change_that_is_approved_meanwhile(team, page):
     ask(page, "Late")
     assert "Nobody was asked" in page.get_by_role("alert").inner_text()
     assert team.listed("/v1/audit", "events", action="approval.requested") == []
+
+
+def test_where_reports_need_a_sign_in_so_does_asking(tfe, tmp_path, hook, page):
+    with Service(tmp_path, tfe, require_sign_in="true", notify_url=hook.url("private")) as service:
+        team = Team(tfe, service)
+        path = team.run(clash()).result["attributes"]["url"]
+        page.goto(f"{service.url}/sign-in")
+        form = {"csrf_token": page.locator("[name=csrf_token]").first.input_value(), "reason": "Please"}
+        tokens = {401: None, 403: team.token("viewer", workspaces=["other"]), 303: team.token("viewer", name="ann")}
+        for expected, token in tokens.items():
+            headers = {"Authorization": f"Bearer {token}"} if token else {}
+            assert page.request.post(f"{path}/request", form=form, headers=headers, max_redirects=0).status == expected
+        assert [event["actor"] for event in team.listed("/v1/audit", "events", action="approval.requested")] == ["ann"]
