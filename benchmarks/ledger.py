@@ -14,7 +14,6 @@ from contextlib import ExitStack
 from io import BytesIO
 
 import sqlalchemy as sa
-from policysvc.service.ledger.redaction import digest
 
 from benchmarks.plans import grown_plan
 from policysvc.model.limits import Limits
@@ -28,6 +27,7 @@ from policysvc.service.database.engine import open_database
 from policysvc.service.database.ledger_tables import names, workspaces
 from policysvc.service.database.migrate import migrate
 from policysvc.service.ledger.entries import Entry
+from policysvc.service.ledger.hashing import digest
 from policysvc.service.ledger.operating import search
 from policysvc.service.ledger.reserving import check_and_record
 from policysvc.terraform.plan.read import read_plan

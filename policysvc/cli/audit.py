@@ -16,6 +16,9 @@ _DETAILS_WIDTH = 120
 @click.option("--action", help="Only this action, such as approval.given or token.*.")
 @click.option("--organization", help="Only this organization.")
 @click.option("--workspace", help="Only this workspace.")
+@click.option("--token", metavar="ID_OR_NAME", help="Only what this token did, and its creation and revocation.")
+@click.option("--since", metavar="WHEN", help="Only from this day or time (UTC), or this long ago, such as 7d.")
+@click.option("--until", metavar="WHEN", help="Only up to this time, or to the end of this day.")
 @remote.limit_option
 @click.option(
     "--format",

@@ -11,7 +11,7 @@ from policysvc.cli import remote
 from policysvc.render.terminal import one_line
 
 _SCOPE_KEYS = ("organizations", "workspaces", "projects", "tags")
-_COLUMNS = ("id", "name", "role", "state", "expires_at", "scope")
+_COLUMNS = ("id", "name", "role", "state", "expires_at", "last_used_at", "scope")
 
 
 def _scope_option(noun: str, metavar: str = "PATTERN") -> Callable[[Any], Any]:

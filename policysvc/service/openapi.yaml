@@ -167,6 +167,7 @@ paths:
         - &organization {name: organization, in: query, description: Only this organization, schema: {type: string}}
         - {name: workspace, in: query, description: "Only this workspace, by name or id", schema: {type: string}}
         - {name: type, in: query, description: Only this resource type, schema: {type: string}}
+        - {name: address, in: query, description: Only the resource with exactly this address, schema: {type: string}}
         - {name: run_id, in: query, description: Only what this run brought in or is changing, schema: {type: string}}
         - {name: state, in: query, schema: {enum: [held, reserved, destroying, forgetting, deleted, lapsed, probably_gone]}}
         - {name: exact, in: query, description: Only the whole name, schema: {type: boolean}}
@@ -471,6 +472,9 @@ paths:
         - {name: action, in: query, schema: {type: string}}
         - *organization
         - {name: workspace, in: query, schema: {type: string}}
+        - {name: token, in: query, description: "What a token did, and its creation and revocation. Its name or id", schema: {type: string}}
+        - &since {name: since, in: query, description: "A day or a time, in UTC unless it has a zone, or how long ago, such as 7d", schema: {type: string}, example: "2026-03-02"}
+        - &until {name: until, in: query, description: "Likewise. A day counts whole", schema: {type: string}, example: "2026-03-02"}
         - {name: after, in: query, description: The last id of the page before, schema: {type: integer, minimum: 0}}
         - *limit
         - {name: format, in: query, description: "jsonl exports all, oldest first", schema: {enum: [json, jsonl]}}
@@ -563,8 +567,8 @@ paths:
         - &status
           name: status
           in: query
-          description: "`blocked` is a failure that is its workspace's latest verdict; `unjudged` could not be judged"
-          schema: {enum: ["", queued, running, passed, failed, blocked, unjudged]}
+          description: "`stopped` is a failure that held back an apply, `blocked` one that still does, and `advisory` one that would have; `unjudged` could not be judged"
+          schema: {enum: ["", queued, running, passed, failed, blocked, stopped, advisory, unjudged]}
         - &words {name: q, in: query, description: "Words, each part of the organization, workspace, run id or a rule", schema: {type: string}}
         - &run_id_filter {name: run_id, in: query, schema: {type: string}}
         - &delivery
@@ -573,8 +577,8 @@ paths:
           description: "`undelivered` is any of the last three; `pending` is a verdict that is still being sent"
           schema: {enum: ["", delivered, pending, undelivered, refused, unreachable, undecryptable]}
         - &speculative_filter {name: speculative, in: query, schema: {type: boolean}}
-        - &since {name: since, in: query, description: "A day or a time, in UTC unless it has a zone", schema: {type: string}, example: "2026-03-02"}
-        - &until {name: until, in: query, description: "Likewise. A day counts whole", schema: {type: string}, example: "2026-03-02"}
+        - *since
+        - *until
         - {name: limit, in: query, description: The most rows, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
         - &after {name: after, in: query, description: The last id of the page before, schema: {type: string}}
       responses:
@@ -821,7 +825,7 @@ components:
         seen_at: {type: [string, "null"], description: "When its run began, or when the state that showed it was written"}
     ReleaseRequest:
       type: object
-      description: Give name, workspace (its name or id) or both. A workspace alone loses all that it holds.
+      description: Give name, workspace (its name or id) or both. A workspace alone loses all that it holds, and with address the names of that resource.
       required: [organization, reason]
       additionalProperties: false
       properties:
@@ -831,6 +835,7 @@ components:
         name: *text
         workspace: *text
         type: *text
+        address: *text
         released_by: *text
     Release:
       type: object
@@ -924,6 +929,7 @@ components:
         created_by: {type: string}
         created_at: {type: string}
         expires_at: {type: [string, "null"]}
+        last_used_at: {type: [string, "null"], description: Up to five minutes behind}
     ApprovalRequest:
       type: object
       description: Organization and workspace are needed if several workspaces have a run with this id.

@@ -1,6 +1,6 @@
 """Which workspaces a caller may reach or has asked for, as conditions on the ledger's ids."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from policysvc.model.run import Run
 from policysvc.policy.configuration.config import Scope
 from policysvc.service.access.identity import EVERYWHERE, Forbidden
 from policysvc.service.database.ledger_tables import HAS_NAME, workspaces
-from policysvc.service.database.values import is_like, storable
+from policysvc.service.database.values import is_like, is_one_of, storable
 
 Column = sa.ColumnElement[Any]
 Condition = sa.ColumnElement[bool]
@@ -25,7 +25,7 @@ class Reach:
 
     def over_workspaces(self) -> Condition:
         """For a query of the ledger's workspaces."""
-        return sa.or_(sa.false(), *map(self._within, self._scopes))
+        return self._reached
 
     def over(self, organization: Column, ledger_id: Column | None = None) -> Condition:
         """A row without a workspace is about its whole organization, and one with neither about the whole service."""
@@ -46,6 +46,12 @@ class Reach:
         with self._engine.connect() as connection:
             return bool(connection.scalar(sa.select(sa.literal(1)).where(reached)))
 
+    def among(self, ledger_ids: Collection[int]) -> set[int]:
+        """Those that are reached."""
+        query = sa.select(workspaces.c.id).where(workspaces.c.id.in_(ledger_ids), self.over_workspaces())
+        with self._engine.connect() as connection:
+            return set(connection.scalars(query))
+
     def require(self, organization: str | None, ledger_id: int | None = None, workspace: str | None = None) -> None:
         """`workspace` is only for the message."""
         if not self.covers(organization, ledger_id):
@@ -65,10 +71,12 @@ class Reach:
         if scope.projects or scope.tags:
             chosen = Scope(projects=scope.projects, tags=scope.tags)
             ids = [row.id for row in self._described if chosen.covers(Run(project=row.project, tags=row.tags))]
-            conditions.append(
-                workspaces.c.id.in_(sa.bindparam(None, ids, sa.Integer, expanding=True, literal_execute=True))
-            )
+            conditions.append(is_one_of(workspaces.c.id, ids))
         return sa.and_(*conditions)
+
+    @cached_property
+    def _reached(self) -> Condition:
+        return sa.or_(sa.false(), *map(self._within, self._scopes))
 
     @cached_property
     def _described(self) -> Sequence[Any]:

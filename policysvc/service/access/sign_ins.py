@@ -5,7 +5,7 @@ import secrets
 import sqlalchemy as sa
 
 from policysvc.service.access.audit import Action, record
-from policysvc.service.access.identity import Identity, Kind
+from policysvc.service.access.identity import Identity, Kind, scope_document
 from policysvc.service.access.tokens import secret_digest
 from policysvc.service.database.access_tables import sign_ins
 from policysvc.service.database.engine import Now
@@ -22,10 +22,12 @@ class SignIns:
         """Returns the key."""
         key = secrets.token_urlsafe(32)
         values = {"digest": secret_digest(key), "kind": identity.kind.value, "proof": proof}
+        roles = sorted({each.role for each in identity.grants})
+        grants = [{"role": each.role, **scope_document(each.scope)} for each in identity.grants]
         with self._engine.begin() as connection:
             connection.execute(sign_ins.delete().where(sign_ins.c.expires_at <= Now()))
             connection.execute(sign_ins.insert().values(**values, expires_at=Now() + SIGN_IN_HOURS * 3600))
-            record(connection, identity, Action.SIGNED_IN, {"roles": sorted({each.role for each in identity.grants})})
+            record(connection, identity, Action.SIGNED_IN, {"roles": roles, "grants": grants})
         return key
 
     def find(self, key: str) -> tuple[Kind, Json] | None:

@@ -2,6 +2,8 @@
 
 import hashlib
 import secrets
+import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,11 +26,13 @@ from policysvc.service.access.identity import (
     scope_of,
 )
 from policysvc.service.database.access_tables import tokens
-from policysvc.service.database.engine import Now, exclusive
+from policysvc.service.database.engine import UNAVAILABLE, Now, exclusive
 from policysvc.service.database.values import utc_text
 from policysvc.terraform.plan.model import Json
 
 PREFIX = "psv_"  # lets secret scanners know one
+_LAST_USE_SECONDS = 300  # a process stores a token's use at most this often
+_RETRY_SECONDS = 30
 _STATE = sa.case(
     (tokens.c.revoked_at.is_not(None), "revoked"), (tokens.c.expires_at <= Now(), "expired"), else_="active"
 ).label("state")
@@ -48,6 +52,8 @@ def secret_digest(secret: str) -> str:
 class Tokens:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
+        self._stored_uses: dict[str, float] = {}
+        self._writer = ThreadPoolExecutor(1)  # so that no request waits for a write, or fails with one
 
     def create(self, actor: Identity, name: str, role: Role, scope: Scope, expires: str | None) -> Json:
         """The answer is the only place where the token itself is ever shown."""
@@ -79,26 +85,44 @@ class Tokens:
             rows = connection.execute(_ALL.order_by(tokens.c.created_at.desc())).all()
         return [_document(row) for row in rows if actor.administers(scope_of(row.scope))]
 
+    def get(self, actor: Identity, id: str) -> Json:
+        with self._engine.connect() as connection:
+            row = connection.execute(_ALL.where(tokens.c.id == id)).first() if id.isprintable() else None
+        if row is None or not actor.administers(scope_of(row.scope)):
+            raise NotFound("There is no such token. Give its id, which `policysvc token list` shows.")
+        return _document(row)
+
     def revoke(self, actor: Identity, id: str) -> Json:
         """Safe to repeat."""
+        self.get(actor, id)
         with exclusive(self._engine, "tokens") as connection:
-            row = connection.execute(_ALL.where(tokens.c.id == id)).first() if id.isprintable() else None
-            if row is None or not actor.administers(scope_of(row.scope)):
-                raise NotFound("There is no such token. Give its id, which `policysvc token list` shows.")
-            if row.revoked_at is not None:
-                return _document(row)
-            connection.execute(tokens.update().where(tokens.c.id == id).values(revoked_at=Now()))
-            return _note(connection, actor, Action.TOKEN_REVOKED, id)
+            if connection.execute(tokens.update().filter_by(id=id, revoked_at=None).values(revoked_at=Now())).rowcount:
+                _note(connection, actor, Action.TOKEN_REVOKED, id)
+        return self.get(actor, id)
 
     def identify(self, digest: str) -> Identity | None:
         with self._engine.connect() as connection:
             row = connection.execute(_ACTIVE.where(tokens.c.digest == digest)).first()
-        return Identity(row.name, Kind.TOKEN, (Grant(Role(row.role), scope_of(row.scope)),)) if row else None
+        if row is None:
+            return None
+        if time.monotonic() >= self._stored_uses.get(row.id, -_LAST_USE_SECONDS) + _LAST_USE_SECONDS:
+            self._stored_uses[row.id] = time.monotonic()
+            self._writer.submit(self._store_use, row.id)
+        return Identity(row.name, Kind.TOKEN, (Grant(Role(row.role), scope_of(row.scope)),))
+
+    def _store_use(self, id: str) -> None:
+        try:
+            with self._engine.begin() as connection:
+                connection.execute(tokens.update().where(tokens.c.id == id).values(last_used_at=Now()))
+        except UNAVAILABLE:
+            self._stored_uses[id] -= _LAST_USE_SECONDS - _RETRY_SECONDS
 
 
 def _note(connection: sa.Connection, actor: Identity, action: Action, id: str) -> Json:
     document = _document(connection.execute(_ALL.where(tokens.c.id == id)).one())
-    details = {key: value for key, value in document.items() if value and not key.startswith(("created", "state"))}
+    details = {
+        key: value for key, value in document.items() if value and not key.startswith(("created", "state", "last"))
+    }
     record(connection, actor, action, details)
     return document
 
@@ -109,4 +133,5 @@ def _document(row: Any) -> Json:
         **row.scope,
         "created_at": utc_text(row.created_at),
         "expires_at": row.expires_at and utc_text(row.expires_at),
+        "last_used_at": row.last_used_at and utc_text(row.last_used_at),
     }

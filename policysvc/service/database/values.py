@@ -1,6 +1,7 @@
 """Text and times on their way into and out of the database."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,6 +15,11 @@ def storable(text: str) -> str:
 
 def utc_text(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def is_one_of(id: sa.ColumnElement[Any], ids: Sequence[int]) -> sa.ColumnElement[bool]:
+    """There may be more of them than a statement can have parameters."""
+    return id.in_(sa.bindparam(None, ids, sa.Integer, expanding=True, literal_execute=True))
 
 
 def is_like(text: sa.ColumnElement[Any], pattern: str) -> sa.ColumnElement[bool]:

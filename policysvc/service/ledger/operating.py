@@ -13,10 +13,10 @@ from policysvc.model.errors import BadInput
 from policysvc.redaction.secrets import MASK
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Identity, Right
-from policysvc.service.access.reach import Reach
+from policysvc.service.access.reach import Condition, Reach
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import names, releases, runs, workspaces
-from policysvc.service.database.values import is_like, storable, utc_text
+from policysvc.service.database.values import is_like, is_one_of, storable, utc_text
 from policysvc.service.ledger.entries import FROM_STATE
 from policysvc.service.ledger.hashing import HASH_PREFIX, KeyedHash, folded
 from policysvc.service.ledger.workspace import IS_DESCRIBED, locked
@@ -24,26 +24,37 @@ from policysvc.terraform.plan.model import Json
 
 PROBABLY_GONE = "probably_gone"  # a mark beside the state, by which a search can filter too
 FILTERS = {
-    **dict.fromkeys(("name", "organization", "workspace", "type", "run_id")),
+    **dict.fromkeys(("name", "organization", "workspace", "type", "address", "run_id")),
     "state": (*(state.value for state in State), "lapsed", PROBABLY_GONE),
     "exact": ("true", "false"),
 }
+_REPEAT_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Release:
-    """With a name, that name; without, everything that the workspace holds."""
+    """With a name or an address, the names that match; without, everything that the workspace holds."""
 
     organization: str
     reason: str
     name: str | None = None
     workspace: str | None = None  # its name or its id
     type: str | None = None
+    address: str | None = None  # of a resource, for a sensitive name that nobody remembers
     probably_gone: bool = False  # only the names that are marked so
     released_by: str | None = None  # counts only where several people share the caller's identity
 
 
-def search(engine: sa.Engine, secret: bytes, reach: Reach, limit: int, offset: int = 0, **filters: str) -> list[Json]:
+def search(
+    engine: sa.Engine,
+    secret: bytes,
+    reach: Reach,
+    limit: int,
+    offset: int = 0,
+    owner: int | None = None,
+    /,
+    **filters: str,
+) -> list[Json]:
     """Names that contain the text, whole matches first. A sensitive name is found only by the whole of it.
 
     The other FILTERS match whole values in any letter case. In all of them, `*` stands for anything.
@@ -77,6 +88,10 @@ def search(engine: sa.Engine, secret: bytes, reach: Reach, limit: int, offset: i
         query = query.where(is_like(workspaces.c.organization, organization.lower()))
     if workspace := filters.get("workspace"):
         query = query.where(_is_workspace(workspace) | is_like(workspaces.c.name, workspace))
+    if owner:
+        query = query.where(names.c.workspace == owner)
+    if address := filters.get("address"):
+        query = query.where(names.c.address == storable(address))
     if filters.get("state") == PROBABLY_GONE:
         query, filters = query.where(names.c.probably_gone), filters | {"state": ""}
     texts = {"type": names.c.type, "run_id": names.c.run_id, "state": state}
@@ -86,34 +101,42 @@ def search(engine: sa.Engine, secret: bytes, reach: Reach, limit: int, offset: i
         return [_entry_document(row) for row in connection.execute(query.limit(limit).offset(offset))]
 
 
+def owners(
+    connection: sa.Connection, is_reached: Condition, organization: str, workspace: str | None
+) -> dict[int, Any]:
+    """The workspaces that a release means: the one with that id or name or, without one, all."""
+    query = sa.select(*workspaces.c["id", "organization", "name", "tfe_id", "removed_at"], IS_DESCRIBED).where(
+        is_reached, _in_organization(organization), _is_workspace(workspace) if workspace else sa.true()
+    )
+    rows = connection.execute(query).all()
+    rows = [row for row in rows if row.tfe_id == workspace] or rows
+    if workspace and len(rows) > 1:
+        ids = ", ".join(sorted(row.tfe_id for row in rows))
+        raise BadInput(f"Several workspaces have had that name. Give the id of the one you mean: {ids}.")
+    return {row.id: row for row in rows}
+
+
 def release(engine: sa.Engine, secret: bytes, actor: Identity, request: Release) -> list[Json]:
-    """Returns one record for each workspace that lost entries or its project and tags, so none if nothing matched."""
-    is_whole = not (request.name or request.probably_gone)
-    if is_whole and (request.type or not request.workspace):
+    """Returns one record for each workspace that lost anything, so none if nothing matched."""
+    is_whole = not (request.name or request.address or request.probably_gone)
+    if (is_whole and request.type) or ((is_whole or request.address) and not request.workspace):
         raise BadInput("Give the name to release or, to release all that it holds, only a workspace.")
     organization = storable(request.organization.lower())
     is_reached = Reach(engine, actor.scopes(Right.ADMINISTER)).over_workspaces()
     released_by = request.released_by if actor.is_shared else actor.name
     with locked(engine, organization) as connection:
-        chosen = sa.select(workspaces.c.id, workspaces.c.name, workspaces.c.tfe_id, IS_DESCRIBED).where(
-            is_reached,
-            _in_organization(organization),
-            _is_workspace(request.workspace) if request.workspace else sa.true(),
-        )
-        owners = {row.id: row for row in connection.execute(chosen)}
-        if request.workspace and len(owners) > 1:
-            ids = ", ".join(sorted(row.tfe_id for row in owners.values()))
-            raise BadInput(f"Several workspaces have had that name. Give the id of the one you mean: {ids}.")
-
-        deletion = names.delete().where(names.c.workspace.in_(chosen.with_only_columns(workspaces.c.id)))
+        chosen = owners(connection, is_reached, organization, request.workspace)
+        deletion = names.delete().where(is_one_of(names.c.workspace, list(chosen)))
+        if request.address:
+            deletion = deletion.where(names.c.address == storable(request.address))
         if request.name:
             deletion = deletion.where(_is_named(request.name, secret))
         if request.probably_gone:
             deletion = deletion.where(names.c.probably_gone)
         if is_whole:
-            connection.execute(runs.update().where(runs.c.workspace.in_(owners)).values(creates=None, changes=None))
+            connection.execute(runs.update().where(runs.c.workspace.in_(chosen)).values(creates=None, changes=None))
             released = workspaces.update().values(removed_at=Now(), project=None, tags=None)
-            connection.execute(released.where(workspaces.c.id.in_(owners)))
+            connection.execute(released.where(workspaces.c.id.in_(chosen)))
         if request.type:
             deletion = deletion.where(names.c.type == storable(request.type))
         gone = connection.execute(deletion.returning(names.c.workspace, names.c.name)).all()
@@ -123,13 +146,26 @@ def release(engine: sa.Engine, secret: bytes, actor: Identity, request: Release)
 
         is_sensitive = any(row.name.startswith(HASH_PREFIX) for row in gone)
         name = request.name and (MASK if is_sensitive else folded(request.name))
-        name = name or (None if is_whole else "(probably gone)")
+        name = name or (None if is_whole else f"(those of {request.address})" if request.address else "(probably gone)")
         common = {"organization": organization, "name": name, "reason": request.reason, "released_by": released_by}
-        forgotten = {id: 0 for id, row in owners.items() if is_whole and row.is_described}
+        forgotten = {id: 0 for id, row in chosen.items() if is_whole and (row.is_described or not row.removed_at)}
         return [
-            record_release(connection, actor, workspace=owners[id].name, ledger_id=id, entries=count, **common)
+            record_release(connection, actor, workspace=chosen[id].name, ledger_id=id, entries=count, **common)
             for id, count in sorted({**forgotten, **Counter(row.workspace for row in gone)}.items())
         ]
+
+
+def just_released(engine: sa.Engine, actor: Identity, request: Release) -> list[Json]:
+    """The actor's own record of this release, if it was a moment ago. The workspace may be out of reach since."""
+    query = sa.select(releases).join(workspaces, workspaces.c.id == releases.c.ledger_id)
+    query = query.where(_in_organization(request.organization), _is_workspace(request.workspace or "")).where(
+        releases.c.released_at > Now() - _REPEAT_SECONDS,
+        releases.c.released_by.is_not_distinct_from(None if actor.is_shared else actor.name),
+        releases.c.reason == storable(request.reason),
+        releases.c.name.in_([folded(request.name), MASK]) if request.name else sa.true(),
+    )
+    with engine.connect() as connection:
+        return list(map(_release_document, connection.execute(query.order_by(releases.c.id.desc()).limit(1))))
 
 
 def record_release(connection: sa.Connection, actor: Identity, **fields: Any) -> Json:

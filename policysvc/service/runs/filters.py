@@ -1,47 +1,55 @@
 """The filters of the list of runs, as conditions. Text matches whole and in any case, and `*` stands for anything."""
 
 from collections.abc import Mapping
-from datetime import UTC, date, datetime
 
 import sqlalchemy as sa
 
 from policysvc.model.errors import BadInput
-from policysvc.service.access.reach import is_of_workspace
+from policysvc.service.access.period import PERIOD, is_in_period
+from policysvc.service.access.reach import Reach, is_of_workspace
+from policysvc.service.database.ledger_tables import workspaces
 from policysvc.service.database.tables import run_rules, runs
 from policysvc.service.database.values import is_like
 
 Condition = sa.ColumnElement[bool]
 
-DAY = 86_400
 UNDELIVERED = ("refused", "unreachable", "undecryptable")
 FILTERS = {
-    **dict.fromkeys(("q", "organization", "workspace", "run_id", "rule", "since", "until")),
-    "status": ("queued", "running", "passed", "failed", "blocked", "unjudged"),
+    **dict.fromkeys(("q", "organization", "workspace", "run_id", "rule", *PERIOD)),
+    "status": ("queued", "running", "passed", "failed", "blocked", "stopped", "advisory", "unjudged"),
     "delivery": ("delivered", "pending", "undelivered", *UNDELIVERED),
     "speculative": ("true", "false"),
 }
 _HAS_VERDICT = runs.c.status.in_(("passed", "failed"))
+_DECIDES = _HAS_VERDICT & runs.c.speculative.is_not(True) & runs.c.stage.not_in(("pre_plan", "post_apply"))
+FAILED_BEFORE_APPLY = (runs.c.status == "failed") & _DECIDES
 
 
-def conditions(filters: Mapping[str, str]) -> list[Condition]:
-    found = [_condition(name, filters[name]) for name in FILTERS if name in filters]
-    if filters.get("status") == "blocked" and "rule" in filters:
-        found.append(_has_rule(filters["rule"], run_rules.c.blocks.is_(True)))
-    return found
+def conditions(filters: Mapping[str, str], reach: Reach) -> list[Condition]:
+    found = [_condition(name, filters[name]) for name in FILTERS if name in filters and name not in (*PERIOD, "rule")]
+    if "rule" in filters:
+        is_about_blocking = filters.get("status") in ("blocked", "stopped", "advisory")
+        found.append(_has_rule(filters["rule"], run_rules.c.blocks if is_about_blocking else sa.true()))
+    # Given two lists of ids, SQLite tries every pair. So the scope goes into the one list.
+    if filters.get("status") == "blocked":
+        found.append(is_latest_verdict(reach.over_workspaces()))
+    else:
+        found.append(reach.over(runs.c.organization, runs.c.ledger_id))
+    return found + is_in_period(runs.c.created_at, filters)
 
 
-def is_latest_verdict(*among: Condition) -> Condition:
-    """Of its workspace, among the checks that stand between a plan and its apply."""
-    decides = (_HAS_VERDICT, runs.c.speculative.is_not(True), runs.c.stage.not_in(("pre_plan", "post_apply")))
-    newest = (
-        sa.select(runs.c.ledger_id, sa.func.max(runs.c.created_at).label("at"))
-        .where(*decides, *among)
-        .group_by(runs.c.ledger_id)
-        .subquery()
+def is_latest_verdict(*of_workspaces: Condition) -> Condition:
+    """Among the checks that stand between a plan and its apply. Those from before a deletion do not count."""
+    latest = (
+        sa.select(runs.c.id)
+        .where(runs.c.ledger_id == workspaces.c.id, _DECIDES)
+        .where(runs.c.created_at > sa.func.coalesce(workspaces.c.removed_at, 0))
+        .order_by(runs.c.created_at.desc(), runs.c.id.desc())
+        .limit(1)
+        .correlate(workspaces)
     )
-    is_newest = (runs.c.ledger_id == newest.c.ledger_id, runs.c.created_at == newest.c.at)
-    last = sa.select(sa.func.max(runs.c.id)).where(*is_newest, *decides).group_by(runs.c.ledger_id)
-    return runs.c.id.in_(last.correlate(None))
+    each = sa.select(latest.scalar_subquery()).select_from(workspaces).where(*of_workspaces)
+    return runs.c.id.in_(each.correlate(None))
 
 
 def _condition(name: str, value: str) -> Condition:
@@ -60,14 +68,10 @@ def _condition(name: str, value: str) -> Condition:
             )
         case "workspace", _:
             return is_of_workspace(runs, value)
-        case "rule", _:
-            return _has_rule(value)
-        case "since", _:
-            return runs.c.created_at >= read_time(name, value)
-        case "until", _:
-            return runs.c.created_at < read_time(name, value, past_midnight=DAY)
-        case "status", "blocked":
-            return (runs.c.status == "failed") & is_latest_verdict()
+        case "status", "blocked" | "stopped":
+            return FAILED_BEFORE_APPLY & ~runs.c.advisory
+        case "status", "advisory":
+            return FAILED_BEFORE_APPLY & runs.c.advisory
         case "status", "unjudged":
             return runs.c.error.is_not(None)
         case "delivery", "undelivered":
@@ -91,16 +95,3 @@ def _words(text: str) -> list[str]:
     if len(words) > 10:
         raise BadInput("The search has more than 10 words. Give part of an organization, workspace, run id or rule.")
     return words
-
-
-def read_time(name: str, text: str, past_midnight: int = 0) -> float:
-    """`past_midnight` is added to a day that comes without a time."""
-    try:
-        return datetime.combine(date.fromisoformat(text), datetime.min.time(), UTC).timestamp() + past_midnight
-    except ValueError:
-        pass
-    try:
-        moment = datetime.fromisoformat(text.removesuffix(" UTC"))
-    except ValueError:
-        raise BadInput(f"{name} is {text[:40]!r}. Give a day such as 2026-03-02, or 2026-03-02T09:41Z.") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

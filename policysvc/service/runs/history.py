@@ -1,34 +1,25 @@
 """Past runs and their reports."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
+from policysvc.service.access.period import DAY
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import Now
+from policysvc.service.database.ledger_tables import workspaces
 from policysvc.service.database.tables import reports, run_rules, runs
-from policysvc.service.runs.filters import DAY, Condition, conditions, is_latest_verdict
+from policysvc.service.runs.filters import FAILED_BEFORE_APPLY, Condition, conditions, is_latest_verdict
 from policysvc.service.runs.queue import Verdict, write_verdict
 
 _PURGE_BATCH = 500
 _LONGEST_CHECK = 3600
 _INTERRUPTED = "The service stopped while it judged this plan. Check the plan again."
 _INTERNAL = ("alias", "plan_digest")
-
-
-@dataclass(frozen=True)
-class Blocked:
-    """The workspaces whose latest verdict is a failure."""
-
-    count: int
-    newest: list[dict[str, Any]]
-    by_rule: list[tuple[str, int]]  # how many workspaces each rule blocks, most first
-    unjudged: int
 
 
 class History:
@@ -46,33 +37,40 @@ class History:
             query = query.where(sa.tuple_(runs.c.created_at, runs.c.id) < sa.tuple_(position, sa.literal(after)))
         return self._runs(query)
 
-    def count(self, filters: Mapping[str, str], reach: Reach) -> int:
-        query = sa.select(sa.func.count()).select_from(runs).where(*self._matching(filters, reach))
+    def counts(self, among: Mapping[str, str], reach: Reach, **kinds: Mapping[str, str]) -> dict[str, int]:
+        """Of the runs that match `among`, how many match each kind's filters too."""
+        everywhere = Reach(self._engine)
+        counts = (sa.func.count().filter(*conditions(kind, everywhere)).label(name) for name, kind in kinds.items())
         with self._engine.connect() as connection:
-            return connection.execute(query).scalar_one()
+            query = sa.select(*counts).select_from(runs).where(*self._matching(among, reach))
+            return connection.execute(query).one()._asdict()
 
-    def blocked(self, reach: Reach, shown: int) -> Blocked:
+    def blocked(self, reach: Reach, shown: int) -> tuple[int, list[dict[str, Any]]]:
+        """How many workspaces are blocked now, and the newest of the runs that block them."""
         newest_first = (runs.c.created_at.desc(), runs.c.id.desc())
+        query = sa.select(runs.c.id).where(*self._matching({"status": "blocked"}, reach)).order_by(*newest_first)
+        with self._engine.connect() as connection:
+            ids = connection.scalars(query).all()
+        return len(ids), self._runs(sa.select(runs).where(runs.c.id.in_(ids[:shown])).order_by(*newest_first))
+
+    def failures_by_rule(self, among: Mapping[str, str], reach: Reach) -> list[dict[str, Any]]:
+        """How many runs each rule `stopped`, and how many it failed where the task was `advisory`. Most first."""
+        stopped = sa.func.count().filter(~runs.c.advisory).label("stopped")
+        advisory = sa.func.count().filter(runs.c.advisory).label("advisory")
         query = (
-            sa.select(runs.c.id, runs.c.error, run_rules.c.rule)
-            .outerjoin(run_rules, (run_rules.c.id == runs.c.id) & run_rules.c.blocks)
-            .where(*self._matching({"status": "blocked"}, reach))
+            sa.select(run_rules.c.rule, stopped, advisory)
+            .join_from(runs, run_rules)
+            .where(run_rules.c.blocks, FAILED_BEFORE_APPLY, *self._matching(among, reach))
+            .group_by(run_rules.c.rule)
+            .order_by(stopped.desc(), advisory.desc(), run_rules.c.rule)
         )
         with self._engine.connect() as connection:
-            rows = connection.execute(query.order_by(*newest_first)).all()
-        ids = list(dict.fromkeys(row.id for row in rows))
-        return Blocked(
-            count=len(ids),
-            newest=self._runs(sa.select(runs).where(runs.c.id.in_(ids[:shown])).order_by(*newest_first)),
-            by_rule=Counter(sorted(row.rule for row in rows if row.rule)).most_common(),
-            unjudged=sum(row.error is not None for row in rows),
-        )
+            return [row._asdict() for row in connection.execute(query)]
 
-    def latest_verdicts(self, ledger_ids: Collection[int], reach: Reach) -> dict[int, dict[str, Any]]:
-        is_latest = is_latest_verdict(runs.c.ledger_id.in_(ledger_ids))
-        return {
-            run["ledger_id"]: run for run in self._runs(sa.select(runs).where(is_latest, *self._matching({}, reach)))
-        }
+    def latest_verdicts(self, ledger_ids: Collection[int]) -> dict[int, dict[str, Any]]:
+        """For workspaces that the caller has reached already."""
+        is_latest = is_latest_verdict(workspaces.c.id.in_(ledger_ids))
+        return {run["ledger_id"]: run for run in self._runs(sa.select(runs).where(is_latest))}
 
     def report_keys(self, run_ids: Collection[str], reach: Reach) -> dict[tuple[int, str], str]:
         """Of each run's last check, by the ledger's ids of the workspace and the run."""
@@ -106,7 +104,7 @@ class History:
             return connection.execute(runs.delete().where(runs.c.id.in_(expired))).rowcount
 
     def _matching(self, filters: Mapping[str, str], reach: Reach) -> list[Condition]:
-        return [self._kept, reach.over(runs.c.organization, runs.c.ledger_id), *conditions(filters)]
+        return [self._kept, *conditions(filters, reach)]
 
     def _runs(self, query: sa.Select[Any]) -> list[dict[str, Any]]:
         rules: dict[str, dict[str, bool]] = defaultdict(dict)

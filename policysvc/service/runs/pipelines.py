@@ -15,6 +15,8 @@ import sqlalchemy as sa
 
 from policysvc.model.errors import BadInput, CannotJudge
 from policysvc.model.run import Run
+from policysvc.service.access.audit import Action, record
+from policysvc.service.access.identity import LOCAL, Identity, Kind, Right
 from policysvc.service.access.reach import Reach
 from policysvc.service.database import ledger_tables
 from policysvc.service.database.engine import Now, exclusive
@@ -54,7 +56,7 @@ class Pipelines:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
 
-    def begin(self, run: Run, run_url: str | None, plan_digest: str | None, recorded_by: str | None = None) -> Check:
+    def begin(self, run: Run, run_url: str | None, plan_digest: str | None, sender: Identity = LOCAL) -> Check:
         """`plan_digest` is None if the plan did not arrive."""
         run = identified(self._engine, run)
         organization, workspace, run_id = str(run.organization), str(run.workspace), str(run.id)
@@ -76,7 +78,7 @@ class Pipelines:
                 "stage": run.stage,
                 "speculative": bool(run.speculative),
                 "created_by": run.created_by,
-                "recorded_by": recorded_by,
+                "recorded_by": None if sender.kind is Kind.LOCAL else sender.name,
                 "status": "running",
                 "alias": alias,
                 "plan_digest": plan_digest,
@@ -84,6 +86,7 @@ class Pipelines:
                 "created_at": Now(),
             }
             row = connection.execute(runs.insert().values(values).returning(runs)).one()
+            _note(connection, sender, Action.RUN_RECORDED, row, stage=run.stage, speculative=row.speculative)
         warnings = (f"Run {run_id} has applied this plan already, so no name was reserved.",)
         run = replace(run, id=alias or run_id, created_at=_created_at(same or row))
         return Check(row.id, row.report_key, run, warnings if row.run_status == "applied" else ())
@@ -104,12 +107,12 @@ class Pipelines:
             record_status(self._engine, _key(each), _REPLACED)
 
     def finish(
-        self, run_id: str, status: str, organization: str | None, workspace: str | None, reach: Reach
+        self, run_id: str, status: str, organization: str | None, workspace: str | None, sender: Identity
     ) -> dict[str, str]:
         """Safe to repeat, which also mends a ledger that missed the first call."""
         if status not in STATUSES:
             raise BadInput(f"The status {status[:40]!r} is unknown. Give one of {', '.join(STATUSES)}.")
-        is_reached = reach.over(runs.c.organization, runs.c.ledger_id)
+        is_reached = Reach(self._engine, sender.scopes(Right.CHECK)).over(runs.c.organization, runs.c.ledger_id)
         with exclusive(self._engine, _lock(run_id)) as connection:
             checks = of_workspace_called(connection, _checks_of(run_id).where(is_reached), organization, workspace)
             _require_one_workspace(checks, run_id)
@@ -124,6 +127,8 @@ class Pipelines:
                     f"Run {run_id} has ended already, as {last.run_status}. To try it again, check its plan again."
                 )
             _set_status(connection, [last], status)
+            if last.run_status != status:
+                _note(connection, sender, Action.RUN_FINISHED, last, status=status)
             # The end of a try that failed its check says nothing of one that passed, and may be applying.
             ends_all = status == "applied" or (status in ENDINGS and last.alias in _passed(checks))
             spared = set() if status == "applied" else _applying(checks) if ends_all else _passed(checks)
@@ -134,6 +139,11 @@ class Pipelines:
         for each in others:
             record_status(self._engine, _key(each), each.run_status if _has_ended(each) else _REPLACED)
         return {"organization": last.organization, "workspace": last.workspace, "run_id": run_id, "status": status}
+
+
+def _note(connection: sa.Connection, sender: Identity, action: Action, check: Row, **details: object) -> None:
+    details = {"run_id": check.run_id, **details}
+    record(connection, sender, action, details, check.organization, check.workspace, check.ledger_id)
 
 
 def _lock(run_id: str) -> str:

@@ -70,7 +70,10 @@ def caller() -> Identity:
 
 def reach(right: Right | None = None) -> Reach:
     """By default, of the route's own right."""
-    return Reach(services().engine, caller().scopes(right or g.right))
+    scopes = tuple(caller().scopes(right or g.right))
+    # A request that only reads moves no workspace into a scope, so it works each out once.
+    known: dict[object, Reach] = g.setdefault("reaches", {}) if request.method in READING else {}
+    return known.setdefault(scopes, Reach(services().engine, scopes))
 
 
 def require_right(right: Right) -> None:

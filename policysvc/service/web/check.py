@@ -12,14 +12,14 @@ from policysvc.model.errors import BadInput, CannotJudge
 from policysvc.model.run import Run
 from policysvc.render.formats import FORMATS
 from policysvc.render.terminal import plain
-from policysvc.service.access.identity import Forbidden, Kind, Right
+from policysvc.service.access.identity import Forbidden, Right
 from policysvc.service.runs import metrics
 from policysvc.service.runs.fairness import Overloaded, Owner
 from policysvc.service.runs.judge_client import JUDGE_SECONDS, CheckOrder, CheckResult
 from policysvc.service.runs.memory_budget import PLAN, BudgetedReader
 from policysvc.service.runs.queue import Verdict
 from policysvc.service.tfe.retry import Deadline
-from policysvc.service.web.auth import caller, needs, reach
+from policysvc.service.web.auth import caller, needs
 from policysvc.service.web.bodies import json_object
 from policysvc.service.web.check_query import CheckQuery, identifier, read_check_query
 from policysvc.service.web.door import admitted, require_in_scope
@@ -68,14 +68,14 @@ def finish_run() -> dict[str, str]:
     organization, workspace = (
         None if body.get(field) in (None, "") else identifier(field, body[field]) for field in _RESULT_FIELDS[2:]
     )
-    answer = services().pipelines.finish(run_id, status.lower(), organization, workspace, reach())
+    answer = services().pipelines.finish(run_id, status.lower(), organization, workspace, caller())
     log.info("A pipeline gave its run's status", extra=answer)
     return answer
 
 
 def _check_and_record(query: CheckQuery) -> CheckResult:
     pipelines, settings = services().pipelines, services().settings
-    check, sender = None, None if caller().kind is Kind.LOCAL else caller().name
+    check, sender = None, caller()
     try:
         with _upload(query.order.run) as (run, reader):
             digest = hmac.digest(settings.secret, reader.files[PLAN], "sha256").hex()

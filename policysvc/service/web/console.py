@@ -1,11 +1,10 @@
 """The console's front page, and its pages of workspaces, approvals and the audit trail."""
 
-from datetime import UTC, datetime, timedelta
-
 from flask import Blueprint, Response, flash, request
 
 from policysvc.service.access import audit
 from policysvc.service.access.identity import Right
+from policysvc.service.access.period import PERIOD
 from policysvc.service.approvals import giving
 from policysvc.service.approvals.states import STATES
 from policysvc.service.ledger import coverage
@@ -25,34 +24,53 @@ blueprint = Blueprint("console", __name__)
 
 _BLOCKED_SHOWN = 10
 _OTHERS_SHOWN = 5
-_RECENT_DAYS = 7
+_PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days"}
+_KINDS_OF_RUN = {
+    **{status: {"status": status} for status in ("stopped", "advisory", "unjudged")},
+    "undelivered": {"delivery": "undelivered"},
+}
 
 
 @blueprint.get("/")
 @needs(Right.READ)
 def show_overview() -> Response:
-    history, readable = services().history, reach()
+    history, readable, kept_days = services().history, reach(), services().settings.report_days
     ledger = coverage.Coverage(services().engine, readable)
-    since = (datetime.now(UTC) - timedelta(days=_RECENT_DAYS)).date().isoformat()
+    period = read_typed(dict.fromkeys(PERIOD)) or {"since": "7d"}
+    runs = history.counts(period, readable, **_KINDS_OF_RUN)
 
-    def listed(**filters: str) -> Json:
-        count = history.count(filters, readable)
-        runs = history.recent(filters, None, _OTHERS_SHOWN, readable) if count else []
-        return {"query": filters, "count": count, "runs": runs}
+    def newest(kind: str) -> list[Json]:
+        return history.recent(period | _KINDS_OF_RUN[kind], None, _OTHERS_SHOWN, readable) if runs[kind] else []
 
+    blocked_count, blocked = history.blocked(readable, _BLOCKED_SHOWN)
     return page(
         "overview.html",
-        has_runs=bool(history.recent({}, None, 1, readable)),
-        blocked=history.blocked(readable, _BLOCKED_SHOWN),
-        unjudged=listed(status="unjudged", since=since),
-        undelivered=listed(delivery="undelivered", since=since),
+        has_runs=bool(blocked or any(runs.values()) or history.recent({}, None, 1, readable)),
+        blocked=blocked,
+        blocked_count=blocked_count,
+        period=period,
+        periods=_PERIODS,
+        kinds=_KINDS_OF_RUN,
+        runs=runs,
+        rules=history.failures_by_rule(period, readable),
+        newest=newest,
         approvals=_with_rights(approvals().newest({"state": "open"}, _OTHERS_SHOWN + 1)),
         failing=ledger.workspaces({"state": "failing"}, _OTHERS_SHOWN),
         counts=ledger.counts(),
-        unsynced=[each for each in ledger.organizations() if not each["ended"] or each["ended"]["error"]],
+        organizations=ledger.organizations(),
         shown=_OTHERS_SHOWN,
-        kept_days=services().settings.report_days,
+        kept_days=kept_days,
     )
+
+
+@blueprint.app_context_processor
+def offer_workspaces_now() -> Json:
+    """A row has the name that its workspace had at the time, which may be another's by now."""
+
+    def workspaces_now(rows: list[Json]) -> dict[int, Json]:
+        return coverage.as_they_are_now(services().engine, {row["ledger_id"] for row in rows if row["ledger_id"]})
+
+    return {"workspaces_now": workspaces_now}
 
 
 @blueprint.get("/workspaces")
@@ -66,7 +84,9 @@ def show_workspaces() -> Response:
         query=query,
         workspaces=found[:PAGE_SIZE],
         next_url=next_offset(found, PAGE_SIZE),
-        verdicts=services().history.latest_verdicts({each["id"] for each in found}, reach()),
+        verdicts=services().history.latest_verdicts({each["ledger_id"] for each in found}),
+        states=coverage.STATES,
+        releasable=reach(Right.ADMINISTER).among({each["ledger_id"] for each in found}),
         counts=ledger.counts(),
         organizations=ledger.organizations(),
         may_sync=any(not (s.workspaces or s.projects or s.tags) for s in caller().scopes(Right.ADMINISTER)),
@@ -108,7 +128,7 @@ def withdraw_approval(id: str) -> Response:
 @needs(Right.READ)
 def show_audit() -> Response:
     query = read_typed(dict.fromkeys([*audit.FILTERS, "after"]))
-    found = audit.Audit(services().engine, reach(), query).newest(PAGE_SIZE + 1, event_id(query.get("after")))
+    found = audit.Audit(services().engine, caller(), query).newest(PAGE_SIZE + 1, event_id(query.get("after")))
     return page(
         "audit.html",
         query=query,
@@ -119,8 +139,11 @@ def show_audit() -> Response:
 
 
 def _with_rights(found: list[Json]) -> list[Json]:
-    covers = reach(Right.APPROVE).covers
-    return [
-        each | {"may_withdraw": each["state"] == "open" and covers(each["organization"], each["ledger_id"])}
-        for each in found
-    ]
+    approvable = reach(Right.APPROVE)
+    reached = approvable.among({each["ledger_id"] for each in found})
+
+    def is_reached(approval: Json) -> bool:
+        id = approval["ledger_id"]
+        return id in reached if id else approvable.covers(approval["organization"])
+
+    return [each | {"may_withdraw": each["state"] == "open" and is_reached(each)} for each in found]

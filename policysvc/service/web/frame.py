@@ -18,7 +18,9 @@ _SECTIONS = {
     "workspaces": "Workspaces",
     "approvals": "Approvals",
     "audit": "Audit",
+    "tokens": "Tokens",
 }
+_RIGHTS = {"tokens": Right.ADMINISTER}  # of the sections that reading does not open
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,9 @@ def add_frame() -> dict[str, Frame | None]:
         caller = known_caller()
     except UNAVAILABLE:  # the page that tells of the outage must not need the database
         return {"frame": None}
-    sections = _SECTIONS if caller and caller.may(Right.READ) else {}
+    sections = {
+        path: title for path, title in _SECTIONS.items() if caller and caller.may(_RIGHTS.get(path, Right.READ))
+    }
     frame = Frame(
         caller=caller,
         sections=sections,

@@ -1,7 +1,6 @@
-"""The page that says who holds a name, and its way to release one."""
+"""The pages that say who holds a name, and their way to release names."""
 
 from collections.abc import Mapping
-from functools import cache
 from urllib.parse import urlencode
 
 from flask import Blueprint, Response, flash, request
@@ -11,7 +10,8 @@ from policysvc.redaction.secrets import MASK
 from policysvc.render.summary import counted
 from policysvc.service.access.identity import Right
 from policysvc.service.ledger.entries import FROM_STATE
-from policysvc.service.ledger.operating import FILTERS, Release, release, search
+from policysvc.service.ledger.operating import FILTERS, Release, just_released, owners, release, search
+from policysvc.service.ledger.shared import managed_twice
 from policysvc.service.openapi import validator
 from policysvc.service.web.auth import caller, needs, reach
 from policysvc.service.web.errors import Refusal
@@ -22,8 +22,9 @@ from policysvc.terraform.plan.model import Json
 
 blueprint = Blueprint("names", __name__, url_prefix="/names")
 
-# Without any one of these, a release would take more than the page showed.
-_OF_A_RELEASE = ("organization", "workspace", "name", "type")
+# A field that has lost its value must not widen a release, so a form has exactly one of these sets.
+_OF_A_WORKSPACE = {"organization", "workspace"}
+_FORMS = (_OF_A_WORKSPACE, _OF_A_WORKSPACE | {"name", "type"}, _OF_A_WORKSPACE | {"address", "type"})
 _GONE = "That workspace does not hold this name any more, or is outside your scope. Search for the name again."
 
 
@@ -35,14 +36,27 @@ def show_names() -> Response:
     return page("names.html", query=query, names=found[:PAGE_SIZE], next_url=next_offset(found, PAGE_SIZE))
 
 
+@blueprint.get("/shared")
+@needs(Right.READ)
+def show_shared_names() -> Response:
+    query, is_reached = read_typed({"offset": None}), reach().over_workspaces()
+    with services().engine.connect() as connection:
+        found = managed_twice(connection, is_reached)[read_offset() :]
+    return page("shared_names.html", query=query, names=found[:PAGE_SIZE], next_url=next_offset(found, PAGE_SIZE))
+
+
 @blueprint.get("/release")
 @needs(Right.ADMINISTER)
 def confirm_release() -> Response:
-    target = _release_target(request.args)
-    found = names_to_show(target | {"exact": "true"}, PAGE_SIZE + 1)
-    if not found:
+    target, is_reached = _release_target(request.args), reach().over_workspaces()
+    with services().engine.connect() as connection:
+        owner = next(iter(owners(connection, is_reached, target["organization"], target["workspace"]).values()), None)
+    found = names_to_show(target | {"exact": "true"}, PAGE_SIZE + 1, owner=owner.id) if owner else []
+    is_whole = target.keys() == _OF_A_WORKSPACE
+    if not owner or not (found or is_whole):
         raise Refusal(404, "not_in_ledger", _GONE)
-    return page("release.html", target=target, names=found[:PAGE_SIZE], has_more=len(found) > PAGE_SIZE)
+    shown = {"names": found[:PAGE_SIZE], "has_more": len(found) > PAGE_SIZE}
+    return page("release.html", target=target, owner=owner, is_whole=is_whole, **shown)
 
 
 @blueprint.post("/release")
@@ -51,30 +65,36 @@ def release_name() -> Response:
     fields = _release_target(request.form) | {"reason": request.form.get("reason", "").strip()}
     if not validator("ReleaseRequest").is_valid(fields):
         raise BadInput("A release needs a reason of at most 1,000 characters. Go back and give one.")
-    records = release(services().engine, services().settings.secret, caller(), Release(probably_gone=False, **fields))
+    engine, asked = services().engine, Release(probably_gone=False, **fields)
+    # A browser shows only the answer to the second of two clicks.
+    records = release(engine, services().settings.secret, caller(), asked) or just_released(engine, caller(), asked)
     if not records:
         raise Refusal(404, "not_in_ledger", _GONE)
     flash(f"Released {counted(records[0]['entries'], 'claim')} of {records[0]['workspace']}.")
-    return see_other("names?" + urlencode({key: fields[key] for key in ("name", "organization")}))
+    if "type" not in fields:
+        return see_other("workspaces")
+    listed = ("organization", "name" if "name" in fields else "workspace")
+    return see_other("names?" + urlencode({key: fields[key] for key in listed}))
 
 
-def names_to_show(query: Mapping[str, str], limit: int, offset: int = 0) -> list[Json]:
+def names_to_show(query: Mapping[str, str], limit: int, offset: int = 0, owner: int | None = None) -> list[Json]:
     """Each entry comes with its run's report, if that is kept, and with what would release it, if the caller may."""
     filters = {name: value for name, value in query.items() if name in FILTERS}
-    found = search(services().engine, services().settings.secret, reach(), limit, offset, **filters)
+    found = search(services().engine, services().settings.secret, reach(), limit, offset, owner, **filters)
     reports = services().history.report_keys({entry["run_id"] for entry in found}, reach())
-    administers = cache(reach(Right.ADMINISTER).covers)
+    releasable = reach(Right.ADMINISTER).among({entry["ledger_id"] for entry in found})
     for entry in found:
         organization, ledger_id = entry["organization"], entry["ledger_id"]
         entry["is_from_state"] = entry["run_id"] == FROM_STATE
         entry["report_key"] = reports.get((ledger_id, entry["run_id"]))
-        name = query["name"] if entry["exact"] else entry["name"] != MASK and entry["name"]
-        target = {"organization": organization, "workspace": entry["workspace_id"], "name": name, "type": entry["type"]}
-        entry["release"] = target if name and administers(organization, ledger_id) else None
+        key = "address" if entry["name"] in (MASK, None) else "name"
+        target = {"organization": organization, "workspace": entry["workspace_id"], "type": entry["type"]}
+        entry["release"] = target | {key: entry[key]} if ledger_id in releasable else None
     return found
 
 
 def _release_target(fields: Mapping[str, str]) -> dict[str, str]:
-    if not all(fields.get(name, "").strip() for name in _OF_A_RELEASE):
-        raise BadInput("A release needs an organization, a workspace, a name and a type. Start from the list of names.")
-    return {name: fields[name] for name in _OF_A_RELEASE}
+    target = {name: value for name, value in fields.items() if any(name in form for form in _FORMS)}
+    if target.keys() not in _FORMS or not all(map(str.strip, target.values())):
+        raise BadInput("A release needs a workspace, or one of its names. Start from the list of workspaces or names.")
+    return target

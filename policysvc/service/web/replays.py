@@ -1,6 +1,5 @@
 """`POST /v1/replays`"""
 
-import time
 from contextlib import ExitStack
 
 from flask import Blueprint, Response
@@ -8,12 +7,11 @@ from flask import Blueprint, Response
 from policysvc.model.errors import BadInput
 from policysvc.policy.configuration.config_copy import ConfigCopy
 from policysvc.service.access.audit import Action, record
-from policysvc.service.access.expiry import duration
 from policysvc.service.access.identity import Right
+from policysvc.service.access.period import read_time
 from policysvc.service.policies.job_process import JobProcess
 from policysvc.service.replay.job import Replay
 from policysvc.service.runs.fairness import Overloaded
-from policysvc.service.runs.filters import read_time
 from policysvc.service.web.auth import caller, needs
 from policysvc.service.web.bodies import MAX_POLICIES_BYTES, read_body
 from policysvc.service.web.errors import Refusal
@@ -49,8 +47,6 @@ def replay_runs() -> Response:
 
 
 def _start(since: str) -> float:
-    if (seconds := duration(since)) is not None:
-        return time.time() - seconds
     try:
         return read_time("since", since.strip())
     except BadInput:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 import requests
+import sqlalchemy as sa
 from flask import Flask
 
 from policysvc.service.access.identity import Role
@@ -41,6 +42,7 @@ ROUTES = {
     ("POST", "/v1/check"): (CHECKERS, {"params": WHOSE | {"run": "new"}, "json": plan()}),
     ("POST", "/v1/run-results"): (CHECKERS, {"json": {"run_id": "{run_id}", "status": "discarded"}}),
     **{("GET", path): (READERS, {}) for path in ("/", "/runs", "/names", "/workspaces", "/approvals", "/audit")},
+    ("GET", "/names/shared"): (READERS, {}),
     **{("GET", f"/v1/{path}"): (READERS, {}) for path in ("runs", "ledger/names", "ledger/releases", "approvals")},
     **{("GET", path): (READERS, {}) for path in ("/v1/audit", "/v1/syncs", "/v1/syncs/<id>", "/metrics")},
     ("POST", "/v1/approvals"): (APPROVERS, {"json": {"run_id": "{run_id}"} | REASON}),
@@ -63,7 +65,9 @@ ROUTES = {
         PUBLISHERS | {"replayer"},
         {"json": {"config": "/policysvc.hcl", "files": {"/policysvc.hcl": ""}}},
     ),
-    ("GET", "/v1/tokens"): (ADMINS, {}),
+    **{("GET", path): (ADMINS, {}) for path in ("/v1/tokens", "/tokens/<id>/revoke")},
+    ("GET", "/tokens"): (ADMINS, {"params": {"name": "sender"}}),
+    ("POST", "/tokens/<id>/revoke"): (ADMINS, {}),
     ("POST", "/v1/tokens"): (
         ADMINS,
         {"json": {"name": "{organization}", "role": "admin", "organizations": ["{organization}"]}},
@@ -142,8 +146,11 @@ def tokens(scene):
 
 
 def everything(database):
+    """But for what the service writes in the background."""
+    tables = (table for table in metadata.sorted_tables if table.name != "outbox")
+    columns = {table.name: [each for each in table.c if each.name != "last_used_at"] for table in tables}
     with database.connect() as connection:
-        return {table.name: sorted(map(repr, connection.execute(table.select()))) for table in metadata.sorted_tables}
+        return {name: sorted(map(repr, connection.execute(sa.select(*each)))) for name, each in columns.items()}
 
 
 def test_every_route_is_listed_here(tmp_path):
@@ -253,5 +260,5 @@ def test_right_role_is_served_within_its_scope(scene, tfe, service, route):
         # The scene's change is approved already, and its run is not TFE's.
         is_refused_on_its_merits = route[0] == "POST" and route[1].endswith(("/approvals", "/run"))
         assert response.status_code == 409 if is_refused_on_its_merits else response.ok, (role, response.text)
-        if route[0] == "GET" and route[1] not in OF_ALL_WORKSPACES:
+        if route[0] == "GET" and route[1] not in (*OF_ALL_WORKSPACES, "/names/shared"):
             assert re.search(rf"zz(private|sender)|{own.values['organization']}", response.text), role

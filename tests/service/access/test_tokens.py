@@ -40,7 +40,7 @@ def test_token_expires(team, database):
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"role": "owner"}, "checker, viewer, approver or admin"),
+        ({"role": "owner"}, "publisher or admin"),
         ({"workspaces": []}, "one or more"),
         ({"workspaces": [" "]}, "empty"),
         ({"workspaces": "app"}, "a list"),

@@ -128,7 +128,7 @@ def test_pipeline_that_used_the_new_name_first_is_the_same_workspace(team, a):
     assert team.check(clash("jobs", HOLDS), workspace="shop", run="7").ok
     assert team.approve("7", team.token("approver")).ok
     assert status(run(team, a, "shop", plan(storage("logs", "replace")))) == "passed"
-    assert seen_by(team, "shop") | {"names": 0} == counts(runs=3, approvals=1, events=1)
+    assert seen_by(team, "shop") | {"names": 0} == counts(runs=3, approvals=1, events=2)
     assert {each["workspace_id"] for each in team.listed(LISTS["names"], "names")} == {a}
 
 
@@ -141,7 +141,7 @@ def test_released_workspace_is_not_shown_to_the_next_of_its_name(team, tfe):
     assert team.service.post("/v1/ledger/releases", json=release).ok
     assert seen_by(team, "app") == counts()
     assert team.check(plan(), run="1").ok
-    assert seen_by(team, "app") == counts(runs=1)
+    assert seen_by(team, "app") == counts(runs=1, events=1)
 
 
 def test_token_of_a_project_does_not_reach_a_namesake_in_another(team, tfe):

@@ -9,7 +9,7 @@ from html import unescape
 from policysvc.service.database.tables import run_rules, runs
 from policysvc.service.ledger.events import WorkspaceKey
 from policysvc.service.ledger.naming import find_workspace
-from tests.service.ledger.plans import plan, resource
+from tests.service.ledger.plans import plan, resource, state_with
 from tests.service.pipelines.estate import Estate, buckets
 from tests.support.service import API_TOKEN, wait_until
 
@@ -27,6 +27,13 @@ def words(html):
 def section(html, id):
     found = re.search(rf'<section id="{id}">(.*?)</section>', html, re.DOTALL)
     return found and words(found[1])
+
+
+def sign_in(page, token, path="/"):
+    page.goto(path)
+    page.get_by_label("Token").fill(token)
+    page.get_by_label("Token").press("Enter")
+    page.get_by_role("button", name="Sign out").wait_for()
 
 
 class Site(Estate):
@@ -68,6 +75,15 @@ class Site(Estate):
         assert self.verdict(workspace, run, buckets(*names)) == "passed"
         assert self.finish(run, "applied").ok
         return run
+
+    def load(self, workspace, *names):
+        place = {"organization": self.organization, "workspace": workspace}
+        assert self.service.post("/v1/ledger/states", params=place, data=state_with(*names)).ok
+
+    def sync(self, organization=None):
+        id = self.service.post("/v1/syncs", json={"organization": organization or self.organization}).json()["id"]
+        wait_until(lambda: self.service.get(f"/v1/syncs/{id}").json()["ended_at"], "the sync")
+        return self.service.get(f"/v1/syncs/{id}").json()
 
     def task(self, workspace, document=CLEAN, **options):
         """A run task, up to the end of its delivery."""

@@ -1,3 +1,5 @@
+import time
+
 from tests.service.console.sites import CLASH, section, words
 
 
@@ -31,12 +33,30 @@ def test_rules_are_counted_only_where_they_block(site):
     site.store("run-1", "one", "failed", {"name_collision": True, "required_tags": False})
     site.store("run-2", "two", "failed", {"required_tags": True})
     page = site.page("/")
-    assert section(page, "rules") == (
-        "Blocked by name_collision 2 workspaces required_tags 1 workspace A run that could not be judged 1 workspace"
-    )
+    assert "4 blocked 0 failed, but advisory 1 could not be judged" in section(page, "period")
+    assert "name_collision 2 blocked required_tags 1 blocked" in section(page, "period")
     assert "broken" in section(page, "unjudged")
     assert site.run_ids(status="blocked", rule="required_tags") == ["run-2"]
     assert site.listed("/v1/runs", "runs", run_id="run-1")[0]["blocking_rules"] == ["name_collision"]
+
+
+def test_advisory_tasks_and_deleted_workspaces_are_not_blocked(site):
+    for level in ("advisory", "mandatory"):
+        site.task(level, CLASH, task_result_enforcement_level=level)
+    site.store("run-1", "switched", "failed")
+    site.store("run-2", "switched", "failed", advisory=True)
+    for workspace in ("released", "revived"):
+        site.store(workspace, workspace, "failed", created_at=time.time() - 5)
+        body = {"organization": site.organization, "workspace": workspace, "reason": "Deleted"}
+        assert site.service.post("/v1/ledger/releases", json=body).ok
+    site.store("again", "revived", "failed", created_at=time.time() + 1)
+
+    def workspaces(status):
+        return sorted(run["workspace"] for run in site.listed("/v1/runs", "runs", status=status))
+
+    assert workspaces("blocked") == ["mandatory", "revived"]
+    assert workspaces("advisory") == ["advisory", "switched"]
+    assert workspaces("stopped") == ["mandatory", "released", "revived", "revived", "switched"]
 
 
 def test_a_cut_list_says_so(site):

@@ -4,31 +4,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from policysvc.service.database.ledger_tables import workspaces
-from tests.service.console.sites import CLASH
-from tests.service.pages.browser import shared_window, tab
+from tests.service.console.sites import CLASH, sign_in
 from tests.support.service import wait_until
 
 pytestmark = pytest.mark.parametrize("console", ["sqlite"], indirect=True)
-
-
-@pytest.fixture(scope="module")
-def window(browser, console):
-    service, _ = console
-    with shared_window(browser, base_url=service.url) as context:
-        yield context
-
-
-@pytest.fixture
-def page(window):
-    with tab(window) as page:
-        yield page
-
-
-def sign_in(page, token, path="/"):
-    page.goto(path)
-    page.get_by_label("Token").fill(token)
-    page.get_by_label("Token").press("Enter")
-    page.get_by_role("button", name="Sign out").wait_for()
 
 
 def approve(site, workspace, reason="Agreed with the platform team"):
@@ -141,8 +120,17 @@ def test_every_page_is_accessible_fits_a_phone_and_keeps_text_as_text(page, site
         own = workspaces.update().filter_by(organization=site.organization.lower())
         connection.execute(own.filter_by(name="network").values(sync_problem=f"TFE refused its state. {text}"))
         connection.execute(own.filter_by(name="billing-production").values(synced_at=1772444460, project="Finance"))
+    site.load("one", "twice")
+    site.load("two", "twice")
+    site.token("checker", name=text + site.organization, workspaces=[text])
     sign_in(page, site.token("admin"), "/names")
     release = page.get_by_role("link", name="Release").first.get_attribute("href")
     paths = ["/", "/runs", "/runs?workspace=a", "/names?name=invoices", release, "/workspaces", "/approvals", "/audit"]
+    paths += [
+        "/?since=2020-01-01",
+        "/names/shared",
+        "/tokens",
+        f"/names/release?organization={site.organization}&workspace=network",
+    ]
     for path in [*paths, "/gone"]:
         assert_well_made(page, path)

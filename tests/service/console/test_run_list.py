@@ -53,9 +53,12 @@ def test_a_day_counts_whole_and_a_time_keeps_its_zone(site):
     assert site.run_ids(since=day, until=day) == ["last", "first"]
     assert site.run_ids(until=f"{day}T02:00+02:00") == ["before"]
     assert site.run_ids(since=f"{day} 23:59 UTC") == ["after", "last"]
+    assert (site.run_ids(since="1d"), len(site.run_ids(since="5d", until="24h"))) == ([], 4)
 
 
-@pytest.mark.parametrize("query", ["since=yesterday", "delivery=lost", "q=a%00", "workspaec=a", "limit=0"])
+@pytest.mark.parametrize(
+    "query", ["since=yesterday", "since=1d&until=2d", "delivery=lost", "q=a%00", "workspaec=a", "limit=0"]
+)
 def test_a_bad_filter_is_named(site, query):
     response = site.service.get(f"/v1/runs?{query}")
     assert response.status_code == 400

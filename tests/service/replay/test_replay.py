@@ -128,7 +128,7 @@ def test_ledgers_answer_is_that_of_the_time_and_nothing_changes(author, database
 
     def ledger():
         with database.connect() as connection:
-            tables = (table for table in metadata.sorted_tables if table.name != "audit")
+            tables = (table for table in metadata.sorted_tables if table.name not in ("audit", "outbox", "tokens"))
             return [sorted(map(repr, connection.execute(table.select()))) for table in tables]
 
     before, calls = ledger(), len(author.tfe.api.requests)
