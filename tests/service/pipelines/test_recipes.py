@@ -165,12 +165,15 @@ def test_terragrunt_units_are_judged_together_with_their_source(estate, runner, 
     environment["PATH"] += f"{os.pathsep}{program('terragrunt').parent}"
 
     def run(script, folder=live):
-        command = ["bash", "-ec", script]
+        command = ["bash", "-c", script]
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
         return done.returncode, done.stdout + done.stderr
 
     code, log = run(recipe)
     assert (code, log.count("FAIL name_taken"), log.count("/bucket/main.tf:1")) == (1, 2, 2), log
+    (live / "app/terragrunt.hcl").write_text(UNIT % "$${var.undeclared}")
+    code, log = run(recipe)
+    assert (code, "Passed" in log, list(live.glob(".plans/app/*"))) == (2, False, []), log
     (live / "app/terragrunt.hcl").write_text(UNIT % "assets")
     code, log = run(recipe + 'terragrunt run --all --non-interactive --out-dir "$PWD/.plans" -- apply')
     assert (code, "All 2 plans passed." in log, "UNCHECKED" in log) == (0, True, False), log
