@@ -3,16 +3,19 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from policysvc.cli import remote
+from policysvc.model.errors import BadInput
 from policysvc.render.terminal import one_line, plain
 
 _ANSWER_SECONDS = 700  # longer than the service lets the tests take
 _TESTS_FAILED = 1
+_LINK, _SUBMODULE = "120000", "160000"  # modes in git's index
 
 
 @click.command("publish")
@@ -53,27 +56,56 @@ def command(config: Path | None, commit: str | None, revision: str | None, stage
 def _files_and_commit(config: Path, commit: str | None) -> dict[str, Any]:
     from policysvc.policy.configuration.config_copy import ConfigCopy
     from policysvc.policy.configuration.config_file import read_config
+    from policysvc.tools.authoring.files import DEFAULT_FOLDER
     from policysvc.tools.authoring.testing.suite import files_of_tests
 
     folders = read_config(config).folders
+    for folder in folders:
+        _require_checked_out(folder)
     copy = ConfigCopy.of(config, (file for folder in folders for file in files_of_tests(folder)))
     sent = {Path(name).resolve() for name in copy.files if not name.endswith("/")}
+    usual = config.parent / DEFAULT_FOLDER  # `policysvc new` writes there, and `policysvc test` looks there
+    if (rules := {file.resolve() for file in usual.rglob("*.rego")}) and rules.isdisjoint(sent):
+        click.echo(one_line(f"warning: the rules in {usual} are left out, since no policy_set names it."), err=True)
     commit = (commit or "").strip() or _head(config, folders, sent)
     return vars(copy) | ({"commit": commit} if commit else {})
 
 
+def _git(folder: Path, *arguments: str | Path) -> str:
+    command = ["git", "-C", folder, "--literal-pathspecs", *arguments]
+    return subprocess.run(command, capture_output=True, check=True, text=True, errors="replace").stdout
+
+
+def _require_checked_out(folder: Path) -> None:
+    """git calls such a checkout clean, and the rules that it lacks would go without a word."""
+    try:
+        entries = _git(folder, "ls-files", "-z", "--stage").split("\0")[:-1]
+    except (OSError, subprocess.CalledProcessError):  # not in a repository
+        return
+    for entry in entries:
+        name = Path(entry.partition("\t")[2])
+        path = folder / name
+        if any(part.startswith(".") for part in name.parts):
+            continue
+        if entry.startswith(_SUBMODULE) and path.is_dir() and not any(path.iterdir()):
+            raise BadInput(f"The submodule {path} is not checked out. Run `git submodule update --init --recursive`.")
+        if entry.startswith(_LINK) and path.is_file() and not path.is_symlink():
+            raise BadInput(f"{path} is a link in git, but a plain file here. Clone with `-c core.symlinks=true`.")
+        if entry.startswith(_SUBMODULE) and (path / ".git").exists():
+            _require_checked_out(path)
+
+
 def _head(config: Path, folders: list[Path], sent: set[Path]) -> str | None:
     """The commit that is checked out, with `-dirty` if what is sent may differ from it."""
-
-    def git(*arguments: str | Path) -> str:
-        command = ["git", "-C", config.parent, "--literal-pathspecs", *arguments]
-        return subprocess.run(command, capture_output=True, check=True, text=True, errors="replace").stdout
-
+    git = partial(_git, config.parent)
     try:
         head = git("rev-parse", "--verify", "HEAD").strip()
     except (OSError, subprocess.CalledProcessError):
         return None
-    paths = [path.absolute() for path in (config, *folders)]
+    # git takes a link for a file, so it is asked about both the links and what they lead to.
+    real = [folder.resolve() for folder in folders]
+    paths = [*real, *(each.parent.resolve() / each.name for each in (config, *folders) if each.is_symlink())]
+    paths += [file for file in sent if not any(map(file.is_relative_to, real))]
     try:
         names = git("ls-files", "-z", "--recurse-submodules", *paths).split("\0")
         tracked = {(config.parent / name).resolve() for name in names}

@@ -31,5 +31,6 @@ def command(file: Path | None, revoke_only: bool) -> None:
     click.echo(
         f"Revoked {counted(ended['tokens'], 'token')}, ended {counted(ended['sign_ins'], 'sign-in')} and withdrew "
         f"{counted(ended['approvals'], 'approval')}. Start the service with the secret that it had at the time of "
-        "the backup, create new tokens and sync each organization."
+        "the backup, create new tokens and sync each organization. If you publish your policies, publish them "
+        "again: the backup's are in force until then."
     )

@@ -155,6 +155,7 @@ def test_restore_ends_what_it_would_revive(engine, database_url, tmp_path):
         run(database_url, "backup", tmp_path / "backup")
     result = run(database_url, "restore", tmp_path / "backup" if engine.dialect.name == "sqlite" else "--revoke-only")
     assert "Revoked 1 token, ended 1 sign-in and withdrew 2 approvals" in result.output
+    assert "publish them again" in result.output
     assert (Tokens(engine).identify(secret_digest(token)), SignIns(engine).find(key)) == (None, None)
     with engine.connect() as connection:
         assert list(connection.scalars(sa.select(STATE).order_by(approvals.c.id))) == ["withdrawn"] * 2 + ["spent"]

@@ -6,23 +6,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from policysvc.model.errors import BadInput
+from policysvc.model.errors import BadInput, PolicyError
 from policysvc.policy.configuration.config import Config
 from policysvc.policy.configuration.config_file import beneath, read_config
 from policysvc.policy.configuration.snapshot import loaded_files
-from policysvc.policy.sets.files import read_text
+from policysvc.policy.sets.files import list_files
 
 
 @dataclass(frozen=True)
 class ConfigCopy:
     config: str  # the path of policysvc.hcl among the files
-    files: Mapping[str, str]  # texts by path; a path that ends with a slash is a folder
+    files: Mapping[str, str]  # texts by path, with surrogates for bytes that are not UTF-8; a folder ends with /
 
     @classmethod
     def of(cls, config: Path, more_files: Iterable[Path] = ()) -> Self:
         settings = read_config(config)
-        files = [config, *loaded_files(settings), *more_files]
-        texts = {_absolute(file): read_text(Path(), str(file)) for file in files}
+        for entry in (folder / file for folder in settings.folders for file in list_files(folder)):
+            if not entry.exists():  # it may stand for a folder of rules
+                raise PolicyError(f"{entry} is a link that leads nowhere. Check out its target, or remove it.")
+        texts = {_absolute(file): _content(file) for file in (config, *loaded_files(settings), *more_files)}
         return cls(_absolute(config), texts | {f"{_absolute(folder)}/": "" for folder in settings.folders})
 
     def without(self, paths: Iterable[str]) -> Self:
@@ -42,7 +44,7 @@ class ConfigCopy:
                     file.mkdir(parents=True, exist_ok=True)
                 else:
                     file.parent.mkdir(parents=True, exist_ok=True)
-                    file.write_text(text, encoding="utf-8")
+                    file.write_bytes(text.encode(errors="surrogateescape"))
             except (OSError, ValueError):
                 raise BadInput(
                     f"The file {path[:200]!r} cannot be written. Check its path, and that it is text."
@@ -51,6 +53,14 @@ class ConfigCopy:
 
 def read_unpacked(root: Path, config: str) -> Config:
     return read_config(beneath(root, config), root)
+
+
+def _content(file: Path) -> str:
+    """Byte for byte, so that the copy loads as the original does."""
+    try:
+        return file.read_bytes().decode(errors="surrogateescape")
+    except OSError as error:
+        raise PolicyError(f"{file} cannot be read ({error.strerror}). Fix it, or remove it.") from None
 
 
 def _absolute(path: Path) -> str:

@@ -11,7 +11,9 @@ from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.sets.files import list_files
 
 # A log or a database in a policy folder would never settle.
-_LOADED_SUFFIXES = (".rego", ".json", ".yaml", ".yml", ".hcl", ".tsv", ".toml")
+DATA_SUFFIXES = (".json", ".yaml", ".yml")
+_SET_ENDINGS = (".rego", "policies.hcl", *DATA_SUFFIXES)
+_FACT_SUFFIXES = (".tsv", ".toml")
 
 
 class FileState(NamedTuple):
@@ -46,5 +48,6 @@ def _files(config: Path) -> Iterator[Path]:
 
 def loaded_files(settings: Config) -> Iterator[Path]:
     """The files that loading may read in the folders that the configuration names."""
-    for folder in settings.folders:
-        yield from (folder / file for file in list_files(folder) if file.endswith(_LOADED_SUFFIXES))
+    of_sets = [folder for each in settings.policy_sets for folder in (each.path, *each.libraries)]
+    for folders, endings in ((of_sets, _SET_ENDINGS), (settings.cloud_facts, _FACT_SUFFIXES)):
+        yield from (folder / file for folder in folders for file in list_files(folder) if file.endswith(endings))

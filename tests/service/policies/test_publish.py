@@ -138,15 +138,87 @@ def test_fixtures_are_run_and_not_stored(service, tmp_path):
     config = tmp_path / "policysvc.hcl"
     config.write_bytes(f'\ufeffcloud_facts = ["{tmp_path}/facts"]\n{CONFIG}'.replace("\n", "\r\n").encode())
     assert publish(service, config)["tests_passed"] == 4
-    with open_database(service.settings["database_url"]).connect() as connection:
-        stored = connection.scalar(sa.select(revisions.c.content).order_by(revisions.c.number.desc()))
-    names = {name.rpartition("/")[2] for name in json.loads(zlib.decompress(stored))["files"]}
-    assert names == {"", "policysvc.hcl", "allowed_regions.rego", "name_scopes.tsv"}
+    assert stored_names(service) == {"policysvc.hcl", "allowed_regions.rego", "name_scopes.tsv"}
     assert "allowed_regions" in {rule["name"] for rule in report(service)["rules"]}
 
     [expected] = tmp_path.rglob("expected.json")
     expected.write_text(expected.read_text().replace("us-west-2", "us-west-1"))
     assert cli(service, "publish", "--config", config).exit_code == 1
+
+
+def stored_names(service):
+    with open_database(service.settings["database_url"]).connect() as connection:
+        stored = connection.scalar(sa.select(revisions.c.content).order_by(revisions.c.number.desc()))
+    return {name.rpartition("/")[2] for name in json.loads(zlib.decompress(stored))["files"]} - {""}
+
+
+@pytest.mark.parametrize("manifest", [{}, {"policies.json": '{"policy": {"p": {"query": "data.main.deny"}}}'}])
+def test_files_that_no_rule_reads_are_not_stored(service, tmp_path, manifest):
+    rule = 'package main\n\ndeny contains concat(" ", [data.top, data.lists.inner]) if input\n'
+    needed = {"policysvc.hcl": 'policy_set "here" {\n  path = "."\n}\n', "main.rego": rule, **manifest}
+    needed |= {"top.yaml": "top: one\n", "lists/inner.json": '{"inner": "two"}'}
+    stray = {"tfplan.json": PLAN.decode(), "key.json": '{"key": "x"}', "terragrunt.hcl": "", "chart/a.yaml": "{{ a"}
+    write(tmp_path, needed | stray)
+    published = publish(service, tmp_path / "policysvc.hcl")
+    assert stored_names(service) == {name.rpartition("/")[2] for name in needed}
+    assert (messages(service), report(service)["revision"]) == (["one two"], published["id"])
+
+
+def test_files_need_be_text_only_where_a_check_needs_that(service, tmp_path):
+    folder = shutil.copytree(ROOT / "examples/policies", tmp_path / "sets/platform")
+    write(tmp_path, {"policysvc.hcl": CONFIG})
+    [expected] = folder.rglob("expected.json")
+    write(expected.parent, {"src/empty.tf": ""})
+    (expected.parent / "src/lambda.zip").write_bytes(bytes(range(256)))
+    (folder / "plan.json").write_text(PLAN.decode(), encoding="utf-16")
+    assert publish(service, tmp_path / "policysvc.hcl")["tests_passed"] == 4
+    (folder / "more.rego").write_text("package more\n", encoding="utf-16")
+    assert "more.rego is not UTF-8" in cli(service, "publish", "--config", tmp_path / "policysvc.hcl").output
+
+
+@pytest.mark.parametrize("cause", ["leads nowhere", "a plain file here", "is not checked out"])
+def test_a_checkout_that_lacks_rules_is_refused(service, tmp_path, cause):
+    shared = write(tmp_path / "shared", {"more.rego": 'package more\n\ndeny contains "shared" if input\n'})
+    config, place = denying(tmp_path / "ours", "own"), tmp_path / "ours/sets/platform/shared"
+    commit_all(shared)
+    if cause == "is not checked out":
+        git(tmp_path, "clone", shared, place)
+    else:
+        place.symlink_to(shared)
+    commit_all(config.parent)
+    publish(service, config)
+
+    if cause == "is not checked out":
+        shutil.rmtree(place)
+        place.mkdir()
+    elif cause == "a plain file here":
+        place.unlink()
+        git(config.parent, "-c", "core.symlinks=false", "checkout", ".")
+    else:
+        shutil.rmtree(shared)
+    result = cli(service, "publish", "--config", config)
+    assert (result.exit_code, cause in result.output, sorted(messages(service))) == (2, True, ["own", "shared"])
+
+
+@pytest.mark.parametrize(("link", "target"), [("sets/platform", "../real"), ("sets/platform/more", "../../real")])
+def test_a_link_inside_the_repository_is_dirty_only_if_its_files_are(service, tmp_path, link, target):
+    write(tmp_path, {"policysvc.hcl": CONFIG, "real/main.rego": 'package main\n\ndeny contains "linked" if input\n'})
+    (tmp_path / link).parent.mkdir(parents=True)
+    (tmp_path / link).symlink_to(target)
+    head = commit_all(tmp_path)
+    assert publish(service, tmp_path / "policysvc.hcl")["commit"] == head
+    write(tmp_path, {"real/main.rego": 'package main\n\ndeny contains "edited" if input\n'})
+    assert publish(service, tmp_path / "policysvc.hcl")["commit"] == f"{head}-dirty"
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_new_rules_that_the_configuration_does_not_name_get_a_warning(service, tmp_path, is_named):
+    CliRunner().invoke(main, ["new", "my_rule", "--dir", str(tmp_path / "policies")])
+    write(
+        tmp_path, {"policysvc.hcl": CONFIG.replace("sets/platform", "policies") if is_named else "full_input = false"}
+    )
+    result = cli(service, "publish", "--config", tmp_path / "policysvc.hcl")
+    assert (result.exit_code, "are left out" in result.output) == (0, not is_named)
 
 
 def test_going_back_is_one_command(service, tmp_path):
