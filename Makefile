@@ -28,8 +28,7 @@ lint: .venv/.dev-installed
 	"$$($(BIN)/python -m tests.support.programs regal)" lint policies
 
 benchmark: .venv/.dev-installed
-	$(BIN)/python -m benchmarks.busy
-	$(BIN)/python -m benchmarks.compare
+	$(BIN)/python -m benchmarks.peers
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

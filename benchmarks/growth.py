@@ -5,13 +5,12 @@ python -m benchmarks.growth [--only WORD]
 
 import argparse
 import json
-import resource
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.measure import Work, command, peak_mib, prepare
+from benchmarks.measure import command, cpu_seconds, peak_mib, prepare
 from benchmarks.plans import grown_plan
 from policysvc.model.limits import MIB
 from tests.service.ledger.plans import plan, queue
@@ -131,14 +130,7 @@ def check(files: Files, rounds: int) -> Used:
         given = [word for pair in options.items() if pair[1].exists() for word in pair]
         run = command(*POLICYSVC, "check", folder / "plan.json", *given, statuses=(0, 1, 2))
         is_refused = not run()
-        return Used(min(_cpu_seconds(run) for _ in range(rounds)), peak_mib(run), is_refused)
-
-
-def _cpu_seconds(work: Work) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    work()
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return Used(min(cpu_seconds(run) for _ in range(rounds)), peak_mib(run), is_refused)
 
 
 def main() -> None:

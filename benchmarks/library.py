@@ -7,8 +7,7 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks.compare import POLICYSVC
-from benchmarks.measure import command, conftest_messages, median_seconds, prepare
+from benchmarks.measure import POLICYSVC, command, conftest_messages, median_seconds, prepare
 from tests.support.programs import program
 
 

@@ -2,12 +2,15 @@
 
 import compileall
 import json
+import resource
 import statistics
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -15,6 +18,7 @@ from tests.support.paths import ROOT
 from tests.support.programs import put_on_path
 
 MIB = 1024 * 1024
+POLICYSVC = Path(sys.executable).with_name("policysvc")
 Work = Callable[[], object]
 
 
@@ -38,6 +42,13 @@ def median_seconds(contenders: Mapping[str, Work], rounds: int) -> dict[str, flo
             work()
             times[name].append(time.perf_counter() - start)
     return {name: statistics.median(found) for name, found in times.items()}
+
+
+def cpu_seconds(work: Work) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    work()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def peak_mib(work: Work, root: int | None = None) -> float:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import partial, wraps
@@ -146,11 +146,11 @@ def format_option(choices: Sequence[str]) -> Callable[[Command], Command]:
 
 
 @contextmanager
-def running_opa(sets: "Iterable[PolicySet]", plan_file: Path | None = None) -> "Iterator[Opa]":
+def running_opa(active: "Mapping[PolicySet, Collection[str]]", plan_file: Path | None = None) -> "Iterator[Opa]":
     """Enter this early: OPA compiles the sets while the caller imports and reads."""
     from policysvc.policy.opa.client import Opa
 
-    bundles = [bundle for policies in sets for bundle in policies.bundles]
+    bundles = [bundle for policies, rules in active.items() for bundle in policies.bundles_of(rules)]
     is_small = plan_file is not None and plan_file.is_file() and plan_file.stat().st_size < _SMALL_PLAN_BYTES
     with closing(Opa.from_environment(Limits.from_environment(), lambda: bundles, for_small_input=is_small)) as opa:
         yield opa

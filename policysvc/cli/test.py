@@ -45,9 +45,8 @@ def command(
         raise click.UsageError("--watch goes with neither --update nor --format junit.")
     if only and min_coverage:
         raise click.UsageError("--min-coverage needs all the tests, so it does not go with --run.")
-    from policysvc.policy.sets.builtin import builtin_set
 
-    with options.running_opa([builtin_set()]) as opa:
+    with options.running_opa({}) as opa:
         from policysvc.policy.configuration.config import Config
         from policysvc.policy.configuration.config_file import read_config
         from policysvc.tools.authoring.testing import render

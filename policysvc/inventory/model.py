@@ -102,10 +102,10 @@ class Resource:
     parent_account: Fact | None = None  # set if it lands there, whichever account its provider works in
     # Where the existing object lives, if its provider has since been pointed elsewhere.
     left_behind_in: str | None = None
+    leaves_state: bool = field(init=False)
 
-    @property
-    def leaves_state(self) -> bool:
-        return self.action in ("delete", "forget")
+    def __post_init__(self) -> None:
+        self.leaves_state = self.action in ("delete", "forget")
 
     def has(self, attribute: str) -> bool:
         """Whether its type has the attribute, set or not."""

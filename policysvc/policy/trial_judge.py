@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from policysvc.edits.trials import Objection
 from policysvc.inventory.model import Resource
-from policysvc.model.report import Level
 from policysvc.policy.findings import remedies_in
 from policysvc.policy.input import policy_input
 from policysvc.policy.opa.client import Opa
@@ -19,9 +18,9 @@ def judge_supposing(
     opa: Opa, subject: Subject, resources: Sequence[Resource], change: Callable[[Json], Json]
 ) -> list[Objection]:
     """By the rules that are on by default, whatever is configured: advice must break nothing."""
-    [dialect] = builtin_set(users_region_codes(subject.facts)).dialects
+    dialect = builtin_set(users_region_codes(subject.facts)).dialects[0]
     assert isinstance(dialect, NativeDialect)
-    rules = [rule for rule in dialect.rules if rule.level is not Level.OFF]
+    rules = dialect.rules
     names = tuple(rule.name for rule in rules)
     document = change(policy_input(subject, dialect.fields_read(names), resources, keys=()))
     results = dialect.program.evaluate(opa, document, names)

@@ -1,6 +1,7 @@
 """The secrets that a plan shows by itself."""
 
 from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from typing import Any
 
 from policysvc.redaction.forms import URL_PASSWORD, WHOLE_WORD_BELOW, texts_in
@@ -81,11 +82,15 @@ def named_secrets(plan: Plan, names_of: NamesOfCloud) -> set[str]:
     names = names_of("*")
     named: list[Any] = []
     in_urls: set[str] = set()
+    harmless: set[str] = set()  # keys, most of which recur in every resource of a type
     pending: list[Any] = [plan.document]
     for node in pending:
         if type(node) is dict:
             pending += filter(None, node.values())
-            for value in map(node.get, filter(names.has, node)):
+            if harmless.issuperset(node):
+                continue
+            harmless.update(filterfalse(names.has, node))
+            for value in map(node.get, node.keys() - harmless):
                 # A variable, or an argument in the configuration, wraps its value.
                 named += (constant(value), value.get("value"), value.get("default")) if type(value) is dict else [value]
         elif type(node) is list:

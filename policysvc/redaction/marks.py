@@ -6,6 +6,8 @@ from typing import Any
 
 def has_mark(marks: Any) -> bool:
     """Most trees of marks only mirror a value's lists and maps, and cover nothing."""
+    if not marks:
+        return False
     pending = [marks]
     for mark in pending:
         if mark is True:
@@ -49,6 +51,8 @@ def unmarked_texts(value: Any, marks: Any) -> Iterator[str]:
 
 def is_marked_at(marks: Any, path: str) -> bool:
     """Whether the value at a dotted path is marked, lies in one that is, or holds one."""
+    if not marks or (type(marks) is dict and not marks.get(path.partition(".")[0])):  # by far the commonest case
+        return False
     for step in path.split("."):
         items = _listed(marks)
         if True in items:

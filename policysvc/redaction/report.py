@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # Every other field is masked, so a new one is too. These come from Terraform's addresses, the operator's files or a
 # hash, where a mask would only tell what the secret is. A patch cannot be masked: it is shown whole or not at all.
-_UNMASKED = {"address", "addresses", "location", "fix_location", "id", "cause", "revision"}
+_UNMASKED = {"address", "addresses", "location", "fix_location", "id", "cause", "revision", "commit"}
 _UNMASKED |= {"rule", "rules", "docs", "waivers", "not_covered", "preflight", "changes", "patch", "source_line"}
 _HEADER = re.compile(r'(?:"?[\w-]+"?[ \t]*)++[=:]?[ \t]*\[?\{?')
 

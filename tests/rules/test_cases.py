@@ -1,11 +1,14 @@
 """Every labelled plan gives its findings and regions, and nothing else."""
 
+import math
 from dataclasses import replace
 
 import pytest
 
 from policysvc.model.run import Run
+from policysvc.policy import distinct
 from policysvc.policy.sets.builtin import builtin_set
+from policysvc.terraform.source import memo
 from tests.support.cases import NAMES, check_document, labels, pairs, plan_document, source_of
 
 
@@ -44,9 +47,33 @@ def test_findings_and_regions_are_as_labelled(checked, case, with_source):
         assert regions[address] in ({truth} if with_source else {truth, None}), address
 
 
-def test_narrowing_and_pruning_change_nothing(opa, checked):
-    subject = checked.subject
-    assert builtin_set().judge(opa, subject) == builtin_set().judge(opa, replace(subject, full_input=True))
+# So strict that most plans have resources that pass, fail and cannot be judged.
+GUARDRAILS = {
+    "allowed_regions": {"regions": ["us-east-*", "westeurope", "europe-*"]},
+    "allowed_accounts": {"accounts": ["111111111111"]},
+    "required_tags": {"tags": ["Name"]},
+    "naming_convention": {"patterns": {" AWS_s*": "[a-z-]+", "*_group": ".*{region}.*", "google_*_*": "[a-m].*"}},
+    "prevent_destroy": {"types": ["aws_*"]},
+    "prohibited_types": {"resources": ["*_role"], "data_sources": ["aws_*"], "provisioners": ["*"]},
+    "allowed_providers": {"sources": ["hashicorp/aws"]},
+    "allowed_modules": {"sources": ["acme/*"]},
+}
+
+
+def test_narrowing_pruning_and_judging_distinct_inputs_change_nothing(opa, checked, monkeypatch):
+    monkeypatch.setattr(distinct, "MIN_RESOURCES", 0)
+    subject, whole = (replace(checked.subject, parameters=GUARDRAILS, full_input=each) for each in (False, True))
+    subject.inventory = whole.inventory = checked.subject.inventory
+    assert builtin_set().judge(opa, subject) == builtin_set().judge(opa, whole)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_remembering_collections_changes_nothing(remembering_opa, name, monkeypatch):
+    def report(large):
+        monkeypatch.setattr(memo, "LARGE", large)
+        return check_document(remembering_opa, plan_document(name), source_of(name)).report
+
+    assert report(large=1) == report(large=math.inf)
 
 
 def test_a_local_module_is_found_when_its_source_has_a_variable(opa):

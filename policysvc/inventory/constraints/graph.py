@@ -1,7 +1,7 @@
 """A plan's placement constraints: by owner, by end, and those that a rule needs to look at."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from policysvc.inventory.clouds.constraint_rows import ConstraintRow, Need
 from policysvc.inventory.clouds.facts import CloudFacts
@@ -11,7 +11,7 @@ from policysvc.inventory.constraints.lookups import lookups_by_id
 from policysvc.inventory.constraints.model import Constraint
 from policysvc.inventory.constraints.places import Places, may_differ
 from policysvc.inventory.grouping import grouped
-from policysvc.inventory.model import NO_FACT, Resource
+from policysvc.inventory.model import NO_FACT, Fact, Resource
 from policysvc.inventory.modules import ResourceBlock
 from policysvc.inventory.values.references import References
 
@@ -23,6 +23,8 @@ class Constraints:
         self._facts = facts
         self.ends = Ends(references, places, facts)
         self._rows: dict[ResourceBlock, list[ConstraintRow]] = {}
+        self._may_leave = cache(self._find_may_leave)
+        self._attributes = cache(lambda kind: [(row, row.attribute) for row in facts.constraints.binding(kind)])
 
     def of(self, resource: Resource) -> list[Constraint]:
         """Those that its type and its arguments make, whether or not they hold."""
@@ -77,10 +79,10 @@ class Constraints:
             return True
         if len(self._places.of_block(row.part, None)) < 2 and not self._places.has_global:
             return False
-        home = self._places.of_referrer(row.part, resource)
-        return self._places.has_global or any(
-            may_differ(home, each) for each in self._places.of_types(row.part, row.targets)
-        )
+        return self._places.has_global or self._may_leave(self._places.of_referrer(row.part, resource), row)
+
+    def _find_may_leave(self, home: Fact, row: ConstraintRow) -> bool:
+        return any(may_differ(home, each) for each in self._places.of_types(row.part, row.targets))
 
     def _made_by(self, resource: Resource, rows: Sequence[ConstraintRow]) -> list[Constraint]:
         if not resource.managed:
@@ -92,8 +94,8 @@ class Constraints:
         """Most rows are for every type of a cloud, and a type has few of their attributes."""
         if block not in self._rows:
             sample = self._places.instances[block][0]
-            rows = self._facts.constraints.binding(sample.type) if sample.managed else ()
-            self._rows[block] = [row for row in rows if not row.attribute or _may_set(sample, row.attribute)]
+            rows = self._attributes(sample.type) if sample.managed else ()
+            self._rows[block] = [row for row, attribute in rows if not attribute or _may_set(sample, attribute)]
         return self._rows[block]
 
     @cached_property

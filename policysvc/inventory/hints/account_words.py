@@ -19,6 +19,8 @@ from policysvc.inventory.values.references import References
 class AccountWords:
     """A place is an account's id or, where that is not known, the address of a provider configuration."""
 
+    reads_names = False  # a name in the cloud says whom a thing is for as often as where it is
+
     def __init__(
         self, providers: Sequence[Provider], names: AccountNames, references: References, facts: CloudFacts
     ) -> None:
@@ -43,9 +45,11 @@ class AccountWords:
         sets_account = cloud_named(resource.cloud).account_attribute in resource.block.expressions
         return bool(self._aliases) and not sets_account and not resource.provider.candidates
 
+    def may_read(self, cloud: str, where: str, text: str) -> bool:
+        return self._in_text(cloud, where, text) is not None
+
     def read(self, resource: Resource, where: str, text: str) -> Mention | None:
-        """Only addresses are read: a name in the cloud says whom a thing is for as often as where it is."""
-        mention = None if where in ("zone", "name") else self._in_text(resource.cloud, where, text)
+        mention = None if where == "zone" else self._in_text(resource.cloud, where, text)
         if mention is None or not self.is_stage(mention):
             return mention
         is_other_stage = self.is_other_stage(resource, mention)

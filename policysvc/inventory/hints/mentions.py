@@ -44,6 +44,8 @@ class Mention(NamedTuple):
 class Part(Protocol):
     """The vocabulary of one part of a target: region or account."""
 
+    reads_names: bool
+
     def place_of(self, resource: Resource) -> str | None: ...
 
     def is_placed_on_purpose(self, resource: Resource) -> bool:
@@ -51,6 +53,9 @@ class Part(Protocol):
 
     def speaks_for(self, resource: Resource) -> bool:
         """Whether words in its name and address can say where it is."""
+
+    def may_read(self, cloud: str, where: str, text: str) -> bool:
+        """False if the text suggests no place, whichever resource has it."""
 
     def read(self, resource: Resource, where: str, text: str) -> Mention | None: ...
 
@@ -62,6 +67,7 @@ class Mentions:
         self._names = names
         self._facts = facts
         self.of = cache(self._find)
+        self._module_texts = cache(self._find_module_texts)
 
     def is_astray(self, resource: Resource, mention: Mention) -> bool:
         place = self.part.place_of(resource)
@@ -87,8 +93,8 @@ class Mentions:
             return []
         found = [self.part.read(resource, "zone", zone) for zone in _zones(resource)]
         if self.part.speaks_for(resource):
-            texts = {"label": resource.label, "name": self.name_of(resource), "key": resource.key}
-            for where, text in texts.items():
+            name = self.name_of(resource) if self.part.reads_names else None
+            for where, text in (("label", resource.label), ("name", name), ("key", resource.key)):
                 mention = self.part.read(resource, where, text) if isinstance(text, str) else None
                 # One label cannot be true of a block that calls of its module put in different places.
                 if mention and not (where == "label" and _block_in_source(resource) in self._in_several_places):
@@ -99,16 +105,25 @@ class Mentions:
 
     def _of_modules(self, resource: Resource) -> Iterator[Mention]:
         """The words of the modules around it, from the innermost outwards, as far as the first sure one."""
-        for module in resource.module.lineage()[:-1]:
-            for where, text in (("module key", module.key), ("module", module.call.name)):
-                if isinstance(text, str) and (mention := self.part.read(resource, where, text)):
-                    yield mention._replace(module=module)
-                    if mention.confidence is Confidence.SURE:
-                        return
+        for module, where, text in self._module_texts(resource.module, resource.cloud):
+            if mention := self.part.read(resource, where, text):
+                yield mention._replace(module=module)
+                if mention.confidence is Confidence.SURE:
+                    return
+
+    def _find_module_texts(self, innermost: Module, cloud: str) -> list[tuple[Module, str, str]]:
+        return [
+            (module, where, text)
+            for module in innermost.lineage()[:-1]
+            for where, text in (("module key", module.key), ("module", module.call.name))
+            if isinstance(text, str) and self.part.may_read(cloud, where, text)
+        ]
 
     def _without_overruled(self, resource: Resource, mentions: list[Mention]) -> list[Mention]:
         """A word that the author wrote, and that is true of the resource, overrules any but a sure one."""
         astray = [each for each in mentions if self.is_astray(resource, each)]
+        if not astray:
+            return mentions
         has_true_word = any(each.where not in ("name", "zone") for each in mentions if each not in astray)
 
         def is_overruled(mention: Mention) -> bool:
@@ -148,5 +163,5 @@ def _block_in_source(resource: Resource) -> Hashable:
 
 
 def _zones(resource: Resource) -> list[str]:
-    present = (each for each in ("availability_zone", "availability_zones") if each in resource.values)
-    return [zone for attribute in present for zone in values_at(resource.values, attribute) if isinstance(zone, str)]
+    zones = values_at(resource.values, "availability_zone") + values_at(resource.values, "availability_zones")
+    return zones and [zone for zone in zones if isinstance(zone, str)]

@@ -20,10 +20,13 @@ OWN_PLACE = ("region", "location", "zone")
 
 
 class RegionWords:
+    reads_names = True
+
     def __init__(self, resources: Sequence[Resource], providers: Sequence[Provider], facts: CloudFacts) -> None:
         self._facts = facts
         self._words = facts.place_words
         self._aliases = [each for each in providers if each.alias and each.region.value]
+        self._idle_aliases = {each.alias for each in self._aliases if each.used is False}
         self._in_use: dict[str, set[str]] = defaultdict(set)
         for thing in (thing for things in (resources, providers) for thing in things):
             self._in_use[thing.cloud].update([thing.region.value] if thing.region.value else [])
@@ -34,6 +37,7 @@ class RegionWords:
             for place in self._vocabularies[provider.cloud].places_in(provider.alias or "")
         }
         self._in_text = cache(self._find_in_text)
+        self._places_in = cache(self._find_places)
 
     def place_of(self, resource: Resource) -> str | None:
         return resource.region.value
@@ -54,13 +58,21 @@ class RegionWords:
         if where == "zone":
             region = region_of_zone(text) if resource.regional else None
             return Mention(where, text, frozenset({region})) if region else None
+        if not self.may_read(resource.cloud, where, text):
+            return None
         mention = self._in_text(resource.cloud, resource.type, where, text)
         return mention and self._if_comparable(mention, resource)
 
-    def _find_in_text(self, cloud: str, kind: str, where: str, text: str) -> Mention | None:
+    def may_read(self, cloud: str, where: str, text: str) -> bool:
+        return bool(self._places_in(cloud, where, text)) or (where == "module" and text in self._idle_aliases)
+
+    def _find_places(self, cloud: str, where: str, text: str) -> Sequence[PlaceName]:
         if where == "name":
             text = min((text.removeprefix(prefix) for prefix in self._words.ignored_prefix), key=len, default=text)
-        places = self._vocabularies[cloud].places_in(text)
+        return self._vocabularies[cloud].places_in(text)
+
+    def _find_in_text(self, cloud: str, kind: str, where: str, text: str) -> Mention | None:
+        places = self._places_in(cloud, where, text)
         if any(self._counts(cloud, where, place) for place in places):
             return self._mention(cloud, where, places, kind.split("_"))
         # A module that has the name of an unused alias, such as `standby`, is named for that alias's region.

@@ -95,7 +95,8 @@ class Keys:
                 for row in facts.identity(resource.type).keys:
                     if row.is_name is are_names and (uses := self._uses(resource, row)):
                         self.uses[resource] += uses
-                        self._counts.update(use.key for use in uses)
+                        for use in uses:
+                            self._counts[use.key] += 1
 
     def name(self, resource: Resource) -> str | None:
         row = self._facts.name_of(resource.type)
@@ -109,8 +110,8 @@ class Keys:
     def is_sensitive(self, resource: Resource) -> bool:
         """Whether its name is, or was."""
         row = self._facts.name_of(resource.type)
-        sides = (resource.change.get(side) for side in ("before_sensitive", "after_sensitive"))
-        return any(is_marked_at(marks, row.attribute if row else "name") for marks in sides if marks)
+        path, change = row.attribute if row else "name", resource.change
+        return is_marked_at(change.get("after_sensitive"), path) or is_marked_at(change.get("before_sensitive"), path)
 
     def is_shared(self, resource: Resource, *, is_name: bool) -> bool:
         """Whether its name, or one of its other keys, is in the plan twice, in any scope."""
@@ -202,6 +203,8 @@ class Keys:
             self.attributes.usual_change(resource, each) for each in (resource.change, *resource.deposed)
         )
         coming = {} if resource.leaves_state else dict(self._keys(resource, row, change, "after"))
+        if resource.action == "create" and not deposed and change.get("before") is None:  # by far the commonest case
+            return [KeyUse(resource, row, key, _live_state(resource, False), change, coming[key]) for key in coming]
         former = coming if resource.action == "no-op" else dict(self._keys(resource, row, change, "before"))
         uses = [KeyUse(resource, row, key, _live_state(resource, key in former), change, coming[key]) for key in coming]
         for each in (change, *deposed):

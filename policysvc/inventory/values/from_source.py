@@ -23,6 +23,7 @@ from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.budget import OverBudget
 from policysvc.terraform.source.evaluate import Budget, convert, evaluate
 from policysvc.terraform.source.marks import Marks, bare, marked, sensitive_parts, unmarked
+from policysvc.terraform.source.memo import Memo
 from policysvc.terraform.source.syntax import Disputed, block_name, parsed
 from policysvc.terraform.source.unknowns import awaited
 from policysvc.terraform.source.values import EvaluationError, LazyObject, Sensitive, Unknown, ValueSet
@@ -61,7 +62,9 @@ class SourceReader:
         self._plan_reader = plan_reader
         self._remembered: dict[Hashable, tuple[Any, tuple[str, ...]]] = {}
         self._trail: list[str] = []
+        self._memo = Memo(Budget.steps_of_data)
         self._budget = Budget()
+        self._arguments: dict[Hashable, tuple[Resolved, Block]] = {}  # the block is held for its id's sake
 
     def values(self, module: Module, block: "Block", key: Key, path: str) -> Resolved:
         found = self.values_with_marks(module, block, key, path)
@@ -69,14 +72,17 @@ class SourceReader:
 
     def values_with_marks(self, module: Module, block: "Block", key: Key, path: str) -> Resolved:
         """The list of values that a block's instance gives an argument, through nested and dynamic blocks."""
-        self._trail, self._budget = [], Budget()
-        values = self._in_block(module, block, self._instance_names(module, block, key), path.split("."))
-        self.computed_secrets += sensitive_parts(values)
-        return Resolved(values, self._steps(values[-1] if values else None))
+        asked = (module, id(block), key, path)
+        if asked not in self._arguments:
+            self._start()
+            values = self._in_block(module, block, self._instance_names(module, block, key), path.split("."))
+            self.computed_secrets += sensitive_parts(values)
+            self._arguments[asked] = Resolved(values, self._steps(values[-1] if values else None)), block
+        return self._arguments[asked][0]
 
     def whole_argument(self, module: Module, block: "Block", key: Key, name: str) -> Any:
         """An argument with its marks, or None if it is not set. Nested blocks are a list of objects."""
-        self._trail, self._budget = [], Budget()
+        self._start()
         try:
             value = self._whole(module, block, self._instance_names(module, block, key), name)
         except OverBudget:
@@ -85,13 +91,16 @@ class SourceReader:
         return value
 
     def expression(self, module: Module, block: "Block", key: Key, expression: Any) -> Any:
-        self._trail, self._budget = [], Budget()
+        self._start()
         return unmarked(self._evaluate(module, expression, self._instance_names(module, block, key)))
 
     def named_value(self, module: Module, root: str, name: str) -> Any:
         """A variable or a local, with its marks."""
-        self._trail, self._budget = [], Budget()
+        self._start()
         return self._root(module, root).get(name)
+
+    def _start(self) -> None:
+        self._trail, self._budget = [], Budget(memo=self._memo)
 
     def _steps(self, value: Any) -> tuple[str, ...]:
         return safe_steps(dict.fromkeys(self._trail), value)[:MAX_EVIDENCE_STEPS]

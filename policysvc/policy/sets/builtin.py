@@ -27,4 +27,5 @@ def _loaded(region_codes: str | None) -> PolicySet:
 
 
 def builtin_bundles() -> list[Bundle]:
-    return builtin_set().bundles
+    """Those of the rules that are on by default."""
+    return builtin_set().bundles[:1]

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from policysvc.model.errors import NoRules, PolicyError
-from policysvc.model.report import BUILTIN
+from policysvc.model.report import BUILTIN, Level
 from policysvc.model.spelling import did_you_mean
 from policysvc.policy.rego.resolve import resolve
 from policysvc.policy.rego.syntax import Module, Name
@@ -20,6 +20,7 @@ from policysvc.policy.sets.hcp_dialect import HcpDialect, query_module
 from policysvc.policy.sets.hcp_manifest import MANIFESTS, read_manifest
 from policysvc.policy.sets.library import Library, clashing_packages, making_way, read_library
 from policysvc.policy.sets.loading import SetSource
+from policysvc.policy.sets.metadata import read_metadata
 from policysvc.policy.sets.mistakes import find_mistakes
 from policysvc.policy.sets.native_dialect import NativeDialect
 from policysvc.policy.sets.parameters import parameters_read
@@ -60,6 +61,8 @@ def compile_set(source: SetSource) -> PolicySet:
         refuse_library_slips(programs, library, modules)
         attribute_slips = find_attribute_slips(dialects, modules)
     rules = [rule for dialect in dialects for rule in dialect.rules]
+    if source.name == BUILTIN:
+        rules.sort(key=lambda rule: rule.name)
     return PolicySet(
         name=source.name,
         folders=source.folders,
@@ -136,8 +139,9 @@ def _unlisted_dialects(own: Sequence[Module], source: SetSource) -> tuple[list[D
     library, library_modules = _library(own, source) if native else (Library({}), [])
     modules, compiler = [*library_modules, *own], _compiler(source, library)
     dialects: list[Dialect] = []
-    if native:
-        dialects.append(NativeDialect(modules, native, source.name, compiler))
+    for packages in _compiled_together(native, own, source.name):
+        others = native - packages
+        dialects.append(NativeDialect([m for m in modules if m.package not in others], packages, source.name, compiler))
     if chosen := _chosen(for_conftest, source.namespaces):
         dialects.append(ConftestDialect(modules, chosen, source.name, compiler))
     if not dialects:
@@ -149,6 +153,13 @@ def _unlisted_dialects(own: Sequence[Module], source: SetSource) -> tuple[list[D
         run_on_request = [module for module in own if module.package not in for_conftest]
         refuse_idle_rules(run_on_request, with_findings, [dialect.program for dialect in dialects])
     return dialects, library, library_modules
+
+
+def _compiled_together(native: set[Name], own: Sequence[Module], origin: str) -> list[set[Name]]:
+    """Our rules that are off by default are a bundle of their own, which OPA need not compile while they are."""
+    described = (each for each in own if origin == BUILTIN and each.package in native)
+    off = {each.package for each in described if read_metadata(each, origin).rule.level is Level.OFF}
+    return [packages for packages in (native - off, off) if packages]
 
 
 def _chosen(packages: Collection[Name], namespaces: Sequence[str]) -> set[Name]:

@@ -16,6 +16,7 @@ class Metadata(NamedTuple):
     rule: Rule
     narrowing: Narrowing
     relies_on: tuple[str, ...]  # facts whose gaps it reports as unchecked
+    judges_each_alone: bool  # see policy/distinct.py
 
 
 def read_metadata(module: Module, origin: str) -> Metadata:
@@ -47,7 +48,8 @@ def read_metadata(module: Module, origin: str) -> Metadata:
     _require_known([on_unknown], list(OnUnknown), f"{where}.on_unknown")
     title = annotations.get("title") or name
     rule = Rule(name, title, Level(level), origin, docs, drawn_as and Drawing(drawn_as), OnUnknown(on_unknown))
-    return Metadata(rule, narrowing, relies_on)
+    # An edited copy of one of our rules may no longer judge each alone, and would then pass what it did not see.
+    return Metadata(rule, narrowing, relies_on, origin == BUILTIN and custom.get("judges_each_alone") is True)
 
 
 def misspelt_keys(module: Module) -> Iterator[str]:

@@ -5,6 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from policysvc.model.report import Rule, Unchecked
+from policysvc.policy import distinct
+from policysvc.policy.narrowing import Narrowing
 from policysvc.policy.opa.api import BuiltinError
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.opa.pending import Pending, overlapped
@@ -55,6 +57,9 @@ class NativeDialect:
 
         return policy_input(subject)
 
+    def narrowing(self, rule: str, subject: Subject) -> Narrowing:
+        return self.metadata[rule].narrowing.given(subject.parameters.get(rule, {}))
+
     def reads_resources(self, rule: str, listed_in: str = "resources") -> bool:
         return any(path[:1] in ((), (listed_in,), (Step.ANY,)) for path in self.program.reads[rule].paths)
 
@@ -88,14 +93,20 @@ class NativeDialect:
     def _request(
         self, opa: Opa, subject: Subject, resources: "Sequence[Resource]", names: Sequence[str]
     ) -> Pending[Values]:
-        document = self._document(subject, resources, tuple(names))
-        answer = self.program.begin(opa, document, names)
+        pruned = partial(self._pruned, subject, tuple(names))
+        document, groups = self._unpruned(subject, resources, tuple(names)), None
+        are_alone = not subject.full_input and all(self.metadata[name].judges_each_alone for name in names)
+        if are_alone and len(resources) >= distinct.MIN_RESOURCES:
+            groups = distinct.Distinct(document)
+        answer = self.program.begin(opa, pruned(groups.sample() if groups else document), names)
 
         def values() -> Values:
             try:
                 plain = answer()
+                if groups and (widened := groups.widened(plain.values())):
+                    plain = self.program.evaluate(opa, pruned(widened), names)
             except BuiltinError:
-                return {name: self._alone(opa, subject, resources, name, document) for name in names}
+                return {name: self._alone(opa, subject, resources, name, pruned(document)) for name in names}
             return {name: self._corrected(opa, subject, resources, name, plain[name]) or [] for name in names}
 
         return values
@@ -147,7 +158,7 @@ class NativeDialect:
         for batch in (early, [name for name in names if name not in early]):
             groups: dict[tuple[Resource, ...], list[str]] = {}
             for name in batch:
-                narrowing = self.metadata[name].narrowing
+                narrowing = self.narrowing(name, subject)
                 seen = narrowing.resources(subject) if subject.full_input or self.reads_resources(name) else []
                 if subject.full_input or self.reads_resources(name, "data_sources"):
                     seen = seen + narrowing.data_sources(subject)
@@ -155,12 +166,21 @@ class NativeDialect:
             yield from groups.items()
 
     def _document(self, subject: Subject, resources: "Sequence[Resource]", names: tuple[str, ...]) -> Json:
+        return self._pruned(subject, names, self._unpruned(subject, resources, names))
+
+    def _unpruned(self, subject: Subject, resources: "Sequence[Resource]", names: tuple[str, ...]) -> Json:
+        """The input with only the fields that the rules read, each of them whole."""
         from policysvc.policy.input import policy_input
 
         if subject.full_input:
             return policy_input(subject, resources=resources)
-        pruner = self._pruner(names)
-        return pruner.prune(policy_input(subject, self.fields_read(names), resources, pruner.keys_at(())))
+        fields = self.fields_read(names)
+        return policy_input(
+            subject, None if fields is None else {"address", *fields}, resources, self._pruner(names).keys_at(())
+        )
+
+    def _pruned(self, subject: Subject, names: tuple[str, ...], document: Json) -> Json:
+        return document if subject.full_input else self._pruner(names).prune(document)
 
     def fields_read(self, names: tuple[str, ...]) -> set[str] | None:
         """Of resources and data sources. None stands for all."""

@@ -59,6 +59,9 @@ class PolicySet:
     def bundles(self) -> list[Bundle]:
         return [dialect.program.bundle for dialect in self.dialects]
 
+    def bundles_of(self, rules: Collection[str]) -> list[Bundle]:
+        return [each.program.bundle for each in self.dialects if not each.program.reads.keys().isdisjoint(rules)]
+
     @property
     def rules_read(self) -> set[Name]:
         return {name for dialect in self.dialects for reads in dialect.program.reads.values() for name in reads.rules}

@@ -40,20 +40,23 @@ class _MarkedPlan:
         self.markers = Markers()
         self._subject = subject
         self._reaches = cache(reads.reaches)
+        self._names_read = cache(lambda start, names: [name for name in names if self._reaches((*start, name))])
         self._plan_at = plan_at
         self._marks = {each["address"]: each["change"].get("after_unknown") for each in subject.plan.changes}
 
     def document(self) -> Json:
         plan = dict(self._subject.plan.document)
         if self._reaches(path := (*self._plan_at, "resource_changes", 0, "change", "after")):
-            plan["resource_changes"] = [
-                each | {"change": each["change"] | {"after": self._values(each, each["change"].get("after"), path)}}
-                for each in self._subject.plan.changes
-            ]
+            plan["resource_changes"] = [self._change(each, path) for each in self._subject.plan.changes]
         if self._reaches(path := (*self._plan_at, "planned_values", "root_module")) and follow(plan, path[-2:]):
             root = self._module(plan["planned_values"]["root_module"], path)
             plan["planned_values"] = plan["planned_values"] | {"root_module": root}
         return plan
+
+    def _change(self, entry: Json, path: Path) -> Json:
+        known = entry["change"].get("after")
+        marked = self._values(entry, known, path)
+        return entry if marked is known else entry | {"change": entry["change"] | {"after": marked}}
 
     def _module(self, module: Json, path: Path) -> Json:
         module = dict(module)
@@ -68,7 +71,7 @@ class _MarkedPlan:
         marks = self._marks.get(entry["address"])
         if not isinstance(marks, dict) or not isinstance(values, dict):
             return values
-        if not (names := [name for name, mark in marks.items() if mark and self._reaches((*start, name))]):
+        if not (names := [name for name in self._names_read(start, tuple(marks)) if marks[name]]):
             return values
         inventory = self._subject.inventory
         if not isinstance(resource := inventory.by_address.get(entry["address"]), Resource):

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from policysvc.terraform.source.values import JsonOf, Sensitive, Unknown, ValueSet
+from policysvc.terraform.source.memo import Memo
+from policysvc.terraform.source.values import JsonOf, LazyObject, Sensitive, Unknown, ValueSet
 
 STEPS = 500_000
 CHARACTERS_PER_STEP = 8
@@ -13,8 +14,20 @@ class OverBudget(Exception):
 
 
 class Budget:
-    def __init__(self, steps: int = STEPS) -> None:
+    def __init__(self, steps: int = STEPS, memo: Memo | None = None) -> None:
         self._left = steps
+        self.memo = memo
+        self._met_only_data = True
+
+    @classmethod
+    def steps_of_data(cls, value: Any) -> int | None:
+        """What a value costs, or None if it is too large or holds anything but data that is known and public."""
+        budget = cls()
+        try:
+            budget.spend_on(value)
+        except OverBudget:
+            return None
+        return STEPS - budget._left if budget._met_only_data else None
 
     def spend(self, steps: int = 1) -> None:
         self._left -= steps
@@ -28,17 +41,21 @@ class Budget:
             item = pending.pop()
             if isinstance(item, str):
                 self.spend(len(item) // CHARACTERS_PER_STEP)
+            elif self.memo and (steps := self.memo.steps(item)) is not None:
+                self.spend(steps)
             elif isinstance(item, dict):
                 self.spend(len(item) + sum(map(len, item)) // CHARACTERS_PER_STEP)
                 pending += item.values()
             elif isinstance(item, list | ValueSet):
                 self.spend(len(item))
                 pending += item
-            elif isinstance(item, Unknown):
-                self.spend(len(item.parts))
-                pending += item.parts
-            elif isinstance(item, Sensitive | JsonOf):
-                pending.append(item.value)
+            elif isinstance(item, Unknown | Sensitive | JsonOf | LazyObject):
+                self._met_only_data = False
+                if isinstance(item, Unknown):
+                    self.spend(len(item.parts))
+                    pending += item.parts
+                elif not isinstance(item, LazyObject):
+                    pending.append(item.value)
         return value
 
 

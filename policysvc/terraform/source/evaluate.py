@@ -204,8 +204,12 @@ class _Evaluator:
             arguments += last
         if call.name not in READS_ONE_MEMBER or first_unknown(arguments[1:]):
             self._budget.spend_on(arguments)
-        arguments = without_marks(call.name, arguments, marks)
-        result = _attempt(call.name, partial(self._function, call.name), *arguments)
+        function, memo = partial(_attempt, call.name, partial(self._function, call.name)), self._budget.memo
+        takes_data = call.name not in READS_ONE_MEMBER and all(type(each) is str for each in arguments[1:])
+        if memo and arguments and takes_data and memo.steps(arguments[0]) is not None:
+            result = memo.call(call.name, arguments, function)
+        else:
+            result = function(*without_marks(call.name, arguments, marks))
         if isinstance(result, Unknown) and call.name in RETURNS_TEXT:
             result = replace(result, is_text=True)
         return self._budget.spend_on(result)

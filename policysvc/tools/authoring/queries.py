@@ -97,7 +97,7 @@ def _query_of(policies: PolicySet, rule: str) -> str:
 def _input_of(dialect: Dialect, rule: str, subject: Subject) -> Json:
     if not isinstance(dialect, NativeDialect):
         return masked(dialect.input(subject), subject.plan, subject.secrets)
-    narrowing = dialect.metadata[rule].narrowing
+    narrowing = dialect.narrowing(rule, subject)
     seen = [*narrowing.resources(subject), *narrowing.data_sources(subject)]
     return masked(policy_input(subject, resources=seen), subject.plan, subject.secrets)
 

@@ -3,6 +3,7 @@
 # custom:
 #   level: "off"
 #   on_unknown: fail
+#   judges_each_alone: true
 #   narrow_to:
 #     types: ["aws_*", "azurerm_*", "google_*"]
 package rules.allowed_accounts

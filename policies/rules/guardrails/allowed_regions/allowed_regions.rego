@@ -3,6 +3,7 @@
 # custom:
 #   level: "off"
 #   on_unknown: fail
+#   judges_each_alone: true
 #   relies_on: [regions]
 #   drawn_as: route
 package rules.allowed_regions

@@ -3,6 +3,9 @@
 # custom:
 #   level: "off"
 #   on_unknown: fail
+#   judges_each_alone: true
+#   narrow_to:
+#     types_in: [patterns]
 package rules.naming_convention
 
 import data.lib.finding

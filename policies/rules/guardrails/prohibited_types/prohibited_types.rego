@@ -3,6 +3,7 @@
 # custom:
 #   level: "off"
 #   on_unknown: fail
+#   judges_each_alone: true
 package rules.prohibited_types
 
 import data.lib.finding

@@ -12,7 +12,7 @@ def unseen(policies: PolicySet, rule: str, thing: Resource | Provider, subject: 
     dialect = policies.dialect_of(rule)
     if not isinstance(dialect, NativeDialect):
         return None
-    narrowing = dialect.metadata[rule].narrowing
+    narrowing = dialect.narrowing(rule, subject)
     if isinstance(thing, Provider):
         return not_applicable("it judges resources") if any(narrowing) else None
     if not dialect.reads_resources(rule):
