@@ -50,10 +50,24 @@ _OF_RUNS = (
 LISTS = {
     "Overview": ["/", "/?since=30d"],
     "Runs": [*(f"/runs?{query}" for query in _OF_RUNS), "/v1/runs?limit=1000", "/v1/runs?status=blocked&limit=1000"],
-    "Names": ["/names", "/names?name=queue-1", "/names?state=deleted", "/names/shared", "/v1/ledger/names?limit=1000"],
+    "Names": [
+        "/names",
+        "/names?name=queue-1",
+        "/names?state=deleted",
+        "/names?type=aws_*",
+        "/names/shared",
+        "/v1/ledger/names?limit=1000",
+    ],
     "Workspaces": ["/workspaces", "/workspaces?state=failing", "/v1/syncs", "/v1/ledger/releases"],
     "Approvals": ["/approvals", "/approvals?state=withdrawn", "/v1/approvals?limit=1000"],
-    "Audit": ["/audit", "/audit?actor=none", "/audit?token=none", "/audit?until=20d", "/v1/audit?limit=1000"],
+    "Audit": [
+        "/audit",
+        "/audit?actor=none",
+        "/audit?token=none",
+        "/audit?workspace=app-1*",
+        "/audit?until=20d",
+        "/v1/audit?limit=1000",
+    ],
     "Tokens": ["/tokens", "/v1/tokens"],
 }
 
@@ -114,7 +128,7 @@ def get(client: FlaskClient, token: str, path: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100_000)
-    parser.add_argument("--workspaces", type=int, default=2000)
+    parser.add_argument("--workspaces", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--postgres", action="store_true")
     arguments = parser.parse_args()

@@ -1,7 +1,8 @@
 """Which workspaces a caller may reach or has asked for, as conditions on the ledger's ids."""
 
+import json
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -69,20 +70,22 @@ class Reach:
         if scope.workspaces:
             conditions += [HAS_NAME, _matches(workspaces.c.name, scope.workspaces)]
         if scope.projects or scope.tags:
-            chosen = Scope(projects=scope.projects, tags=scope.tags)
-            ids = [row.id for row in self._described if chosen.covers(Run(project=row.project, tags=row.tags))]
-            conditions.append(is_one_of(workspaces.c.id, ids))
+            # With the index, PostgreSQL would go through the whole list for each row of a join.
+            conditions.append(is_one_of(workspaces.c.id + 0, self._described_as(scope)))
         return sa.and_(*conditions)
 
     @cached_property
     def _reached(self) -> Condition:
         return sa.or_(sa.false(), *map(self._within, self._scopes))
 
-    @cached_property
-    def _described(self) -> Sequence[Any]:
-        query = sa.select(workspaces.c.id, workspaces.c.project, workspaces.c.tags).filter_by(removed_at=None)
+    def _described_as(self, scope: Scope) -> list[int]:
+        """The workspaces that have its projects and tags. Many are described alike, and get one answer."""
+        chosen = Scope(projects=scope.projects, tags=scope.tags)
+        covers = cache(lambda project, tags: chosen.covers(Run(project=project, tags=tags and json.loads(tags))))
+        tags = sa.cast(workspaces.c.tags, sa.Text) if scope.tags else sa.null()
+        query = sa.select(workspaces.c.id, workspaces.c.project, tags).filter_by(removed_at=None)
         with self._engine.connect() as connection:
-            return connection.execute(query).all()
+            return [id for id, *facts in connection.execute(query).all() if covers(*facts)]
 
 
 def is_of_workspace(table: sa.Table, pattern: str) -> Condition:

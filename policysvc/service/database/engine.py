@@ -98,8 +98,9 @@ def _create_privately(path: Path) -> None:
 
 
 def _configure_postgres(lock_seconds: float, connection: Any, _: object) -> None:
-    timeouts = _SERVER_TIMEOUTS | {"lock_timeout": f"{lock_seconds}s"}
-    connection.execute(_SET_TIMEOUTS, (False, json.dumps(timeouts)))
+    # No query of ours runs long enough to repay compiling it.
+    settings = _SERVER_TIMEOUTS | {"lock_timeout": f"{lock_seconds}s", "jit": "off"}
+    connection.execute(_SET_TIMEOUTS, (False, json.dumps(settings)))
     connection.commit()
 
 

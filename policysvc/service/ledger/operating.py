@@ -190,12 +190,14 @@ def past_releases(engine: sa.Engine, reach: Reach, limit: int, organization: str
 
 def _is_outlasted() -> sa.ColumnElement[bool]:
     """Of several runs' reservations for one resource, the one that lasts longest stands for all."""
-    other = names.alias()
-    same = (other.c[name] == names.c[name] for name in ("slot", "workspace", "address", "state", "account", "region"))
+    own, other = names.alias(), names.alias()
+    same = (other.c[name] == own.c[name] for name in ("slot", "workspace", "address", "state", "account", "region"))
     theirs, ours = (
-        sa.tuple_(sa.func.coalesce(each.c.expires_at, sys.float_info.max), each.c.id) for each in (other, names)
+        sa.tuple_(sa.func.coalesce(each.c.expires_at, sys.float_info.max), each.c.id) for each in (other, own)
     )
-    return sa.exists().where(*same, theirs > ours)
+    # Asked of each row, it would look so costly to PostgreSQL that any join seemed as good as another.
+    outlasted = sa.select(own.c.id).filter_by(state=State.RESERVED.value).where(sa.exists().where(*same, theirs > ours))
+    return names.c.id.in_(outlasted)
 
 
 def _is_named(name: str, secret: bytes) -> sa.ColumnElement[bool]:

@@ -37,8 +37,7 @@ def managed_twice(connection: sa.Connection, is_own: sa.ColumnElement[bool]) -> 
         .where(*held)
         .order_by(*_PLACE, workspaces.c.name, names.c.address)
     )
-    rows = connection.execute(query, execution_options={"yield_per": 1000})
-    places = (list(rivals) for _, rivals in groupby(rows, lambda row: (row.slot, *_scope(row))))
+    places = (list(rivals) for _, rivals in groupby(connection.execute(query), lambda row: (row.slot, *_scope(row))))
     found = (_document(rivals) for rivals in places if any(row.is_own for row in rivals) and _is_one_object(rivals))
     return sorted(found, key=lambda each: (each["name"] or "", each["type"]))
 

@@ -30,11 +30,10 @@ def conditions(filters: Mapping[str, str], reach: Reach) -> list[Condition]:
     if "rule" in filters:
         is_about_blocking = filters.get("status") in ("blocked", "stopped", "advisory")
         found.append(_has_rule(filters["rule"], run_rules.c.blocks if is_about_blocking else sa.true()))
-    # Given two lists of ids, SQLite tries every pair. So the scope goes into the one list.
     if filters.get("status") == "blocked":
         found.append(is_latest_verdict(reach.over_workspaces()))
-    else:
-        found.append(reach.over(runs.c.organization, runs.c.ledger_id))
+    else:  # reading runs in the order of time is quicker than by workspace, unless the scope is very small
+        found.append(reach.over(runs.c.organization, runs.c.ledger_id + 0))
     return found + is_in_period(runs.c.created_at, filters)
 
 

@@ -39,10 +39,10 @@ class History:
 
     def counts(self, among: Mapping[str, str], reach: Reach, **kinds: Mapping[str, str]) -> dict[str, int]:
         """Of the runs that match `among`, how many match each kind's filters too."""
-        everywhere = Reach(self._engine)
-        counts = (sa.func.count().filter(*conditions(kind, everywhere)).label(name) for name, kind in kinds.items())
+        chosen = {name: sa.and_(*conditions(kind, Reach(self._engine))) for name, kind in kinds.items()}
+        query = sa.select(*(sa.func.count().filter(each).label(name) for name, each in chosen.items()))
+        query = query.where(sa.or_(*chosen.values()), *self._matching(among, reach))
         with self._engine.connect() as connection:
-            query = sa.select(*counts).select_from(runs).where(*self._matching(among, reach))
             return connection.execute(query).one()._asdict()
 
     def blocked(self, reach: Reach, shown: int) -> tuple[int, list[dict[str, Any]]]:
@@ -72,13 +72,11 @@ class History:
         is_latest = is_latest_verdict(workspaces.c.id.in_(ledger_ids))
         return {run["ledger_id"]: run for run in self._runs(sa.select(runs).where(is_latest))}
 
-    def report_keys(self, run_ids: Collection[str], reach: Reach) -> dict[tuple[int, str], str]:
-        """Of each run's last check, by the ledger's ids of the workspace and the run."""
+    def report_keys(self, run_ids: Collection[str]) -> dict[tuple[int, str], str]:
+        """Of each run's last check, by the ledger's ids of the workspace and the run. It ignores scopes."""
         # A pipeline's later tries are ID#2 and so on.
         ids = {*run_ids, *(id.rpartition("#")[0] for id in run_ids)}
-        query = sa.select(runs).where(
-            runs.c.run_id.in_(ids), runs.c.speculative.is_not(True), *self._matching({}, reach)
-        )
+        query = sa.select(runs).where(runs.c.run_id.in_(ids), runs.c.speculative.is_not(True), self._kept)
         with self._engine.connect() as connection:
             return {
                 (row.ledger_id, row.alias or row.run_id): row.report_key

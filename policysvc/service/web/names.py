@@ -81,7 +81,7 @@ def names_to_show(query: Mapping[str, str], limit: int, offset: int = 0, owner: 
     """Each entry comes with its run's report, if that is kept, and with what would release it, if the caller may."""
     filters = {name: value for name, value in query.items() if name in FILTERS}
     found = search(services().engine, services().settings.secret, reach(), limit, offset, owner, **filters)
-    reports = services().history.report_keys({entry["run_id"] for entry in found}, reach())
+    reports = services().history.report_keys({entry["run_id"] for entry in found})
     releasable = reach(Right.ADMINISTER).among({entry["ledger_id"] for entry in found})
     for entry in found:
         organization, ledger_id = entry["organization"], entry["ledger_id"]
