@@ -23,6 +23,7 @@ lint: .venv/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	"$$($(BIN)/python -m tests.support.programs opa)" check --strict policies policysvc/policy/unknowns
 	"$$($(BIN)/python -m tests.support.programs opa)" fmt --list --fail policies examples policysvc/policy/unknowns
 	"$$($(BIN)/python -m tests.support.programs regal)" lint policies

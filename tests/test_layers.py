@@ -8,8 +8,6 @@ from tests.support.paths import ROOT
 
 # In each package, a part may import only those before it.
 ORDERS = {
-    "policysvc": "model bundled terraform providers redaction inventory preflight edits policy pipeline "
-    "render tools service cli",
     "policysvc.inventory": "advice model modules resources grouping clouds declarations values targets placement keys "
     "constraints hints steps sensitive renames inventory import_forms import_ids estate "
     "declarations_in_text declaration_documents "
