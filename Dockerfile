@@ -1,13 +1,13 @@
-# Never newer than opa.image.tag in helm/values.yaml: this copy compiles the policies that the sidecar runs.
+# The same as opa.image.tag in helm/values.yaml: this copy compiles the policies that the sidecar runs.
 FROM openpolicyagent/opa:1.17.0-static AS opa
 
 FROM python:3.11-slim AS build
 WORKDIR /src
-COPY pyproject.toml README.md ./
+COPY pyproject.toml constraints.txt README.md ./
 COPY policysvc policysvc
 COPY policies policies
 COPY docs docs
-RUN python -m venv /opt/policysvc && /opt/policysvc/bin/pip install --no-cache-dir .
+RUN python -m venv /opt/policysvc && /opt/policysvc/bin/pip install --no-cache-dir -c constraints.txt .
 # python-hcl2 caches its grammar beside its code. On a read-only file system, every process would build it again.
 RUN /opt/policysvc/bin/python -c "import hcl2; hcl2.loads('a = 1')"
 

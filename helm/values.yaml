@@ -101,7 +101,7 @@ tmpSizeLimit: 2Gi
 opa:
   image:
     repository: openpolicyagent/opa
-    tag: 1.18.1-static
+    tag: 1.17.0-static
     digest: ""
     pullPolicy: IfNotPresent
   resources:

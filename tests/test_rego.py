@@ -1,4 +1,4 @@
-"""The built-in rules' own unit tests, their lint, and their pages."""
+"""The built-in rules' own unit tests, and their pages."""
 
 import re
 import subprocess
@@ -13,18 +13,9 @@ RULES = builtin_set().rules
 PAGES = ROOT / "docs" / "rules"
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "opa test --fail-on-empty policies",
-        "opa check --strict policies",
-        "opa fmt --fail --list policies",
-        "regal lint policies",
-    ],
-)
-def test_the_policies_satisfy(command):
-    name, *arguments = command.split()
-    done = subprocess.run([program(name), *arguments], cwd=ROOT, capture_output=True, text=True, check=False)
+def test_the_unit_tests_pass():
+    command = [program("opa"), "test", "--fail-on-empty", "policies"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

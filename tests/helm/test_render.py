@@ -11,6 +11,7 @@ from policysvc.service.access.group_roles import grants_of
 from policysvc.service.access.identity import Grant, Role, scope_of
 from policysvc.service.settings import Settings
 from tests.helm.chart import CHART, EXAMPLES, ROOT, helm, pod_spec, render
+from tests.support.programs import PACKAGES
 
 POSTGRES = {"database": {"existingSecret": "database"}}
 OIDC = {"issuer": "https://id.example.com:7443/realms/acme", "clientId": "policysvc"}
@@ -159,18 +160,26 @@ def test_a_digest_pins_the_image():
     )
 
 
-def test_the_sidecar_is_no_older_than_the_opa_that_compiles_for_it():
+def test_the_chart_and_the_image_have_the_opa_that_the_tests_run():
     def version(text):
         return tuple(map(int, re.search(r"opa[:=](\d+)\.(\d+)", text).groups()))
 
     [sidecar] = pod_spec(render())["initContainers"]
-    assert version(sidecar["image"]) >= version((ROOT / "Dockerfile").read_text()) == version(PACKAGE)
+    assert {version(text) for text in (sidecar["image"], (ROOT / "Dockerfile").read_text(), PACKAGE)} == {
+        version(PACKAGES["opa"])
+    }
 
 
 def test_the_build_context_holds_everything_that_the_wheel_needs():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
-    needed = {"pyproject.toml", project["project"]["readme"], *wheel["packages"], *wheel["force-include"]}
+    needed = {
+        "pyproject.toml",
+        "constraints.txt",
+        project["project"]["readme"],
+        *wheel["packages"],
+        *wheel["force-include"],
+    }
     copies = re.findall(r"^COPY (?!--from)(.+) \S+$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
     assert set(" ".join(copies).split()) == needed
     assert set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)) == needed

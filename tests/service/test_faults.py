@@ -96,13 +96,24 @@ def test_run_that_outlasts_the_drain_survives_a_restart_and_a_key_rotation(tmp_p
 def test_database_outage_is_a_503_and_heals(tmp_path, tfe):
     with Postgres() as postgres, Service(tmp_path, tfe, database_url=postgres.new_database()) as service:
         postgres.stop()
-        for response in (service.get("/readyz"), tfe.send(service, tfe.new_run(PLAN))):
+        for response in (
+            service.get("/readyz"),
+            tfe.send(service, tfe.new_run(PLAN)),
+            service.post("/v1/check", data=PLAN),
+        ):
             assert (response.status_code, response.json()["error"]["code"]) == (503, "database_unavailable")
         assert service.get("/healthz").ok
         assert service.metric("policysvc_database_up") == 0
-        assert service.post("/v1/check", data=PLAN).json()["status"] == "passed"
         postgres.start()
         assert tfe.run(service, PLAN).result["attributes"]["status"] == "passed"
+
+
+def test_a_service_that_watches_a_folder_checks_without_its_database(tmp_path):
+    (config := tmp_path / "policysvc.hcl").write_text("fail_on_unchecked = false\n")
+    with Postgres() as postgres, Service(tmp_path, config=config, database_url=postgres.new_database()) as service:
+        postgres.stop()
+        assert service.post("/v1/check", data=PLAN).json()["status"] == "passed"
+        postgres.start()
 
 
 def test_absent_opa_is_a_503(tmp_path):
