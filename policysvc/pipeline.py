@@ -12,8 +12,8 @@ from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.configuration.undecided import require_decided, rule_setups, with_supposed_names
 from policysvc.policy.decision import decide
 from policysvc.policy.missing_inputs import MissingInput, missing_inputs, require_verdict
+from policysvc.policy.opa.api import overlapped
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.opa.pending import overlapped
 from policysvc.policy.repository_paths import from_repository_root
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Estate, Subject

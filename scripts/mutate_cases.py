@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from policysvc.model.limits import Limits
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.sets.builtin import builtin_bundles
+from policysvc.policy.sets.loading import builtin_bundles
 from scripts.cloud_stand_ins import clouds
 from scripts.mutants.crossings import Link, links
 from scripts.mutants.mutations import Mutation, mutations

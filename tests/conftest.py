@@ -27,7 +27,7 @@ def clean_environment():
 def opa(clean_environment):
     from policysvc.model.limits import Limits
     from policysvc.policy.opa.client import Opa
-    from policysvc.policy.sets.builtin import builtin_bundles
+    from policysvc.policy.sets.loading import builtin_bundles
 
     client = Opa.from_environment(Limits(), preload=builtin_bundles)
     yield client
@@ -37,7 +37,7 @@ def opa(clean_environment):
 @pytest.fixture(scope="session")
 def remembering_opa(clean_environment):
     from policysvc.model.limits import Limits
-    from policysvc.policy.sets.builtin import builtin_bundles
+    from policysvc.policy.sets.loading import builtin_bundles
     from tests.support.remembering_opa import RememberingOpa
 
     client = RememberingOpa.from_environment(Limits(), preload=builtin_bundles)

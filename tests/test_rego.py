@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from policysvc.policy.sets.builtin import builtin_set
+from policysvc.policy.sets.loading import builtin_set
 from tests.support.paths import ROOT
 from tests.support.programs import program
 

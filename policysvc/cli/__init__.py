@@ -1,4 +1,8 @@
-"""The command line. Each command is a module of this package with a `command`, imported only when it runs."""
+"""The command line.
+
+A command's module is imported only when it runs, and its heavy imports are inside its function, so that `--help` and
+its neighbours stay quick to start.
+"""
 
 import sys
 from importlib import import_module
@@ -9,35 +13,36 @@ import click
 from policysvc import __version__
 from policysvc.model.errors import CannotJudge
 
-COMMANDS = (
-    "check",
-    "finish",
-    "inventory",
-    "input",
-    "eval",
-    "explain",
-    "diagnose",
-    "rules",
-    "facts",
-    "init",
-    "new",
-    "test",
-    "fixture",
-    "serve",
-    "backup",
-    "restore",
-    "reset-key",
-    "simulate",
-    "ledger",
-    "tfe",
-    "token",
-    "approve",
-    "approvals",
-    "audit",
-    "replay",
-    "publish",
-    "revisions",
-)
+# Each command's module, which defines it as NAME_command. `--help` lists them in this order.
+COMMANDS = {
+    "check": "check",
+    "finish": "ledger",
+    "inventory": "inspection",
+    "input": "inspection",
+    "eval": "inspection",
+    "explain": "inspection",
+    "diagnose": "inspection",
+    "rules": "inspection",
+    "facts": "facts",
+    "init": "authoring",
+    "new": "authoring",
+    "test": "authoring",
+    "fixture": "authoring",
+    "serve": "serve",
+    "backup": "database",
+    "restore": "database",
+    "reset-key": "database",
+    "simulate": "serve",
+    "ledger": "ledger",
+    "tfe": "tfe",
+    "token": "access",
+    "approve": "approvals",
+    "approvals": "approvals",
+    "audit": "access",
+    "replay": "replay",
+    "publish": "publish",
+    "revisions": "publish",
+}
 CANNOT_JUDGE = 2
 
 
@@ -46,7 +51,11 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"policysvc.cli.{cmd_name.replace('-', '_')}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"policysvc.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -95,7 +95,7 @@ def _forget_configuration(_: click.Context, __: click.Parameter, url: str | None
 )
 @click.option("--run-url", metavar="URL", help="The CI job's page, which the run's report links to.")
 @click.option("--created-by", metavar="NAME", help="Who started the run, and so may not approve it.")
-def command(
+def check_command(
     plan_files: tuple[Path, ...],
     source_folders: tuple[Path, ...],
     working_directories: tuple[str, ...],
@@ -206,7 +206,7 @@ def _judge_here(
                 if show_prints:  # first, since they help most when the check ends in an error
                     from policysvc.pipeline import subject_of
                     from policysvc.render.terminal import one_line
-                    from policysvc.tools.authoring.queries import printed_lines
+                    from policysvc.tools.queries import printed_lines
 
                     for line in printed_lines(rulebook, subject_of(rulebook, plan, source, run, estate)):
                         click.echo(one_line(line), err=True)

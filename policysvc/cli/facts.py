@@ -22,7 +22,9 @@ from policysvc.render.terminal import one_line
 @click.option("--ask-ids", is_flag=True, help="Also plan imports of nonsense ids, and read the forms that are stated.")
 @click.option("--provider-block", default="", metavar="HCL", help="Made-up settings that --ask-ids needs, if any.")
 @click.option("--program", default="terraform", show_default=True, help="The program that initialised FOLDER.")
-def command(folder: Path, names: tuple[str, ...], out: Path, ask_ids: bool, provider_block: str, program: str) -> None:
+def facts_command(
+    folder: Path, names: tuple[str, ...], out: Path, ask_ids: bool, provider_block: str, program: str
+) -> None:
     """Generate the keys of the providers installed in FOLDER. Nothing is applied, and no credential is read."""
     from policysvc.inventory.clouds.key_tables import read_identities
     from policysvc.providers.coverage import coverage

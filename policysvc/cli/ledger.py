@@ -1,4 +1,4 @@
-"""`policysvc ledger`: a client of a running service's ledger routes."""
+"""The commands that read or change a running service's name ledger: `ledger` and `finish`."""
 
 import getpass
 import json
@@ -16,15 +16,15 @@ _RELEASE_COLUMNS = ("released_at", "organization", "workspace", "name", "entries
 _organization = click.option("--organization", help="Only this organization.")
 
 
-@click.group()
-def command() -> None:
+@click.group("ledger")
+def ledger_command() -> None:
     """Search or change the name ledger of a running service.
 
     The API token is read from POLICYSVC_API_TOKEN.
     """
 
 
-@command.command()
+@ledger_command.command()
 @click.argument("name", required=False)
 @_organization
 @click.option("--workspace", help="Only this workspace, by name or id.")
@@ -40,7 +40,7 @@ def search(url: str, output: str, **filters: Any) -> None:
     remote.show(answer, "names", _NAME_COLUMNS, output)
 
 
-@command.command()
+@ledger_command.command()
 @click.argument("name", required=False)
 @click.option("--organization", required=True)
 @click.option("--workspace", help="By name or id. Without NAME, everything that it holds is released.")
@@ -62,7 +62,7 @@ def release(url: str, output: str, **fields: str | bool | None) -> None:
     remote.show(_call(url, "POST", "releases", json=body), "releases", _RELEASE_COLUMNS, output)
 
 
-@command.command()
+@ledger_command.command()
 @_organization
 @remote.limit_option
 @remote.output_option
@@ -72,7 +72,7 @@ def releases(url: str, output: str, **filters: Any) -> None:
     remote.show(_call(url, "GET", "releases", params=filters), "releases", _RELEASE_COLUMNS, output)
 
 
-@command.command("import")
+@ledger_command.command("import")
 @click.argument("state", type=click.File("rb"))
 @click.option("--organization", required=True)
 @click.option("--workspace", required=True, help="Whose state it is. Names that it no longer has are freed.")
@@ -95,7 +95,7 @@ def import_state(state: IO[bytes], url: str, output: str, force: bool, **whose: 
     click.echo(json.dumps(answer, indent=2) if output == "json" else "\n".join(map(one_line, lines)))
 
 
-@command.command()
+@ledger_command.command()
 @click.argument("old")
 @click.argument("new")
 @remote.url_option
@@ -107,3 +107,25 @@ def rename(url: str, **names: str) -> None:
 
 def _call(url: str, method: str, route: str, **options: Any) -> dict[str, Any]:
     return remote.call(url, method, f"/v1/ledger/{route}", expect=route, **options)
+
+
+@click.command("finish")
+@click.option("--run", "run_id", required=True, metavar="ID", help="The id that `check --run` was given.")
+@click.option(
+    "--status",
+    required=True,
+    metavar="STATUS",
+    help="applied, errored, discarded, planned_and_finished, canceled or force_canceled; "
+    "or applying, just before the apply.",
+)
+@click.option("--organization", help="Needed only if several workspaces have a run with this id.")
+@click.option("--workspace", help="Likewise.")
+@remote.url_option
+def finish_command(url: str, **fields: str | None) -> None:
+    """Tell a running service how a pipeline's run ended, so that it keeps or frees the run's names.
+
+    The API token is read from POLICYSVC_API_TOKEN.
+    """
+    body = {field: value for field, value in fields.items() if value is not None}
+    answer = remote.call(url, "POST", "/v1/run-results", expect="run_id", json=body)
+    click.echo(one_line("Run {run_id} of {organization}/{workspace}: {status}.".format_map(answer)))

@@ -1,4 +1,4 @@
-"""`policysvc publish`"""
+"""The commands for a running service's revisions: `publish` and `revisions`."""
 
 import json
 import subprocess
@@ -17,6 +17,12 @@ _ANSWER_SECONDS = 700  # longer than the service lets the tests take
 _TESTS_FAILED = 1
 _LINK, _SUBMODULE = "120000", "160000"  # modes in git's index
 
+_SOURCES = {
+    "published": "The service judges by the revision that was published last.",
+    "folder": "The service judges by the files that it watches (POLICYSVC_CONFIG), and by nothing that is published.",
+    "built-in": "The service judges by the built-in rules at their own levels, until something is published.",
+}
+
 
 @click.command("publish")
 @click.option(
@@ -29,7 +35,9 @@ _LINK, _SUBMODULE = "120000", "160000"  # modes in git's index
 @click.option("--stage", is_flag=True, help="For a service that watches a folder: store it for when that stops.")
 @remote.output_option
 @remote.url_option
-def command(config: Path | None, commit: str | None, revision: str | None, stage: bool, output: str, url: str) -> None:
+def publish_command(
+    config: Path | None, commit: str | None, revision: str | None, stage: bool, output: str, url: str
+) -> None:
     """Test a configuration, and make it the one in force on every replica of a running service.
 
     Exits with 0 if it was published, 1 if a test failed, and 2 if anything else stopped it.
@@ -56,8 +64,8 @@ def command(config: Path | None, commit: str | None, revision: str | None, stage
 def _files_and_commit(config: Path, commit: str | None) -> dict[str, Any]:
     from policysvc.policy.configuration.config_copy import ConfigCopy
     from policysvc.policy.configuration.config_file import read_config
-    from policysvc.tools.authoring.files import DEFAULT_FOLDER
-    from policysvc.tools.authoring.testing.suite import files_of_tests
+    from policysvc.testing.files import DEFAULT_FOLDER
+    from policysvc.testing.suite import files_of_tests
 
     folders = read_config(config).folders
     for folder in folders:
@@ -124,3 +132,15 @@ def _describe(answer: dict[str, Any]) -> list[str]:
     what = f"Revision {answer['id']}" + (f" of commit {answer['commit']}" if answer["commit"] else "")
     when = "is in force" if answer["in_force"] else "is staged: a replica that starts without POLICYSVC_CONFIG uses it"
     return [*lines, f"{what} {when}."]
+
+
+@click.command("revisions")
+@remote.limit_option
+@remote.output_option
+@remote.url_option
+def revisions_command(limit: int, output: str, url: str) -> None:
+    """List the configurations that were published to a running service, newest first."""
+    answer = remote.call(url, "GET", "/v1/revisions", expect="revisions", params={"limit": limit})
+    if output == "text":
+        click.echo(_SOURCES[answer["source"]])
+    remote.show(answer, "revisions", ("id", "commit", "published_by", "published_at"), output)

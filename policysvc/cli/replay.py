@@ -26,7 +26,7 @@ _SILENCE_SECONDS = 600
 @click.option("--latest", is_flag=True, help="Only each workspace's latest run that was not speculative.")
 @click.option("--format", "output", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True)
 @remote.url_option
-def command(config: Path, since: str, latest: bool, output: str, url: str) -> None:
+def replay_command(config: Path, since: str, latest: bool, output: str, url: str) -> None:
     """Show which past runs of a running service would newly fail or pass under other rules. It changes nothing.
 
     The service needs POLICYSVC_KEEP_PLANS_DAYS. A replayer's token is read from POLICYSVC_API_TOKEN.

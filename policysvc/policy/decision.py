@@ -1,21 +1,38 @@
 """Turns what the policy sets found into a report: configured levels first, then waivers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
 from policysvc.model.preflight import Preflight, notes_on_unasked
-from policysvc.model.report import Finding, Level, NotCovered, OnUnknown, Report, Unchecked, in_order, with_ids
+from policysvc.model.report import (
+    Finding,
+    Level,
+    NotCovered,
+    OnUnknown,
+    Report,
+    Rule,
+    Unchecked,
+    in_order,
+    not_judged,
+    short_hash,
+    with_ids,
+)
 from policysvc.model.run import Run
 from policysvc.policy.causes import unchecked_with_causes, with_causes
 from policysvc.policy.configuration.config import UNCHECKED_RULE, Config, RuleSetting
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.configuration.undecided import left_out
-from policysvc.policy.fail_closed import fail_closed
+from policysvc.policy.findings import is_new
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.policy.waivers import waive
+
+_UNKNOWN_FIX = (
+    "Settle it as the message says, and plan again. Where that cannot be done, the owner of the rule can make an "
+    'exception, or set on_unknown = "warn" for it in policysvc.hcl.'
+)
 
 
 def decide(
@@ -99,3 +116,35 @@ def _names_not_given(config: Config, run: Run) -> list[str]:
         f"Some of policysvc.hcl is scoped by {noun} and was left out, since no {noun} was given (--{noun} or ?{noun}=)."
         for noun in sorted({noun for scope in scopes for noun in scope.lacks(run)})
     ]
+
+
+def fail_closed(
+    entries: Iterable[Unchecked], failing: Sequence[Rule], subject: Subject
+) -> tuple[list[Finding], list[Unchecked]]:
+    """The findings of the `failing` rules, and the entries that stay unchecked."""
+    by_name = {rule.name: rule for rule in failing}
+    unjudged: dict[tuple[Rule, str, str], None] = {}
+    rest = []
+    for entry in entries:
+        names = [name for name in entry.rules if name in by_name and entry.may_hide_fault]
+        unjudged |= dict.fromkeys((by_name[name], entry.address, entry.reason) for name in names)
+        if others := tuple(name for name in entry.rules if name not in names):
+            rest.append(replace(entry, rules=others))
+    return [_unknown_finding(rule, address, reason, subject) for rule, address, reason in unjudged], rest
+
+
+def _unknown_finding(rule: Rule, address: str, reason: str, subject: Subject) -> Finding:
+    return Finding(
+        rule.name,
+        rule.level,
+        (address,),
+        not_judged(address, reason),
+        fix=_UNKNOWN_FIX,
+        location=subject.inventory.location(address),
+        docs=rule.docs,
+        new=is_new([address], subject.inventory),
+        unknown=True,
+        # An approval of one doubt covers neither another doubt nor a fault.
+        key=f"unknown {short_hash(reason)}",
+        cause=f"{rule.name} could not judge: {reason}",
+    )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from policysvc.inventory import declaration_documents as declared
 from policysvc.inventory.documents import RESOURCE_FIELDS, provider_document, resource_document
 from policysvc.inventory.model import Resource
-from policysvc.policy.sets.run_input import native_run_fields
+from policysvc.policy.run_input import native_run_fields
 from policysvc.policy.subject import Subject
 from policysvc.terraform.plan.model import Json
 

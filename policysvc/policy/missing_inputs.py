@@ -10,8 +10,8 @@ from policysvc.model.report import Level, Report, Unchecked
 from policysvc.model.run import FactsMissing, SourceMissing
 from policysvc.policy.configuration.config import UNCHECKED_RULE
 from policysvc.policy.configuration.rulebook import Rulebook
+from policysvc.policy.run_input import MissingField
 from policysvc.policy.sets.native_dialect import NativeDialect
-from policysvc.policy.sets.run_input import MissingField
 from policysvc.policy.subject import Judgement, Subject
 
 _UNNAMED = ("estate", "unnamed")

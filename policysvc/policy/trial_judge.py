@@ -7,8 +7,8 @@ from policysvc.inventory.model import Resource
 from policysvc.policy.findings import remedies_in
 from policysvc.policy.input import policy_input
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.sets.builtin import builtin_set
 from policysvc.policy.sets.library import users_region_codes
+from policysvc.policy.sets.loading import builtin_set
 from policysvc.policy.sets.native_dialect import NativeDialect
 from policysvc.policy.subject import Subject
 from policysvc.terraform.plan.model import Json

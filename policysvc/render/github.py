@@ -3,7 +3,7 @@
 import posixpath
 
 from policysvc.model.report import Report
-from policysvc.render.summary import Entry, by_cause, by_reason, excuses, first_few, summary_line
+from policysvc.render.summary import FindingGroup, by_cause, by_reason, excuses, first_few, summary_line
 from policysvc.render.terminal import one_line, plain
 
 _LIST_LINES = 5
@@ -27,7 +27,7 @@ def render(report: Report, source_folder: str = "") -> str:
     return "\n".join(lines) + "\n"
 
 
-def _annotation(entry: Entry, source_folder: str) -> str:
+def _annotation(entry: FindingGroup, source_folder: str) -> str:
     finding = entry.finding
     properties = {"title": f"policysvc: {finding.rule}"}
     if finding.location:

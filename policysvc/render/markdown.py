@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from policysvc.model.report import Report
 from policysvc.render.summary import (
-    Entry,
+    FindingGroup,
     badge,
     by_cause,
     by_reason,
@@ -37,7 +37,7 @@ def code(text: str) -> str:
     return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
 
 
-def entry_body(entry: Entry) -> str:
+def entry_body(entry: FindingGroup) -> str:
     """Everything about a cause but its rule and level."""
     return "\n\n".join(_paragraphs(entry))
 
@@ -72,7 +72,7 @@ def render(report: Report) -> str:
     return "\n\n".join([*sections, f"Revision {code(report.revision_and_commit)}"]) + "\n"
 
 
-def _paragraphs(entry: Entry) -> Iterator[str]:
+def _paragraphs(entry: FindingGroup) -> Iterator[str]:
     finding = entry.finding
     yield escape(entry.headline)
     if finding.location:

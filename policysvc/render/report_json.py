@@ -19,7 +19,7 @@ from policysvc.model.report import (
     Unchecked,
     WaiverNote,
 )
-from policysvc.render.summary import Gap, gaps_of, summary_line
+from policysvc.render.summary import UncheckedGroup, gaps_of, summary_line
 
 
 def to_json(report: Report, *, with_changes: bool = False) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def _change_from_json(item: dict[str, Any]) -> Change:
     )
 
 
-def _gap_to_json(gap: Gap) -> dict[str, Any]:
+def _gap_to_json(gap: UncheckedGroup) -> dict[str, Any]:
     return {
         "address": gap.addresses[0],
         "addresses": list(gap.addresses),

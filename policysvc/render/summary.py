@@ -9,7 +9,7 @@ _GAP_ADDRESSES = 3
 _TYPES_NOT_COVERED = 6
 
 
-class Entry(NamedTuple):
+class FindingGroup(NamedTuple):
     """The findings of one cause. The first stands for all."""
 
     finding: Finding
@@ -33,12 +33,12 @@ class Entry(NamedTuple):
         ]
 
 
-def by_cause(findings: Iterable[Finding]) -> list[Entry]:
+def by_cause(findings: Iterable[Finding]) -> list[FindingGroup]:
     """In the order of each cause's first finding. Waived and approved findings stand apart from the rest."""
     groups: dict[object, list[Finding]] = {}
     for position, finding in enumerate(findings):
         groups.setdefault((finding.cause or position, finding.waivers, finding.approval), []).append(finding)
-    return [Entry(first, tuple(others)) for first, *others in groups.values()]
+    return [FindingGroup(first, tuple(others)) for first, *others in groups.values()]
 
 
 def summary_line(report: Report, *, is_enforced: bool = True) -> str:
@@ -85,7 +85,7 @@ def excuses(finding: Finding) -> list[str]:
     return [approval_line(finding.approval)] if finding.approval else waived
 
 
-class Gap(NamedTuple):
+class UncheckedGroup(NamedTuple):
     """What one cause left unchecked."""
 
     addresses: tuple[str, ...]
@@ -97,7 +97,7 @@ class Gap(NamedTuple):
         return ", ".join(first_few(self.addresses, _GAP_ADDRESSES))
 
 
-def gaps_of(report: Report) -> list[Gap]:
+def gaps_of(report: Report) -> list[UncheckedGroup]:
     """Each cause once, less what a blocking finding already says."""
     told = {finding.message for finding in report.findings if finding.unknown and finding.blocks}
     groups: dict[tuple[str, str], list[Unchecked]] = {}
@@ -105,7 +105,9 @@ def gaps_of(report: Report) -> list[Gap]:
         if not_judged(entry.address, entry.reason) not in told:
             groups.setdefault((entry.reason, entry.cause or entry.address), []).append(entry)
     return [
-        Gap(tuple(each.address for each in entries), reason, tuple(sorted({r for each in entries for r in each.rules})))
+        UncheckedGroup(
+            tuple(each.address for each in entries), reason, tuple(sorted({r for each in entries for r in each.rules}))
+        )
         for (reason, _), entries in groups.items()
     ]
 

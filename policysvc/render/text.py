@@ -7,7 +7,7 @@ from click import style
 
 from policysvc.model.report import Report
 from policysvc.render.summary import (
-    Entry,
+    FindingGroup,
     badge,
     by_cause,
     by_reason,
@@ -63,7 +63,7 @@ def _heading(mark: str, rule: str, text: str) -> str:
     return f"{style(mark, fg=_COLOURS[mark], bold=True)} {style(one_line(rule), bold=True)}  {one_line(text)}"
 
 
-def _entry(entry: Entry, *, with_docs: bool) -> Iterator[str]:
+def _entry(entry: FindingGroup, *, with_docs: bool) -> Iterator[str]:
     finding = entry.finding
     yield _heading(badge(finding), finding.rule, entry.headline)
     if finding.location:

@@ -1,1 +1,1 @@
-"""Commands that help people, and judge no run."""
+"""The work behind the commands that help people and judge no run. Only the command line uses it."""

@@ -8,7 +8,7 @@ from policysvc.inventory.import_ids import planned_import_id
 from policysvc.inventory.inventory import Inventory
 from policysvc.model.limits import Limits
 from policysvc.terraform.plan.read import read_plan
-from policysvc.tools.diagnose.diagnosis import diagnose
+from policysvc.tools.diagnosis import diagnose
 from tests.policy.sets.support import change, plan_of
 from tests.support.cases import plan_document
 

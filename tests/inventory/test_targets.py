@@ -11,7 +11,7 @@ from policysvc.inventory.estate.other_plans import OtherPlans
 from policysvc.inventory.inventory import Inventory
 from policysvc.model.errors import ConfigError
 from policysvc.model.run import Run
-from policysvc.policy.configuration.snapshot import take_snapshot
+from policysvc.policy.configuration.in_force import take_snapshot
 from policysvc.providers.declaration import Declarations
 from policysvc.providers.schema import FOLDER, schema_of
 from policysvc.render import report_json

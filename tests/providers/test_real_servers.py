@@ -17,7 +17,7 @@ import pytest
 from policysvc.inventory.import_ids import planned_import_id
 from policysvc.model.limits import Limits
 from policysvc.terraform.source.tree import Source
-from policysvc.tools.diagnose.diagnosis import diagnose
+from policysvc.tools.diagnosis import diagnose
 from scripts.facts.schemas import PROVIDERS
 from scripts.plan_cases import cli_configuration
 from tests.helm.cluster import running_cluster

@@ -16,8 +16,7 @@ from policysvc.render import inventory as inventory_rendering
 from policysvc.render.formats import FORMATS
 from policysvc.render.overview import overview
 from policysvc.terraform.source.tree import Source
-from policysvc.tools.authoring.explain.explanation import explain
-from policysvc.tools.authoring.explain.render import as_json
+from policysvc.tools.explain import as_json, explain
 from tests.support.cases import check_document, plan_document, source_of
 from tests.support.paths import CASES
 

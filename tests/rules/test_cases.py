@@ -7,7 +7,7 @@ import pytest
 
 from policysvc.model.run import Run
 from policysvc.policy import distinct
-from policysvc.policy.sets.builtin import builtin_set
+from policysvc.policy.sets.loading import builtin_set
 from policysvc.terraform.source import memo
 from tests.support.cases import NAMES, check_document, labels, pairs, plan_document, source_of
 

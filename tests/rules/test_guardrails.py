@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from policysvc.cli import main
-from policysvc.policy.sets.builtin import builtin_set
+from policysvc.policy.sets.loading import builtin_set
 from scripts.plan_cases import replan
 from tests.support.cases import NAMES, check_document, check_folder, labels, pairs, plan_document
 from tests.support.paths import CASES, ROOT

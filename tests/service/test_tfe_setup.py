@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from policysvc.cli.tfe_setup import command
+from policysvc.cli.tfe import setup_command
 from policysvc.model.errors import CannotJudge
 from policysvc.service.settings import Settings
 from tests.support.service import HMAC_KEY
@@ -45,7 +45,7 @@ class Estate:
         self.api.requests.clear()
         environment = {f"POLICYSVC_{name.upper()}": value for name, value in given.items()}
         arguments = ["--organization", "acme", *arguments, *["--yes"] * (answer is None)]
-        result = CliRunner().invoke(command, arguments, input=answer, env=environment, catch_exceptions=False)
+        result = CliRunner().invoke(setup_command, arguments, input=answer, env=environment, catch_exceptions=False)
         assert not any(
             secret in result.output for secret in (TFE_TOKEN, given["hmac_key"] or HMAC_KEY, "/v1/past", "/v1/object")
         )

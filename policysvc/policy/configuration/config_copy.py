@@ -1,7 +1,7 @@
 """A copy of a configuration with the files that it names, which can be sent, stored and loaded elsewhere."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -9,8 +9,12 @@ from typing import Self
 from policysvc.model.errors import BadInput, PolicyError
 from policysvc.policy.configuration.config import Config
 from policysvc.policy.configuration.config_file import beneath, read_config
-from policysvc.policy.configuration.snapshot import loaded_files
 from policysvc.policy.sets.files import list_files
+
+# A log or a database in a policy folder would never settle.
+DATA_SUFFIXES = (".json", ".yaml", ".yml")
+_SET_ENDINGS = (".rego", "policies.hcl", *DATA_SUFFIXES)
+_FACT_SUFFIXES = (".tsv", ".toml")
 
 
 @dataclass(frozen=True)
@@ -66,3 +70,10 @@ def _content(file: Path) -> str:
 def _absolute(path: Path) -> str:
     """Links are not followed, since the configuration's own paths must lead to the same files in the copy."""
     return os.path.normpath(path.absolute())
+
+
+def loaded_files(settings: Config) -> Iterator[Path]:
+    """The files that loading may read in the folders that the configuration names."""
+    of_sets = [folder for each in settings.policy_sets for folder in (each.path, *each.libraries)]
+    for folders, endings in ((of_sets, _SET_ENDINGS), (settings.cloud_facts, _FACT_SUFFIXES)):
+        yield from (folder / file for folder in folders for file in list_files(folder) if file.endswith(endings))

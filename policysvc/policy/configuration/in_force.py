@@ -2,20 +2,52 @@
 
 import os
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from policysvc.model.errors import ConfigError
+from policysvc.model.errors import CannotJudge, ConfigError
 from policysvc.model.report import Level
 from policysvc.model.run import Run
 from policysvc.policy.configuration.config import Config, split_tag
+from policysvc.policy.configuration.config_copy import loaded_files
+from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.policy.configuration.snapshot import Snapshot
 from policysvc.policy.rego.syntax import Name
 from policysvc.terraform.source.settings_file import read_blocks
+
+
+class FileState(NamedTuple):
+    inode: int
+    size: int
+    changed_at: int
+
+
+Snapshot = Mapping[Path, FileState]
+
+
+def take_snapshot(config: Path) -> Snapshot:
+    """What cannot be read is left out. Loading it gives the error."""
+    snapshot = {}
+    for file in _files(config):
+        with suppress(OSError):
+            status = file.stat()
+            snapshot[file] = FileState(status.st_ino, status.st_size, status.st_ctime_ns)
+    return snapshot
+
+
+def has_lost_content(before: Snapshot, now: Snapshot) -> bool:
+    return any(file not in now or now[file].size < state.size for file, state in before.items())
+
+
+def _files(config: Path) -> Iterator[Path]:
+    """Those that the configuration names now, so that mending a broken new set is noticed too."""
+    yield config
+    with suppress(CannotJudge):
+        yield from loaded_files(read_config(config))
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from policysvc.model.errors import CannotJudge, ConfigError, OpaUnavailable
-from policysvc.policy.configuration.in_force import InForce, Losses
+from policysvc.policy.configuration.in_force import InForce, Losses, Snapshot, has_lost_content, take_snapshot
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.policy.configuration.snapshot import Snapshot, has_lost_content, take_snapshot
 from policysvc.policy.opa.client import Opa
 
 LOOK_EVERY_SECONDS = 1.0

@@ -14,9 +14,8 @@ from policysvc.model.run import Run
 from policysvc.model.spelling import did_you_mean
 from policysvc.policy.configuration.config import UNCHECKED_RULE, Config, RuleSetting, Scope, SetSetting
 from policysvc.policy.opa.bundle import Bundle
-from policysvc.policy.sets.builtin import builtin_set
 from policysvc.policy.sets.library import users_region_codes
-from policysvc.policy.sets.loading import SetSource, load_policy_set
+from policysvc.policy.sets.loading import SetSource, builtin_set, load_policy_set
 from policysvc.policy.sets.policy_set import PolicySet
 
 

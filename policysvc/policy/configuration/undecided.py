@@ -17,7 +17,7 @@ from policysvc.policy.configuration.config import (
     matches,
 )
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.policy.unknown_facts import why_unknown
+from policysvc.policy.run_input import why_unknown
 
 Block = TypeVar("Block", RuleSetting, SetSetting, Waiver, AccountMapping)
 _STRICTNESS = (Level.OFF, Level.ADVISORY, Level.SOFT_MANDATORY, Level.HARD_MANDATORY)

@@ -1,16 +1,47 @@
-"""Requests to OPA's REST API, and its errors in our words."""
+"""Requests to OPA's REST API, and its errors in our words.
+
+A request is sent at once and its answer read later, so that Python can go on with other work meanwhile.
+"""
 
 import json
+import socket
+import threading
 import time
-from typing import Any
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from policysvc.model.errors import OpaUnavailable, PolicyError
-from policysvc.policy.opa.exchange import Exchange
-from policysvc.policy.opa.pending import Pending
 from policysvc.policy.opa.servers import Server
+
+if TYPE_CHECKING:
+    from http.client import HTTPConnection
+
+T = TypeVar("T")
+# Call it once. It waits for the result.
+Pending = Callable[[], T]
+
+# OPA holds each request's input in memory, so only a few are under way at a time.
+_MAX_UNDER_WAY = 2
 
 # A killed OPA goes on accepting connections until its last thread ends.
 _DYING_SECONDS = 0.5
+
+_Response = tuple[int, bytes]  # the status and the body
+
+
+def overlapped(begun: Iterable[Pending[T]]) -> Pending[list[T]]:
+    """Each item of a lazy iterable is begun while OPA still works on the one before it."""
+    results: list[T] = []
+    under_way: deque[Pending[T]] = deque()
+    for pending in begun:
+        under_way.append(pending)
+        if len(under_way) > _MAX_UNDER_WAY:
+            results.append(under_way.popleft()())
+    return lambda: results + [pending() for pending in under_way]
 
 
 class BuiltinError(PolicyError):
@@ -61,7 +92,7 @@ class Api:
         )
 
     def _send(self, method: str, path: str, body: bytes) -> Pending[dict[str, Any]]:
-        exchange = Exchange(self._server.connect(self._timeout), method, path, body)
+        exchange = _Exchange(self._server.connect(self._timeout), method, path, body)
         return lambda: self._read(method, *exchange.answer())
 
     def _read(self, method: str, status: int, content: bytes) -> dict[str, Any]:
@@ -88,3 +119,42 @@ def _policy_error(reply: dict[str, Any]) -> PolicyError:
         function = str(error.get("message")).partition(":")[0]
         return BuiltinError(f"The Rego function {function} failed{place}. Guard its arguments.", error.get("message"))
     return PolicyError(f"OPA reported {error.get('code')}{place}: {error.get('message')}")
+
+
+class _Exchange:
+    """OPA locks its store until an answer has been read.
+
+    A large answer left in the socket would hold up every load and lease, ours and other processes' alike. So a thread
+    reads it, whatever the caller is doing.
+    """
+
+    def __init__(self, connection: "HTTPConnection", method: str, path: str, body: bytes) -> None:
+        try:
+            connection.request(method, path, body)
+        except BaseException:
+            connection.close()
+            raise
+        self._outcome: SimpleQueue[_Response | Exception] = SimpleQueue()
+        # Hanging up cancels an evaluation whose answer nobody waits for any more.
+        weakref.finalize(self, _hang_up, connection.sock)
+        threading.Thread(target=_take_in, args=(connection, self._outcome), daemon=True).start()
+
+    def answer(self) -> _Response:
+        outcome = self._outcome.get()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+
+def _take_in(connection: "HTTPConnection", outcome: "SimpleQueue[_Response | Exception]") -> None:
+    try:
+        with closing(connection):  # which also cancels an evaluation that is past its time
+            response = connection.getresponse()
+            outcome.put((response.status, response.read()))
+    except Exception as error:
+        outcome.put(error)
+
+
+def _hang_up(sock: socket.socket) -> None:
+    with suppress(OSError):  # it is closed once the answer has come
+        sock.shutdown(socket.SHUT_RDWR)

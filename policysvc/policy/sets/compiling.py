@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from policysvc.model.errors import NoRules, PolicyError
 from policysvc.model.report import BUILTIN, Level
 from policysvc.model.spelling import did_you_mean
+from policysvc.policy.rego.parser import ParsedFile, parse_all
 from policysvc.policy.rego.resolve import resolve
 from policysvc.policy.rego.syntax import Module, Name
-from policysvc.policy.rego.tools import Parsed, parse_all
 from policysvc.policy.sets.attribute_slips import find_attribute_slips
 from policysvc.policy.sets.conftest_dialect import ConftestDialect, conftest_rules
 from policysvc.policy.sets.data_files import read_data
@@ -108,7 +108,7 @@ def _rego_texts(source: SetSource) -> dict[str, str]:
     return texts
 
 
-def _parse(texts: Mapping[str, str], source: SetSource) -> dict[str, Parsed]:
+def _parse(texts: Mapping[str, str], source: SetSource) -> dict[str, ParsedFile]:
     if source.parser_url:
         from policysvc.policy.rego.sidecar_parser import parse_in_sidecar
 
@@ -116,7 +116,7 @@ def _parse(texts: Mapping[str, str], source: SetSource) -> dict[str, Parsed]:
     return parse_all(texts)
 
 
-def _modules(parsed: Mapping[str, Parsed]) -> list[Module]:
+def _modules(parsed: Mapping[str, ParsedFile]) -> list[Module]:
     return resolve({file: each.tree for file, each in parsed.items()})
 
 

@@ -6,17 +6,16 @@ from typing import Any
 
 from policysvc.model.errors import PolicyError
 from policysvc.model.report import Level, Rule, Unchecked
+from policysvc.policy.opa.api import Pending
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.opa.pending import Pending
 from policysvc.policy.rego import syntax
 from policysvc.policy.rego.prune import Pruner
 from policysvc.policy.rego.reads import Reads
-from policysvc.policy.sets.blame import with_culprits
+from policysvc.policy.run_input import missing_fields, run_document
 from policysvc.policy.sets.dialect import CHANGE_IDENTITY, blind_spots, with_check_counts
-from policysvc.policy.sets.headlines import readable_messages
-from policysvc.policy.sets.messages import Reporter
+from policysvc.policy.sets.function_errors import with_culprits
+from policysvc.policy.sets.messages import Reporter, readable_messages
 from policysvc.policy.sets.program import Compiler, Values
-from policysvc.policy.sets.run_input import missing_fields, run_document
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.policy.unknowns.in_plan import unjudged
 from policysvc.policy.unknowns.in_run import that_matter

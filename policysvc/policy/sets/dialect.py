@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Protocol
 
 from policysvc.model.report import Rule, Unchecked
+from policysvc.policy.opa.api import Pending
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.opa.pending import Pending
 from policysvc.policy.rego import syntax
 from policysvc.policy.rego.reads import Step
 from policysvc.policy.sets.program import Program

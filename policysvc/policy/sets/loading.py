@@ -5,7 +5,8 @@ import os
 import pickle
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from dataclasses import replace
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,10 @@ from platformdirs import user_cache_path
 
 from policysvc.bundled import bundled_path
 from policysvc.model.errors import PolicyError
-from policysvc.policy.opa.binary import opa_binary
+from policysvc.model.report import BUILTIN
+from policysvc.policy.opa.binary import is_at_hand, opa_binary
+from policysvc.policy.opa.bundle import Bundle
+from policysvc.policy.opa.client import sidecar_url
 from policysvc.policy.sets.files import list_files
 from policysvc.policy.sets.policy_set import PolicySet
 
@@ -105,3 +109,22 @@ def _write(file: Path, policies: PolicySet) -> None:
     file.write_bytes(hashlib.sha256(content).digest() + content)
     for stale in sorted(file.parent.iterdir(), key=lambda each: -each.stat().st_mtime)[MAX_KEPT_SETS:]:
         stale.unlink()
+
+
+def builtin_set(region_codes: str | None = None) -> PolicySet:
+    return _loaded(region_codes)
+
+
+@lru_cache(4)
+def _loaded(region_codes: str | None) -> PolicySet:
+    # With only a sidecar and the built-in rules, a machine needs no `opa` program and no download.
+    parser_url = None if is_at_hand() else sidecar_url()
+    folder = bundled_path("policies") / "rules"
+    policies = load_policy_set(SetSource(BUILTIN, folder, parser_url=parser_url, region_codes=region_codes))
+    pages = {page.stem: f"docs/rules/{page.name}" for page in bundled_path("docs").glob("rules/*.md")}
+    return replace(policies, rules=[replace(rule, docs=pages.get(rule.name, rule.docs)) for rule in policies.rules])
+
+
+def builtin_bundles() -> list[Bundle]:
+    """Those of the rules that are on by default."""
+    return builtin_set().bundles[:1]

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any
 from policysvc.model.report import Rule, Unchecked
 from policysvc.policy import distinct
 from policysvc.policy.narrowing import Narrowing
-from policysvc.policy.opa.api import BuiltinError
+from policysvc.policy.opa.api import BuiltinError, Pending, overlapped
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.opa.pending import Pending, overlapped
 from policysvc.policy.rego import syntax
 from policysvc.policy.rego.prune import Pruner
 from policysvc.policy.rego.reads import Reads, Step
-from policysvc.policy.sets.blame import operands, with_culprit
+from policysvc.policy.run_input import missing_native_fields
 from policysvc.policy.sets.field_check import check_fields
+from policysvc.policy.sets.function_errors import operands, with_culprit
 from policysvc.policy.sets.metadata import misspelt_keys, read_metadata
 from policysvc.policy.sets.program import Compiler, Values
-from policysvc.policy.sets.run_input import missing_native_fields
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.policy.unknowns.in_run import that_matter
 from policysvc.policy.unknowns.markers import Markers
@@ -132,7 +131,7 @@ class NativeDialect:
         """The rule's value, once the unknown values that it reads are taken into account."""
         if not self.program.twin or not (plain is None or (plain and isinstance(plain[0], list))):
             return plain
-        from policysvc.policy.unknowns.native import with_unknowns
+        from policysvc.policy.unknowns.in_inventory import with_unknowns
 
         document = partial(self._document, subject, resources, (name,))
         items = with_unknowns(opa, self.program, name, subject, resources, document, plain[0] if plain else None)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from policysvc.model.errors import NoRules, PolicyError
 from policysvc.model.location import Location
 from policysvc.model.report import Rule, Unchecked
+from policysvc.policy.opa.api import Pending
 from policysvc.policy.opa.bundle import Bundle
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.opa.pending import Pending
 from policysvc.policy.rego.syntax import Name
 from policysvc.policy.sets.attribute_slips import AttributeSlip
 from policysvc.policy.sets.dialect import SEES_NOTHING, Dialect

@@ -8,14 +8,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from policysvc.model.errors import PolicyError
-from policysvc.policy.opa.api import BuiltinError
+from policysvc.policy.opa.api import BuiltinError, Pending
 from policysvc.policy.opa.bundle import MODULE_FILE, ROOT, Bundle
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.opa.pending import Pending
 from policysvc.policy.rego.link import SET_ROOT, Linked
+from policysvc.policy.rego.parser import CompileError, check
 from policysvc.policy.rego.reads import Projections, Reads, Rules, Step
 from policysvc.policy.rego.syntax import Name, Ref, Rule, overlap
-from policysvc.policy.rego.tools import Problem, check
 from policysvc.policy.sets.data_files import holds
 from policysvc.terraform.plan.model import Json
 
@@ -149,7 +148,7 @@ def _place(row: int, linked: Linked) -> str:
     return str(linked.place(row) or "a function that Rego v1 dropped")
 
 
-def _explain(problem: Problem, linked: Linked, forbidden: Collection[str]) -> str:
+def _explain(problem: CompileError, linked: Linked, forbidden: Collection[str]) -> str:
     message = _in_users_terms(" ".join(problem.message.split()), linked)
     if (function := message.removeprefix("undefined function ")) in forbidden:
         message = f"{function} is not allowed. To allow it, add it to allowed_builtins in policysvc.hcl"

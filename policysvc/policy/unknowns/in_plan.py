@@ -12,9 +12,8 @@ from policysvc.policy.opa.client import Opa
 from policysvc.policy.rego.reads import Reads
 from policysvc.policy.sets.program import Program
 from policysvc.policy.subject import Subject
-from policysvc.policy.unknowns.evaluation import ask_twin, within_reach
-from policysvc.policy.unknowns.markers import Markers, Path, Place, holes_in
-from policysvc.policy.unknowns.reasons import why_unknown
+from policysvc.policy.unknowns.holes import holes_in, why_unknown
+from policysvc.policy.unknowns.markers import Markers, Path, UnknownValue, ask_twin, within_reach
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
@@ -87,7 +86,7 @@ class _MarkedPlan:
             reason = why_unknown(path, hole, self._subject, source_may_help=False)
             # A plan leaves an unknown attribute out, but keeps the place of an unknown item of a list.
             kind = "u" if isinstance(path[-1], int) else "m"
-            return self.markers.add(Place(resource.address, resource.type, (*start, *path), reason), kind)
+            return self.markers.add(UnknownValue(resource.address, resource.type, (*start, *path), reason), kind)
         if isinstance(tree, dict | list):
             members = tree.items() if isinstance(tree, dict) else enumerate(tree)
             marked = {

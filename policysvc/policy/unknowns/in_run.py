@@ -6,10 +6,9 @@ from typing import Any
 
 from policysvc.model.report import Unchecked
 from policysvc.policy.opa.client import Opa
+from policysvc.policy.run_input import MissingField
 from policysvc.policy.sets.program import Program
-from policysvc.policy.sets.run_input import MissingField
-from policysvc.policy.unknowns.evaluation import ask_twin
-from policysvc.policy.unknowns.markers import MARK, Markers, Place, is_marked
+from policysvc.policy.unknowns.markers import MARK, Markers, UnknownValue, ask_twin, is_marked
 from policysvc.terraform.plan.model import Json
 
 
@@ -31,7 +30,7 @@ def that_matter(
     for entry in missing:
         document = _with_marker(document, ("run", *entry.field), markers)
 
-    def ask(query: str) -> tuple[list[Any], list[Place], bool]:
+    def ask(query: str) -> tuple[list[Any], list[UnknownValue], bool]:
         answer = ask_twin(opa, program, query, document, markers, strict=False)
         doubts = [*answer.doubts, *markers.within(answer.value)]
         results = answer.value if isinstance(answer.value, list) else []
@@ -54,7 +53,7 @@ def _with_marker(value: Any, path: Sequence[str], markers: Markers, depth: int =
         return value | {path[depth]: _with_marker(value.get(path[depth]), path, markers, depth + 1)}
     if isinstance(value, str) and is_marked(value):
         return value
-    return markers.add(Place("plan", None, tuple(path[:depth]), ""), "m")
+    return markers.add(UnknownValue("plan", None, tuple(path[:depth]), ""), "m")
 
 
 def _overlaps(one: Sequence[object], other: Sequence[object]) -> bool:

@@ -1,4 +1,4 @@
-"""Writes markers for unknown values into a policy's input, and reads them in its twin's answer."""
+"""Writes markers for unknown values into a policy's input, asks its twin, and reads the markers in the answer."""
 
 import json
 import re
@@ -6,7 +6,11 @@ import secrets
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from policysvc.inventory.values.known_parts import Hole, PartialText
+from policysvc.model.errors import PolicyError
+from policysvc.policy.opa.client import Opa
+from policysvc.policy.rego.reads import Reads
+from policysvc.policy.sets.program import Program
+from policysvc.terraform.plan.model import Json
 
 # Random, so that no value in a plan can pass for a marker. Nothing in it is special in a pattern, or has a case.
 MARK = f"@{secrets.token_hex(8)}@"
@@ -18,7 +22,7 @@ _MARKER = re.compile(rf"{MARK}(\w+):([\d.]*){MARK}")
 Path = tuple[str | int, ...]
 
 
-class Place(NamedTuple):
+class UnknownValue(NamedTuple):
     """Where a hole is."""
 
     address: str
@@ -31,31 +35,18 @@ class Markers:
     """The holes of one input. A marker's id is its hole's position in `places`."""
 
     def __init__(self) -> None:
-        self.places: list[Place] = []
+        self.places: list[UnknownValue] = []
 
-    def add(self, place: Place, kind: str) -> str:
+    def add(self, place: UnknownValue, kind: str) -> str:
         """`kind` is one of those that runtime.rego lists."""
         self.places.append(place)
         return f"{MARK}{kind}:{len(self.places) - 1}{MARK}"
 
-    def within(self, value: Any) -> list[Place]:
+    def within(self, value: Any) -> list[UnknownValue]:
         return self.with_ids([each for _, ids in _MARKER.findall(json.dumps(value)) for each in ids.split(".")])
 
-    def with_ids(self, ids: Sequence[str]) -> list[Place]:
+    def with_ids(self, ids: Sequence[str]) -> list[UnknownValue]:
         return [self.places[position] for position in sorted({int(each) for each in ids if each})]
-
-
-def kind_of(hole: Hole, *, is_text: bool) -> str:
-    is_identifier = hole.is_reference and hole.origin.endswith((".id", ".arn"))
-    return "n" if is_identifier else "t" if is_text else "u"
-
-
-def holes_in(tree: Any, path: Path = ()) -> list[tuple[Path, Hole]]:
-    if isinstance(tree, dict | list):
-        members = tree.items() if isinstance(tree, dict) else enumerate(tree)
-        return [found for key, member in members for found in holes_in(member, (*path, key))]
-    parts = tree.parts if isinstance(tree, PartialText) else (tree,)
-    return [(path, part) for part in parts if isinstance(part, Hole)]
 
 
 def is_marked(value: Any) -> bool:
@@ -64,3 +55,32 @@ def is_marked(value: Any) -> bool:
 
 def with_placeholders(value: Any) -> Any:
     return json.loads(_MARKER.sub(PLACEHOLDER, json.dumps(value)).replace(MORE, "..."))
+
+
+class TwinResult(NamedTuple):
+    value: Any  # with markers in it. None if it is undefined
+    doubts: list[UnknownValue]  # the holes on which it depends whether there is a value at all
+    is_exact: bool = True  # False if the twin gave no answer, so that every hole within the query's reach is a doubt
+
+
+def ask_twin(opa: Opa, program: Program, query: str, document: Json, markers: Markers, *, strict: bool) -> TwinResult:
+    if program.twin and program.twin_bundle and query in program.twin.queries:
+        request = {"queries": [query], "document": document, "mark": MARK}
+        try:
+            outcomes = opa.evaluate(program.twin_bundle, request, strict=strict)[query]
+        except PolicyError:
+            pass  # as when a function fails on a value that only the source shows
+        else:
+            value, doubts = outcomes[0] if outcomes else (None, [])
+            return TwinResult(value, markers.with_ids(doubts))
+    return TwinResult(None, within_reach(program.reads[query], markers), is_exact=False)
+
+
+def within_reach(reads: Reads, markers: Markers) -> list[UnknownValue]:
+    """The holes that the query could read, whichever resources it is about."""
+    reached = {path: reads.reaches(path) for path in {_any_item(place) for place in markers.places}}
+    return [place for place in markers.places if reached[_any_item(place)]]
+
+
+def _any_item(place: UnknownValue) -> tuple[str | int, ...]:
+    return tuple(step if isinstance(step, str) else 0 for step in place.path)

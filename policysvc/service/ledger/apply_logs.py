@@ -4,15 +4,15 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from policysvc.apply_log.failures import Failure, lost_creates
+from policysvc.apply_log.kinds import cause_of
+from policysvc.apply_log.transcript import Transcript
 from policysvc.model.limits import MIB
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.client import TfeError, at_most
 from policysvc.service.tfe.retry import Deadline
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
-from policysvc.tools.diagnose.causes import cause_of
-from policysvc.tools.diagnose.log import Failure, lost_creates
-from policysvc.tools.diagnose.transcript import Transcript
 
 log = logging.getLogger(__name__)
 

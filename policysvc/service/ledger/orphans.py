@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from policysvc.apply_log.failures import Failure
 from policysvc.inventory.constraint_documents import references_of
 from policysvc.inventory.import_ids import planned_import_id
 from policysvc.inventory.model import Resource
@@ -13,7 +14,6 @@ from policysvc.service.ledger.events import WorkspaceKey
 from policysvc.service.ledger.naming import is_workspace
 from policysvc.service.ledger.reading import Reading
 from policysvc.terraform.plan.model import Json
-from policysvc.tools.diagnose.log import Failure
 
 # Given a run's id: every create that its apply may have lost, or None if that cannot be told.
 ApplyFailures = Callable[[str], Sequence[Failure] | None]

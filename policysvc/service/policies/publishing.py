@@ -13,24 +13,22 @@ import click
 import sqlalchemy as sa
 
 from policysvc.model.errors import CannotJudge, NoTests, PolicyError
-from policysvc.policy.configuration.config_copy import ConfigCopy, read_unpacked
+from policysvc.policy.configuration.config_copy import DATA_SUFFIXES, ConfigCopy, loaded_files, read_unpacked
 from policysvc.policy.configuration.config_file import beneath
 from policysvc.policy.configuration.in_force import InForce
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.policy.configuration.snapshot import DATA_SUFFIXES, loaded_files
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.sets.builtin import builtin_bundles
 from policysvc.policy.sets.files import list_files, read_text
 from policysvc.policy.sets.hcp_manifest import MANIFESTS
+from policysvc.policy.sets.loading import builtin_bundles
 from policysvc.policy.sets.yaml_data import parse_yaml
 from policysvc.service.access.identity import Identity
 from policysvc.service.policies.job_process import JobProcess
 from policysvc.service.policies.revisions import Revisions
 from policysvc.service.settings import Settings
 from policysvc.terraform.plan.model import Json
-from policysvc.tools.authoring.testing.render import as_text
-from policysvc.tools.authoring.testing.results import Results, Status
-from policysvc.tools.authoring.testing.suite import Suite
+from policysvc.testing.results import CaseStatus, Results, as_text
+from policysvc.testing.suite import Suite
 
 TEST_SECONDS = 600
 
@@ -95,7 +93,7 @@ def _examine(settings: Settings, earlier: ConfigCopy | None, is_new: bool, root:
             folders = list(dict.fromkeys(each.path for each in rulebook.config.policy_sets))
             with suppress(NoTests):
                 results = Suite(folders, lambda: rulebook.config).run(opa)
-    if results.count(Status.FAILED):
+    if results.count(CaseStatus.FAILED):
         raise TestsFailed(f"Tests failed:\n{click.unstyle(as_text(results, verbose=False))}")
     if before and is_new:
         before.require_same_data(now)
@@ -103,7 +101,7 @@ def _examine(settings: Settings, earlier: ConfigCopy | None, is_new: bool, root:
     yield {
         "result": {
             "id": rulebook.revision,
-            "tests_passed": results.count(Status.PASSED),
+            "tests_passed": results.count(CaseStatus.PASSED),
             "warnings": results.warnings,
             "losses": asdict(before.losses(now)) if before else {},
             "unneeded": [str(file.relative_to(root)) for file in sent if file not in needed],

@@ -14,7 +14,7 @@ from policysvc.policy.configuration.config_copy import read_unpacked
 from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.sets.builtin import builtin_bundles
+from policysvc.policy.sets.loading import builtin_bundles
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import open_database
 from policysvc.service.policies.revisions import Revisions

@@ -13,6 +13,7 @@ from pathlib import Path
 import click
 
 from policysvc import __version__
+from policysvc.apply_log.failures import Failure
 from policysvc.model.errors import BadInput, CannotJudge, ConfigError, TooLarge
 from policysvc.model.report import Report
 from policysvc.model.run import Run
@@ -21,7 +22,7 @@ from policysvc.policy.configuration.in_force import Losses
 from policysvc.policy.configuration.reloading import ReloadingRulebook
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.sets.builtin import builtin_bundles
+from policysvc.policy.sets.loading import builtin_bundles
 from policysvc.render.formats import FORMATS
 from policysvc.render.overview import overview
 from policysvc.render.report_json import to_json
@@ -51,7 +52,6 @@ from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.read import HOW_TO_MAKE_ONE, read_plan
 from policysvc.terraform.plan.state import read_state
 from policysvc.terraform.source.tree import Source
-from policysvc.tools.diagnose.log import Failure
 
 log = logging.getLogger(__name__)
 

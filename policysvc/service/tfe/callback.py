@@ -8,7 +8,7 @@ from typing import Any
 
 from policysvc.model.report import Finding, Report
 from policysvc.render.markdown import entry_body, escape
-from policysvc.render.summary import Entry, approval_line, by_cause, gaps_of, summary_line
+from policysvc.render.summary import FindingGroup, approval_line, by_cause, gaps_of, summary_line
 from policysvc.render.terminal import plain
 from policysvc.service.tfe.origins import origin_of
 
@@ -56,7 +56,7 @@ def _result(status: str, message: str, url: str | None) -> dict[str, Any]:
     return {"type": "task-results", "attributes": {"status": status, "message": message, **_url(url)}}
 
 
-def _message(report: Report, entries: list[Entry], is_advisory: bool) -> str:
+def _message(report: Report, entries: list[FindingGroup], is_advisory: bool) -> str:
     """The Terraform CLI prints this and no outcome, so it carries the top findings."""
     approvals = dict.fromkeys(approval_line(finding.approval) for finding in report.findings if finding.approval)
     found = [each for each in _taking_turns(entries) if not each.finding.is_excused]
@@ -77,14 +77,14 @@ def _message(report: Report, entries: list[Entry], is_advisory: bool) -> str:
     return "\n".join([*lines, *last])
 
 
-def _taking_turns(entries: list[Entry]) -> list[Entry]:
+def _taking_turns(entries: list[FindingGroup]) -> list[FindingGroup]:
     """Each blocking rule gets a line before any gets a second."""
     turns: defaultdict[tuple[str, bool], count[int]] = defaultdict(count)
     return sorted(entries, key=lambda it: (not it.finding.blocks, next(turns[it.finding.rule, it.finding.blocks])))
 
 
 def _outcomes(
-    report: Report, entries: list[Entry], url: str | None, link: Callable[[str], str | None]
+    report: Report, entries: list[FindingGroup], url: str | None, link: Callable[[str], str | None]
 ) -> list[Outcome]:
     notes = []
     if gaps := gaps_of(report):
@@ -101,7 +101,7 @@ def _outcomes(
     return [_entry(number, entry, url, link) for number, entry in enumerate(entries, 1)] + notes
 
 
-def _entry(number: int, entry: Entry, url: str | None, link: Callable[[str], str | None]) -> Outcome:
+def _entry(number: int, entry: FindingGroup, url: str | None, link: Callable[[str], str | None]) -> Outcome:
     finding = entry.finding
     label, level = _status(finding)
     tags = {

@@ -8,7 +8,7 @@ from policysvc.model.errors import ConfigError, PolicyError
 from policysvc.model.run import Run
 from policysvc.policy.configuration.config import matches
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.policy.sets.builtin import builtin_set
+from policysvc.policy.sets.loading import builtin_set
 from tests.support.cases import check_document, plan_document
 from tests.support.paths import ROOT
 

@@ -11,10 +11,9 @@ import pytest
 
 from policysvc.model.errors import ConfigError, OpaUnavailable, PolicyError
 from policysvc.model.limits import Limits
-from policysvc.policy.opa.api import Api
+from policysvc.policy.opa.api import Api, overlapped
 from policysvc.policy.opa.bundle import ANSWER, Bundle
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.opa.pending import overlapped
 from policysvc.policy.opa.servers import OwnProcess, Sidecar
 
 

@@ -11,7 +11,7 @@ import requests
 
 from policysvc.policy.opa.api import Api
 from policysvc.policy.opa.bundle import ANSWER, Bundle, module_id
-from policysvc.policy.opa.leases import LEASE_SECONDS
+from policysvc.policy.opa.client import LEASE_SECONDS
 from tests.policy.sets.support import change, load, messages, plan_of, subject_of
 from tests.support.paths import ROOT
 from tests.support.sidecar import RealSidecar

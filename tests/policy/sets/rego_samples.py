@@ -3,9 +3,9 @@
 from hypothesis import strategies as st
 
 from policysvc.model.location import Location
+from policysvc.policy.rego.parser import parse_all
 from policysvc.policy.rego.resolve import resolve
 from policysvc.policy.rego.syntax import data_ref
-from policysvc.policy.rego.tools import parse_all
 from policysvc.policy.sets.program import Compiler
 from tests.policy.sets.support import change
 

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from policysvc.model.errors import PolicyError
-from policysvc.policy.sets.builtin import builtin_set
-from policysvc.policy.sets.loading import SetSource, load_policy_set
+from policysvc.policy.sets.loading import SetSource, builtin_set, load_policy_set
 from policysvc.providers.schema import provider_names, schema_of
 from tests.policy.sets.support import subject_of
 from tests.support.paths import ROOT

@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from policysvc.cli import main
 from policysvc.model.errors import PolicyError
 from policysvc.policy.sets import files
-from policysvc.tools.authoring.testing.plans import find_fixtures
-from policysvc.tools.authoring.testing.watch import edits
+from policysvc.testing.fixtures import find_fixtures
+from policysvc.testing.suite import edits
 
 
 def touch(folder, *names):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from policysvc.model.errors import PolicyError
-from policysvc.policy.sets.builtin import builtin_set
+from policysvc.policy.sets.loading import builtin_set
 from tests.policy.sets.support import change, load, plan_of, subject_of
 from tests.support.paths import ROOT
 

@@ -3,9 +3,8 @@ import json
 import pytest
 
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.tools.authoring.explain.explanation import explain
-from policysvc.tools.authoring.explain.outcome import Result
-from policysvc.tools.authoring.explain.render import as_text
+from policysvc.tools.explain import as_text, explain
+from policysvc.tools.rule_outcomes import RuleStatus
 from tests.support.cases import CASES, NAMES, check_document, plan_document, source_of
 from tests.support.paths import ROOT
 
@@ -74,14 +73,14 @@ def test_every_address_agrees_with_the_report_on_one_screen(opa, case):
     for address in list(checked.subject.inventory.by_address)[-4:]:
         found = explain(address, checked, rulebook)
         results = [(rule, outcome.result) for rule, outcome in found.outcomes]
-        assert {rule for rule, result in results if result is not Result.OFF} == {
+        assert {rule for rule, result in results if result is not RuleStatus.OFF} == {
             rule.name for rule in checked.report.rules
         }
-        assert {rule for rule, result in results if result in (Result.FAILED, Result.ADVISORY)} == {
+        assert {rule for rule, result in results if result in (RuleStatus.FAILED, RuleStatus.ADVISORY)} == {
             finding.rule for finding in checked.report.findings if address in finding.addresses
         }
         is_unchecked = any(entry.address == address for entry in checked.report.unchecked)
-        assert any(result is Result.UNCHECKED for _, result in results) == is_unchecked
+        assert any(result is RuleStatus.UNCHECKED for _, result in results) == is_unchecked
         text = as_text(found, everything=False)
         assert len(text.splitlines()) <= SCREEN_LINES
         assert "None" not in text

@@ -7,17 +7,17 @@ import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.model.run import Run
-from policysvc.policy.sets.builtin import builtin_set
+from policysvc.policy.sets.loading import builtin_set
 from policysvc.policy.subject import Subject
 from policysvc.terraform.plan.model import Plan
-from policysvc.tools.authoring.fixtures import make
-from policysvc.tools.authoring.fixtures.judging import judge
-from policysvc.tools.authoring.fixtures.make import make_fixture
+from policysvc.testing.fixtures import judge
+from policysvc.tools import make_fixture as make
+from policysvc.tools.make_fixture import make_fixture
 from tests.support.cases import CASES, NAMES, check_document, labels, plan_document
 from tests.support.paths import ROOT
 
 CANARY = "Canary-7f3a9c"
-STARTER = ROOT / "policysvc/tools/authoring/starter/plan.json"
+STARTER = ROOT / "policysvc/tools/starter/plan.json"
 
 
 def with_canaries(document):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from policysvc.policy.sets.builtin import builtin_set
+from policysvc.policy.sets.loading import builtin_set
 from tests.support.programs import program
 
 CONFIG = """

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from policysvc.policy.sets.builtin import builtin_set
 from policysvc.policy.sets.known_types import meant_type
-from policysvc.policy.sets.loading import SetSource, load_policy_set
-from policysvc.tools.authoring import scaffold
+from policysvc.policy.sets.loading import SetSource, builtin_set, load_policy_set
+from policysvc.tools import scaffold
 from tests.support.programs import program
 
 ROOT = Path(__file__).parents[3]

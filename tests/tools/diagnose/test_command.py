@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from policysvc.cli import main
-from policysvc.tools.diagnose import diagnosis
+from policysvc.tools import diagnosis
 
 ORPHAN = Path(__file__).parent / "orphan"
 APPLY = (ORPHAN / "apply.log").read_text()

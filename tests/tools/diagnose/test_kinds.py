@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from policysvc.apply_log.failures import failures, lost_creates
+from policysvc.apply_log.kinds import kinds
+from policysvc.apply_log.transcript import Transcript
 from policysvc.cli import main
-from policysvc.tools.diagnose.kinds import kinds
-from policysvc.tools.diagnose.log import failures, lost_creates
-from policysvc.tools.diagnose.transcript import Transcript
 
 HERE = Path(__file__).parent
 REFUSED = {

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from policysvc.tools.diagnose.log import failures
-from policysvc.tools.diagnose.resets import Reset, resets
+from policysvc.apply_log.failures import failures
+from policysvc.tools.diagnosis import Reset, resets
 
 ORPHAN = Path(__file__).parent / "orphan"
 SUBSCRIPTION = "00000000-0000-0000-0000-000000000001"

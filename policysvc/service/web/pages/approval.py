@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from policysvc.model.errors import BadInput
 from policysvc.model.report import Finding
-from policysvc.render.summary import Entry, by_cause
+from policysvc.render.summary import FindingGroup, by_cause
 from policysvc.service.approvals.giving import DEFAULT_EXPIRY
 from policysvc.service.approvals.requests import MAX_REASON
 from policysvc.terraform.plan.model import Json
@@ -51,9 +51,9 @@ class Panel:
         return EXPIRIES | {self.form.expires: EXPIRIES.get(self.form.expires, self.form.expires)}
 
     @property
-    def choices(self) -> dict[str, dict[str, Entry]]:
+    def choices(self) -> dict[str, dict[str, FindingGroup]]:
         """By rule and cause, what can be left out."""
-        choices: dict[str, dict[str, Entry]] = {finding.rule: {} for finding in self.waiting}
+        choices: dict[str, dict[str, FindingGroup]] = {finding.rule: {} for finding in self.waiting}
         for entry in by_cause(self.waiting):
             choices[entry.finding.rule][cause_of(entry.finding)] = entry
         return choices

@@ -11,7 +11,7 @@ from flask import Response
 from policysvc.model.errors import BadInput
 from policysvc.model.report import Finding, Report
 from policysvc.render.overview import state_of
-from policysvc.render.summary import Entry, Gap, excuses, gaps_of
+from policysvc.render.summary import FindingGroup, UncheckedGroup, excuses, gaps_of
 from policysvc.service.web.pages.report import report_context
 from policysvc.service.web.pages.response import page
 
@@ -39,7 +39,7 @@ def findings_page(report: Report, run: Mapping[str, Any], query: Mapping[str, st
         by_rule=Counter(
             [*(finding.rule for finding in report.findings), *(rule for gap in gaps for rule in gap.rules)]
         ),
-        entries=[Entry(finding) for finding in found[start : start + PAGE_SIZE]],
+        entries=[FindingGroup(finding) for finding in found[start : start + PAGE_SIZE]],
         gaps=unchecked[max(0, start - len(found)) : max(0, start + PAGE_SIZE - len(found))],
         start=start,
         total=len(found),
@@ -60,7 +60,7 @@ def _is_chosen(finding: Finding, query: Mapping[str, str]) -> bool:
     return all(query[name] == value for name, value in own.items() if name in query)
 
 
-def _is_chosen_gap(gap: Gap, query: Mapping[str, str], words: Sequence[str]) -> bool:
+def _is_chosen_gap(gap: UncheckedGroup, query: Mapping[str, str], words: Sequence[str]) -> bool:
     return (
         query.get("state", "unchecked") == "unchecked"
         and "cause" not in query

@@ -9,7 +9,7 @@ from flask import Response
 
 from policysvc.model.report import Report
 from policysvc.render.overview import STATES, state_of
-from policysvc.render.summary import Entry, by_cause, by_reason, gaps_of
+from policysvc.render.summary import FindingGroup, by_cause, by_reason, gaps_of
 from policysvc.service.web.pages.approval import Panel
 from policysvc.service.web.pages.notes import split_notes
 from policysvc.service.web.pages.picture import NARROW, WIDE, draw
@@ -30,7 +30,7 @@ class _Group:
     rule: str
     title: str
     state: str
-    entries: list[Entry]
+    entries: list[FindingGroup]
 
     @property
     def finding_count(self) -> int:

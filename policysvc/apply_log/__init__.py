@@ -1,0 +1,1 @@
+"""Reads the log of a failed apply: which errors it holds, and what they left outside state."""

@@ -1,0 +1,105 @@
+"""The `opa` program as parser and compiler. Nothing here evaluates a policy."""
+
+import json
+import re
+import subprocess
+import tempfile
+from collections.abc import Collection, Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from policysvc.model.errors import OpaUnavailable, PolicyError
+from policysvc.policy.opa.binary import opa_binary
+from policysvc.policy.opa.bundle import MODULE_FILE
+
+PARALLEL_PARSERS = 4
+
+
+class ParsedFile(NamedTuple):
+    tree: dict[str, Any]  # OPA's JSON form
+    is_v0: bool
+
+
+class _Number(float):
+    """Rego prints a number as it was written, so `1.50` must stay `1.50`."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
+class CompileError(NamedTuple):
+    row: int
+    message: str
+
+
+def parse_all(texts: Mapping[str, str]) -> dict[str, ParsedFile]:
+    """Each file in whichever version of Rego it is written in."""
+    opa_binary()  # a first run installs it, which must not happen in several threads
+    from concurrent.futures import ThreadPoolExecutor  # a set that is found compiled does not need it
+
+    with ThreadPoolExecutor(PARALLEL_PARSERS) as pool:
+        pool.submit(_capabilities)  # `check` is next
+        outcomes = dict(zip(texts, pool.map(_parse, texts.values()), strict=True))
+    parsed = {}
+    for file, outcome in outcomes.items():
+        if isinstance(outcome, CompileError):
+            raise PolicyError(f"{file}:{outcome.row}: {outcome.message}. Fix the Rego syntax.")
+        parsed[file] = outcome
+    return parsed
+
+
+def check(text: str, forbidden: Collection[str]) -> list[CompileError]:
+    """Compile a module as an OPA without the forbidden built-in functions would."""
+    capabilities = _capabilities()
+    builtins = [builtin for builtin in capabilities["builtins"] if builtin["name"] not in forbidden]
+    files = {MODULE_FILE: text, "capabilities.json": json.dumps(capabilities | {"builtins": builtins})}
+    return _problems(_run(["check", "--format=json", "--capabilities=capabilities.json", MODULE_FILE], files))
+
+
+@cache
+def builtin_arities() -> dict[str, int]:
+    return {builtin["name"]: len(builtin["decl"].get("args", ())) for builtin in _capabilities()["builtins"]}
+
+
+@lru_cache(maxsize=1024)  # a reload parses only the files that changed
+def _parse(text: str) -> ParsedFile | CompileError:
+    # v0 would read `x := 1 if {...}` as two rules, so it goes first only where no `if` can be meant.
+    may_be_v1 = re.search(r"\bif\b", re.sub(r'"(?:[^"\\\n]|\\.)*"|`[^`]*`|#.*', "", text)) or '$"' in text
+    problems = {}
+    for is_v0 in (False, True) if may_be_v1 else (True, False):
+        options = ["--format=json", "--json-include=locations,-comments", f"--v0-compatible={is_v0}"]
+        done = _run(["parse", *options, MODULE_FILE], {MODULE_FILE: text})
+        if done.returncode == 0:
+            return ParsedFile(json.loads(done.stdout, parse_float=_Number), is_v0)
+        problems[is_v0] = _problems(done)[0]
+    return problems[not may_be_v1]
+
+
+@cache
+def _capabilities() -> dict[str, Any]:
+    done = _run(["capabilities", "--current"], {})
+    if done.returncode:
+        raise OpaUnavailable(f"{opa_binary()} cannot list its capabilities. policysvc needs OPA 1.x.")
+    return dict(json.loads(done.stdout))
+
+
+def _run(arguments: list[str], files: Mapping[str, str]) -> "subprocess.CompletedProcess[bytes]":
+    with tempfile.TemporaryDirectory(prefix="policysvc-") as folder:
+        for name, text in files.items():
+            Path(folder, name).write_bytes(text.encode())
+        return subprocess.run([opa_binary().absolute(), *arguments], cwd=folder, capture_output=True, check=False)
+
+
+def _problems(done: "subprocess.CompletedProcess[bytes]") -> list[CompileError]:
+    if done.returncode == 0:
+        return []
+    try:
+        errors = json.loads(done.stderr or done.stdout)["errors"]
+    except (ValueError, KeyError):
+        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0] or f"exit {done.returncode}"
+        raise OpaUnavailable(f"{opa_binary()} failed ({cause}). policysvc needs OPA 1.x.") from None
+    return [CompileError((error.get("location") or {}).get("row") or 1, error["message"]) for error in errors]

@@ -1,1 +1,0 @@
-"""The policy author's tools."""

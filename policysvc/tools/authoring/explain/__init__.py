@@ -1,1 +1,0 @@
-"""What is known about one resource, and what each rule made of it."""
