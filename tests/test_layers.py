@@ -8,11 +8,6 @@ from tests.support.paths import ROOT
 
 # In each package, a part may import only those before it.
 ORDERS = {
-    "policysvc.inventory": "advice model modules resources grouping clouds declarations values targets placement keys "
-    "constraints hints steps sensitive renames inventory import_forms import_ids estate "
-    "declarations_in_text declaration_documents "
-    "constraint_documents documents evidence gaps traits data_files",
-    "policysvc.terraform": "plan source",
     "policysvc.service": "database openapi tfe settings logs access ledger approvals policies replay preflight "
     "runs messages sync backups web processes",
 }
@@ -29,4 +24,4 @@ def test_no_part_imports_a_later_one(package):
                 imported = node.module.removeprefix(f"{package}.").partition(".")[0]
                 if order.index(imported) > order.index(part):
                     backward.add((part, imported))
-    assert backward <= {("model", "modules")}  # a resource names its module's type, and a module holds resources
+    assert not backward

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from policysvc.apply_log.kinds import ErrorKind, cause_of, kind_of, kinds, may_be_a_strangers
 from policysvc.apply_log.stated_ids import documented_type, stated_id, stated_name
 from policysvc.apply_log.transcript import LoggedError, LoggedObject, Transcript
-from policysvc.inventory.import_forms import form_of
+from policysvc.inventory.views.import_ids import form_of
 
 NOT_IN_LOG = "the log does not hold every part of it; --plan may supply the rest"
 NO_TYPE = "the log does not say which type of resource failed"

@@ -8,11 +8,10 @@ from policysvc.apply_log.failures import Failure, no_form
 from policysvc.apply_log.kinds import kinds
 from policysvc.apply_log.stated_ids import put_path, stated_name
 from policysvc.inventory.clouds.azure import subscription_in
-from policysvc.inventory.import_forms import form_of
-from policysvc.inventory.import_ids import planned_import_id
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.keys.model import Claim
 from policysvc.inventory.model import Resource
+from policysvc.inventory.views.import_ids import form_of, planned_import_id
 
 _SUBSCRIPTION = re.compile(r"/subscriptions/[^/]+", re.IGNORECASE)
 

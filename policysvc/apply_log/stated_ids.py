@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from policysvc.apply_log.kinds import squeezed
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.import_forms import PLACEHOLDER, fill, fits, form_of
+from policysvc.inventory.views.import_ids import PLACEHOLDER, fill, fits, form_of
 
 _AWS_NAME = re.compile(r'creating [A-Z][\w -]{0,80}(?:\([\w ]+\) [A-Z][\w -]{0,80})? \("?([^\s()"]+)"?\):')
 _AWS_NAME_IN_ANSWER = re.compile(r"(?:Table already exists|Function already exist): ([\w.-]+)")

@@ -199,7 +199,7 @@ def _judge_here(
 
                     run = with_answers(run, plan, source_folder, working_directory, rulebook.facts)
                 if inventories:
-                    from policysvc.inventory.estate.other_plans import OtherPlans
+                    from policysvc.inventory.views.estate import OtherPlans
 
                     others = [path for path in inventories if path != plan_file or (is_one and path in against)]
                     estate = OtherPlans({str(path): inventories[path] for path in others})

@@ -26,10 +26,10 @@ def facts_command(
     folder: Path, names: tuple[str, ...], out: Path, ask_ids: bool, provider_block: str, program: str
 ) -> None:
     """Generate the keys of the providers installed in FOLDER. Nothing is applied, and no credential is read."""
-    from policysvc.inventory.clouds.key_tables import read_identities
-    from policysvc.providers.coverage import coverage
+    from policysvc.inventory.clouds.tables import read_identities
     from policysvc.providers.generator.files import generated_files, write_generated
-    from policysvc.providers.generator.folder import installed_provider, installed_versions
+    from policysvc.providers.generator.provider import installed_provider, installed_versions
+    from policysvc.providers.keys import coverage
     from policysvc.providers.schema import provider_names
     from policysvc.terraform.plan.expressions import cloud_of
 

@@ -213,7 +213,7 @@ def given_facts(organization: str | None, workspace: str | None) -> Run:
 
 
 def _known_variables(environment: dict[str, str]) -> dict[str, str]:
-    from policysvc.inventory.clouds.environment import is_known_variable, worth_keeping
+    from policysvc.inventory.clouds.registry import is_known_variable, worth_keeping
 
     for name in sorted(name for name in environment if not is_known_variable(name)):
         click.echo(f"warning: --env {name!r} is ignored: it is not known to choose a region or an account.", err=True)

@@ -72,7 +72,7 @@ def _answers(plan: Plan, source_folder: Path, working_directory: str, run: Run) 
 
 def _files_to_judge(plan: Plan, run: Run, open_source: "Callable[[], Source]") -> set[str]:
     from policysvc.inventory.clouds.facts import load_facts
-    from policysvc.inventory.data_files import files_to_judge
+    from policysvc.inventory.views.data_files import files_to_judge
 
     return files_to_judge(plan, load_facts(), run, open_source)
 

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from policysvc.edits.layout import Layout
-from policysvc.edits.model import Boldness, Edit, Effect, Landing
+from policysvc.edits.layout import PlanLayout
+from policysvc.edits.model import Edit, Effect, Invasiveness, Placement
 from policysvc.edits.writing import Writer, attributes_at
 from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.modules import Module, ModuleCall, ResourceBlock
+from policysvc.inventory.model import Module, ModuleCall, Provider, Resource, ResourceBlock
 from policysvc.terraform.plan.address import without_keys
 from policysvc.terraform.source.parse import parse_expression
 from policysvc.terraform.source.syntax import Attribute
@@ -20,7 +19,7 @@ _KEY = "each.key"
 
 
 class ArgumentEdits:
-    def __init__(self, layout: Layout, writer: Writer) -> None:
+    def __init__(self, layout: PlanLayout, writer: Writer) -> None:
         self._layout = layout
         self._writer = writer
         self._set_place = cache(self._place_edit)
@@ -92,7 +91,7 @@ class ArgumentEdits:
         return next((name for name in names if name and (name in resource.values or resource.is_unknown(name))), None)
 
     def _place_edit(self, block: ResourceBlock, part: str, attribute: str, expression: str) -> Edit | None:
-        moves: dict[Resource | Provider, Landing] = {}
+        moves: dict[Resource | Provider, Placement] = {}
         instances = self._layout.written_alike(block)
         for resource in instances:
             now, value = self._layout.landing(resource), self._evaluated(resource, expression)
@@ -112,7 +111,7 @@ class ArgumentEdits:
             f"{attribute} of {address}",
             f"Set the {attribute} of {address}.",
             f"{attribute} = {expression}",
-            Boldness.REPLACES if self._layout.sets(instances[0], attribute) else Boldness.ADDS,
+            Invasiveness.REPLACES if self._layout.sets(instances[0], attribute) else Invasiveness.ADDS,
             Effect(moves),
             source.attributes.get(attribute, source).location if source else None,
             self._writer.set(source, attribute, expression, below=("for_each", "count")) if source else None,
@@ -139,7 +138,7 @@ class ArgumentEdits:
             f"{name} of {call.path}",
             f"In the call of {call.path}, set {name}.",
             f"{name} = {json.dumps(place)}",
-            Boldness.REPLACES,
+            Invasiveness.REPLACES,
             Effect(dict(moves.items())),
             written.location,
             self._writer.replace(written, json.dumps(place)),
@@ -168,7 +167,7 @@ class ArgumentEdits:
                     f"{name} of {where}",
                     f"In {where}, refer to {new.address} in place of {old.address}.",
                     f"{name.rpartition('.')[2]} = {value}",
-                    Boldness.ADDS if new.type != old.type else Boldness.REPLACES,
+                    Invasiveness.ADDS if new.type != old.type else Invasiveness.REPLACES,
                     Effect(retargets={(user, old): new for user in users if self._is_bound(user, old)}),
                     attribute.location,
                     self._writer.replace(attribute, value),
@@ -189,7 +188,7 @@ class ArgumentEdits:
             f"{path} of {address}",
             f"Name {region} in the {path} of {address}.",
             f"{path.rpartition('.')[2]} = {value}",
-            Boldness.REPLACES,
+            Invasiveness.REPLACES,
             Effect(rewrites=frozenset((each, path) for each in instances)),
             found[0].location,
             self._writer.replace(found[0], value),

@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from policysvc.edits.model import Effect, Landing
+from policysvc.edits.model import Effect, Placement
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.constraints.model import Constraint
-from policysvc.inventory.grouping import grouped
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.model import Fact, Provider, Resource
-from policysvc.inventory.modules import Module, ModuleCall, ResourceBlock
+from policysvc.inventory.model import Fact, Module, ModuleCall, Provider, Resource, ResourceBlock, grouped
 from policysvc.inventory.targets.accounts import account_of
 from policysvc.inventory.targets.settings import account_arguments
 from policysvc.terraform.plan.expressions import is_set
@@ -19,22 +17,22 @@ NO_EFFECT = Effect()
 _OWN_PLACE = ("region", "zone", "location")
 
 
-class Layout:
+class PlanLayout:
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
         self.resources = [
             thing for thing in inventory.by_address.values() if isinstance(thing, Resource) and not thing.leaves_state
         ]
-        self._landings: dict[Resource | Provider, Landing] = {}
+        self._landings: dict[Resource | Provider, Placement] = {}
 
-    def landing(self, thing: Resource | Provider, effect: Effect = NO_EFFECT) -> Landing:
+    def landing(self, thing: Resource | Provider, effect: Effect = NO_EFFECT) -> Placement:
         if thing in effect.moves:
             return effect.moves[thing]
         if thing not in self._landings:
             self._landings[thing] = self._present_landing(thing)
         return self._landings[thing]
 
-    def through(self, resource: Resource, provider: Landing) -> Landing:
+    def through(self, resource: Resource, provider: Placement) -> Placement:
         """Where the resource would land if its provider were this one."""
         now, cloud = self.landing(resource), cloud_named(resource.cloud)
         chooses_account = cloud.account_attribute and self.sets(resource, cloud.account_attribute)
@@ -43,7 +41,7 @@ class Layout:
         follows = (
             resource.regional and cloud.provider_chooses_region and not (chooses_region or resource.follows_parent)
         )
-        return Landing(
+        return Placement(
             provider.provider,
             provider.region if follows else now.region,
             provider.zone if follows and now.zone else now.zone,
@@ -121,12 +119,12 @@ class Layout:
     def of_type(self, kind: str) -> Sequence[Resource]:
         return self._by_type.get(kind, ())
 
-    def _present_landing(self, thing: Resource | Provider) -> Landing:
+    def _present_landing(self, thing: Resource | Provider) -> Placement:
         if isinstance(thing, Provider):
-            return Landing(thing, thing.region.value, thing.zone.value, _account(thing.account, thing))
+            return Placement(thing, thing.region.value, thing.zone.value, _account(thing.account, thing))
         account = _account(account_of(thing, self.inventory.facts), thing.provider)
         region = thing.provider.region.value if thing.left_behind_in else thing.region.value
-        return Landing(thing.provider, region, thing.zone, account)
+        return Placement(thing.provider, region, thing.zone, account)
 
     @cached_property
     def _population(self) -> Counter[str | None]:

@@ -10,7 +10,7 @@ from policysvc.model.location import Location
 from policysvc.model.patch import Change
 
 
-class Landing(NamedTuple):
+class Placement(NamedTuple):
     provider: Provider
     region: str | None
     zone: str | None
@@ -20,7 +20,7 @@ class Landing(NamedTuple):
         return self.account if name == "account" else self.zone if name == "zone" else self.region
 
 
-class Boldness(IntEnum):
+class Invasiveness(IntEnum):
     """How much of what the author wrote an edit goes against. A forgotten line is the likeliest slip."""
 
     ADDS = 0
@@ -30,7 +30,7 @@ class Boldness(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    moves: Mapping[Resource | Provider, Landing] = field(default_factory=dict)
+    moves: Mapping[Resource | Provider, Placement] = field(default_factory=dict)
     # By referrer and its present target, the resource that it would refer to instead.
     retargets: Mapping[tuple[Resource, Resource], Resource] = field(default_factory=dict)
     # Attributes whose written value would name the resource's own region.
@@ -51,7 +51,7 @@ class Edit:
     site: str  # what is edited, in words that stay the same from run to run
     sentence: str
     snippet: str  # HCL to paste, or ""
-    boldness: Boldness
+    boldness: Invasiveness
     effect: Effect
     location: Location | None = None
     change: Change | None = None  # None if the line is not in the user's own HCL files

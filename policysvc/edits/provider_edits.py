@@ -2,23 +2,87 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
-from policysvc.edits.account_rewrite import account_rewrite
-from policysvc.edits.layout import Layout
-from policysvc.edits.model import Boldness, Edit, Effect, Landing
-from policysvc.edits.routes import Routes, spelled
-from policysvc.edits.writing import Writer
-from policysvc.inventory.model import Fact, Provider, Resource
-from policysvc.inventory.modules import ModuleCall, ResourceBlock
+from policysvc.edits.layout import PlanLayout
+from policysvc.edits.model import Edit, Effect, Invasiveness, Placement
+from policysvc.edits.writing import Writer, attributes_at
+from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.model import Fact, ModuleCall, Provider, Resource, ResourceBlock
 from policysvc.inventory.values.resolver import provider_block
 from policysvc.terraform.plan.address import without_keys
+from policysvc.terraform.source.parse import parse_expression
+from policysvc.terraform.source.provider_syntax import provider_map, provider_reference
+from policysvc.terraform.source.syntax import Attribute, Block, SyntaxFault
+
+
+def spelled(name: str, alias: str | None) -> str:
+    return f"{name}.{alias}" if alias else name
+
+
+class Routes:
+    def __init__(self, providers: Sequence[Provider]) -> None:
+        self._declared: dict[str, dict[str, Provider]] = {}
+        for provider in providers:
+            self._declared.setdefault(provider.module.call.path, {})[spelled(provider.name, provider.alias)] = provider
+        self.handed = cache(_handed)
+        self._proposed: dict[str, Provider] = {}
+
+    def propose(self, provider: Provider) -> bool:
+        """Lets the root module's name of a configuration that an edit would add resolve. False if it is taken."""
+        name = spelled(provider.name, provider.alias)
+        return name not in self._declared.get("", ()) and self._proposed.setdefault(name, provider) is provider
+
+    def name_used_by(self, resource: Resource) -> str | None:
+        """As its own module spells it. Without source that is known only at the root."""
+        if resource.module.parent is None:
+            return spelled(resource.provider.name, resource.provider.alias)
+        if resource.block.source is None:
+            return None
+        attribute = resource.block.source.attributes.get("provider")
+        written = provider_reference(attribute.expression) if attribute else None
+        return spelled(*written[:2]) if written else resource.type.partition("_")[0]
+
+    def resolve(self, call: ModuleCall, name: str) -> Provider | None:
+        while name not in self._declared.get(call.path, ()):
+            if call.parent is None:
+                return self._proposed.get(name)
+            if call.source_call is None or ("." in name and name not in self.handed(call)):
+                return None
+            call, name = call.parent, self.handed(call).get(name, name)
+        provider = self._declared[call.path][name]
+        return None if provider.has_for_each else provider
+
+    def hops(self, resource: Resource) -> Iterator[tuple[ModuleCall, str]]:
+        """Each module call that passes its provider down, innermost first, with the name inside that module."""
+        call, name = resource.module.call, self.name_used_by(resource)
+        while name and call.parent and call.source_call and name not in self._declared.get(call.path, ()):
+            yield call, name
+            call, name = call.parent, self.handed(call).get(name, name)
+
+    def choices(self, call: ModuleCall, like: Provider) -> dict[str, Provider]:
+        """By the names that this module can use, the declared configurations of the same provider."""
+        names = {*self._declared.get(call.path, ()), *self.handed(call), like.name}
+        found = {name: self.resolve(call, name) for name in sorted(names)}
+        return {
+            name: provider
+            for name, provider in found.items()
+            if provider and provider.source == like.source and provider.declared is not False
+        }
+
+
+def _handed(call: ModuleCall) -> dict[str, str]:
+    attribute = call.source_call.attributes.get("providers") if call.source_call else None
+    entries = provider_map(attribute.expression) if attribute else {}
+    return {inner: spelled(name, alias) for inner, (name, alias, _) in entries.items()}
 
 
 class ProviderEdits:
-    def __init__(self, layout: Layout, writer: Writer) -> None:
+    def __init__(self, layout: PlanLayout, writer: Writer) -> None:
         self._layout = layout
         self._writer = writer
         self._routes = Routes(layout.inventory.providers)
@@ -28,13 +92,13 @@ class ProviderEdits:
         self._new_alias = cache(self._alias_edit)
         self.set_place = cache(self._set_place)
 
-    def choices(self, resource: Resource) -> Iterator[tuple[Landing, Callable[[], Edit | None]]]:
+    def choices(self, resource: Resource) -> Iterator[tuple[Placement, Callable[[], Edit | None]]]:
         """Where each edit would put the resource. Working out the whole edit costs more, so it waits until asked."""
         routes, now = self._routes, resource.provider
         if now.candidates or now.has_for_each:
             return
 
-        def others(call: ModuleCall) -> Iterator[tuple[str, Landing]]:
+        def others(call: ModuleCall) -> Iterator[tuple[str, Placement]]:
             for name, provider in routes.choices(call, now).items():
                 if provider is not now:
                     yield name, self._layout.through(resource, self._layout.landing(provider))
@@ -76,7 +140,7 @@ class ProviderEdits:
         sentence = f"Declare {address}."
         if not self._layout.inventory.public_source.has_text(snippet):
             sentence = f"Declare {address} as a copy of {like.address}, with the region {region}."
-        return Edit(address, sentence, snippet, Boldness.ADDS, Effect(), block.location, change)
+        return Edit(address, sentence, snippet, Invasiveness.ADDS, Effect(), block.location, change)
 
     def _block_edit(self, block: ResourceBlock, name: str) -> Edit | None:
         instances = self._layout.written_alike(block)
@@ -89,13 +153,13 @@ class ProviderEdits:
         if name == block.id[1].partition("_")[0]:
             change = self._writer.remove(written) if written else None
             sentence = f"Remove the provider argument of {address}, so that it uses the default."
-            return Edit(f"provider of {address}", sentence, "", Boldness.REMOVES, effect, location, change)
+            return Edit(f"provider of {address}", sentence, "", Invasiveness.REMOVES, effect, location, change)
         was_chosen = "." in (self._routes.name_used_by(instances[0]) or "")
         return Edit(
             f"provider of {address}",
             f"Give {address} the provider {name}.",
             f"provider = {name}",
-            Boldness.REPLACES if was_chosen else Boldness.ADDS,
+            Invasiveness.REPLACES if was_chosen else Invasiveness.ADDS,
             effect,
             location,
             self._writer.set(source, "provider", name) if source else None,
@@ -119,7 +183,11 @@ class ProviderEdits:
             f"{inner} in {call.path}",
             f"In the call of {call.path}, pass {outer}{f' in place of {was}' if was else ''}.",
             "".join(["providers = {\n", *(f"  {key} = {name}\n" for key, name in entries.items()), "}"]),
-            Boldness.ADDS if was in (None, inner) else Boldness.REPLACES if "." in outer else Boldness.REMOVES,
+            Invasiveness.ADDS
+            if was in (None, inner)
+            else Invasiveness.REPLACES
+            if "." in outer
+            else Invasiveness.REMOVES,
             effect,
             (written or block).location,
             change,
@@ -130,7 +198,7 @@ class ProviderEdits:
         effect = self._rerouted({resource: new for resource in self._layout.below(call) if resource.provider is old})
         was, name = spelled(old.name, old.alias), spelled(new.name, new.alias)
         sentence = f"In the providers map of {call.path}, pass {name} where the module now gets {was}."
-        boldness = Boldness.REMOVES if not new.alias else Boldness.REPLACES if old.alias else Boldness.ADDS
+        boldness = Invasiveness.REMOVES if not new.alias else Invasiveness.REPLACES if old.alias else Invasiveness.ADDS
         location = call.source_call.location if call.source_call else None
         return Edit(f"{was} in {call.path}", sentence, "", boldness, effect, location) if effect else None
 
@@ -152,14 +220,14 @@ class ProviderEdits:
             f"{part} of {provider.address}",
             f"Point {provider.address} to {place if part == 'region' else 'its own account'}.",
             f"{name} = {value}",
-            Boldness.REPLACES,
+            Invasiveness.REPLACES,
             Effect({provider: landing, **{user: self._layout.through(user, landing) for user in users}}),
             (written or block).location if block else None,
             change,
         )
 
     def _rerouted(self, providers: Mapping[Resource, Provider | None]) -> Effect | None:
-        moves: dict[Resource | Provider, Landing] = {}
+        moves: dict[Resource | Provider, Placement] = {}
         for resource, provider in providers.items():
             if provider is None:
                 return None
@@ -177,3 +245,38 @@ def _with_entry(text: str, inner: str, outer: str) -> str | None:
     if opening := re.match(r"\{[ \t]*\n([ \t]*)", text):
         return f"{opening[0]}{inner} = {outer}\n{opening[1]}{text[opening.end() :]}"
     return f"{{ {inner} = {outer},{text[1:]}" if re.match(r"\{[ \t]*\w", text) else None
+
+
+class Rewrite(NamedTuple):
+    name: str
+    attribute: Attribute
+    value: str
+
+
+def account_rewrite(provider: Provider, block: Block, account: str, inventory: Inventory) -> Rewrite | None:
+    """Only where one argument names it, and the new text is shown to give the account."""
+    cloud = cloud_named(provider.cloud)
+    written = [(path, attribute) for path in cloud.account_arguments for attribute in attributes_at(block, path)]
+    if len(written) != 1:
+        return None
+    [(path, attribute)] = written
+    for text in _variants(attribute.text, provider, account):
+        try:
+            value = inventory.resolver.from_source.expression(provider.module, block, None, parse_expression(text))
+        except SyntaxFault:
+            continue
+        value = value[0] if isinstance(value, list) and len(value) == 1 else value
+        if isinstance(value, str) and cloud.account_in_argument(value) == account:
+            return Rewrite(path.rpartition(".")[2], attribute, text)
+    return None
+
+
+def _variants(text: str, provider: Provider, account: str) -> Iterator[str]:
+    """A block copied from another alias still has that one's word, as in `local.accounts.staging`."""
+    if provider.alias:
+        for word in re.findall(r"[A-Za-z][\w-]*", text):
+            for old in dict.fromkeys([word, *re.split("[_-]", word)]):
+                for new in dict.fromkeys([provider.alias, provider.alias.replace("_", "-")]):
+                    yield text.replace(word, word.replace(old, new))
+    if provider.account.value:
+        yield text.replace(provider.account.value, account)

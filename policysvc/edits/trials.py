@@ -1,22 +1,96 @@
-"""Asks the rules what new findings each edit would bring."""
+"""Asks the rules what new findings each edit would bring, on their input as it would be after the edit."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property, reduce
 from operator import or_
 from typing import NamedTuple
 
-from policysvc.edits.layout import NO_EFFECT, Layout
+from policysvc.edits.layout import NO_EFFECT, PlanLayout
 from policysvc.edits.model import Effect
-from policysvc.edits.supposing import MOVABLE_SCOPES, Supposing
-from policysvc.inventory.grouping import grouped
+from policysvc.inventory.constraints.model import Constraint
 from policysvc.inventory.keys.model import UniqueKey
-from policysvc.inventory.model import Provider, Resource
-from policysvc.model.remedy import Need, Remedy
+from policysvc.inventory.model import Provider, Resource, grouped
+from policysvc.model.report import Need, Remedy
 from policysvc.terraform.plan.model import Json
+
+# In another scope, a key moves with its parent or does not move at all.
+MOVABLE_SCOPES = ("account", "region", "zone")
 
 # Edits that do not meet share a trial. Past this many trials, findings get their fix in words only.
 MAX_TRIALS = 100
 Thing = Resource | Provider
+
+
+class SimulatedInput:
+    def __init__(self, layout: PlanLayout, effect: Effect, abandoned: Collection[Provider] = ()) -> None:
+        self._layout = layout
+        self._inventory = layout.inventory
+        self._effect = effect
+        self._abandoned = abandoned
+        self._reread = {thing.module for thing in effect.moves if isinstance(thing, Resource) and not thing.managed}
+
+    def input(self, document: Json) -> Json:
+        things = self._inventory.by_address
+        changed = {
+            key: [self._changed(things[each["address"]], each) for each in document[key]]
+            for key in ("resources", "data_sources", "providers")
+        }
+        return document | changed | {"estate": {}}
+
+    def _changed(self, thing: Resource | Provider, document: Json) -> Json:
+        return document | (
+            self._provider(thing, document) if isinstance(thing, Provider) else self._resource(thing, document)
+        )
+
+    def _provider(self, provider: Provider, document: Json) -> Json:
+        landing = self._layout.landing(provider, self._effect)
+        return {
+            "region": landing.region,
+            "used": False if provider in self._abandoned else document["used"],
+            "settings": None if document["settings"] is None else repr(landing[1:]),
+        }
+
+    def _resource(self, resource: Resource, document: Json) -> Json:
+        ties = zip(self._inventory.constraints.of(resource), document["ties"], strict=True)
+        claims = (claim for claim in document["claims"] if claim["scope"] in MOVABLE_SCOPES)
+        return {
+            "region": self._place(resource, "region"),
+            "ties": [self._tie(each, tie) for each, tie in ties if each.apart or self._is_together(each)],
+            "claims": [self._claim(resource, claim) for claim in claims],
+            "mentions": [each | {"confidence": "sure"} for each in document["mentions"] if self._holds(resource, each)],
+        }
+
+    def _place(self, resource: Resource, part: str) -> str | None:
+        """A region that is not known gets a name too, since an edit must not lead from a known one to it."""
+        landing = self._layout.landing(resource, self._effect)
+        unknown = f"region of {landing.provider.address}" if part == "region" and resource.regional else None
+        return landing.part(part) or unknown
+
+    def _is_together(self, constraint: Constraint) -> bool:
+        """The other ties are left out, since a finding that they already give would hide a new one."""
+        return len({self._layout.place_of(end, constraint.part) for end in constraint.things} - {None}) == 1
+
+    def _tie(self, constraint: Constraint, tie: Json) -> Json:
+        ends = self._layout.ends(constraint, self._effect)
+        one, other = (self._place(end, constraint.part) if isinstance(end, Resource) else end for end in ends)
+        return tie | {
+            "one": tie["one"] | {"place": one, "key": one},
+            "other": tie["other"] | {"place": other, "key": other},
+        }
+
+    def _claim(self, resource: Resource, claim: Json) -> Json:
+        parts = (part for part in MOVABLE_SCOPES if claim[part])
+        return claim | {part: self._place(resource, part) or claim[part] for part in parts} | {"unknown": []}
+
+    def _holds(self, resource: Resource, mention: Json) -> bool:
+        """Whether a word that names its present region is a reason to stay there."""
+        if resource.region.value not in mention["regions"]:
+            return False
+        if resource.module in self._reread and mention["where"] in ("zone", "name"):
+            return False  # it may be made from a data source that moves too
+        region, fixed_region = self._place(resource, "region"), self._inventory.region_signs.fixed_region
+        ends = (end for each in self._layout.constraints_on(resource) if each.part == "region" for end in each.things)
+        return not any(region == (end if isinstance(end, str) else fixed_region(end)) for end in ends)
 
 
 class Objection(NamedTuple):
@@ -28,12 +102,12 @@ class Objection(NamedTuple):
 
 
 # The rules' findings for these resources, on an input that the function has changed.
-Judge = Callable[[Sequence[Resource], Callable[[Json], Json]], list[Objection]]
+TrialJudge = Callable[[Sequence[Resource], Callable[[Json], Json]], list[Objection]]
 _UNTRIED = Objection("", (), "", (), is_about_place=True)
 
 
 class Trials:
-    def __init__(self, layout: Layout, judge: Judge) -> None:
+    def __init__(self, layout: PlanLayout, judge: TrialJudge) -> None:
         self._layout = layout
         self._inventory = layout.inventory
         self._judge = judge
@@ -69,8 +143,8 @@ class Trials:
         owners = {each.owner for thing in touched for each in self._inventory.constraints.on(thing)}
         seen = sorted(touched | owners | self._namesakes(touched), key=lambda each: each.address)
         abandoned = {alias for effect in effects if (alias := self._layout.abandoned_alias(effect))}
-        after = self._judge(seen, Supposing(self._layout, reduce(or_, effects), abandoned).input)
-        before = self._judge(seen, Supposing(self._layout, NO_EFFECT).input) if after else []
+        after = self._judge(seen, SimulatedInput(self._layout, reduce(or_, effects), abandoned).input)
+        before = self._judge(seen, SimulatedInput(self._layout, NO_EFFECT).input) if after else []
         old = grouped(((each.rule, address), set(each.addresses)) for each in before for address in each.addresses)
         self._found.update((effect, []) for effect in effects)
         for each in after:

@@ -3,14 +3,13 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from policysvc.inventory.sensitive.gathering import computed_forms, find_secrets
-from policysvc.inventory.sensitive.public import public_places, public_texts
+from policysvc.inventory.sensitive import computed_forms, find_secrets, public_places, public_texts
 from policysvc.inventory.steps import Steps
 from policysvc.redaction.secrets import PlanSecrets
 
 if TYPE_CHECKING:
-    from policysvc.inventory.renames.lines import Renames
-    from policysvc.redaction.lines import PublicSource
+    from policysvc.inventory.renames import Renames
+    from policysvc.redaction.source_text import PublicSource
 
 
 class Inventory(Steps):
@@ -30,13 +29,13 @@ class Inventory(Steps):
 
     @cached_property
     def public_source(self) -> "PublicSource":
-        from policysvc.redaction.lines import PublicSource
+        from policysvc.redaction.source_text import PublicSource
 
         texts, places = partial(public_texts, self), partial(public_places, self)
         return PublicSource(self.source, lambda: self.secrets.in_own_words, self.facts.secret_names(), texts, places)
 
     @cached_property
     def renames(self) -> "Renames":
-        from policysvc.inventory.renames.lines import Renames
+        from policysvc.inventory.renames import Renames
 
         return Renames(self, self.secrets, self.public_source)

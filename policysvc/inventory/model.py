@@ -1,15 +1,31 @@
-"""The things in an inventory. A value that cannot be established is None, never a guess."""
+"""The things in an inventory: resources, provider configurations, and the tree of modules that holds them.
 
+A value that cannot be established is None, never a guess.
+"""
+
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from policysvc.model.location import Location
 from policysvc.providers.declaration import Target
-from policysvc.terraform.plan.model import Json
+from policysvc.terraform.plan.address import Key, last_call, with_key, within
+from policysvc.terraform.plan.expressions import arguments
+from policysvc.terraform.plan.model import Json, Plan
+from policysvc.terraform.source.syntax import Block
 from policysvc.terraform.source.values import Unknown
 
 if TYPE_CHECKING:
-    from policysvc.inventory.modules import Module, ResourceBlock
-    from policysvc.terraform.plan.address import Key
+    from policysvc.terraform.source.tree import SourceModule
+
+BlockId = tuple[str, str, str]  # mode, type and label
+
+_HAS_STEP = re.compile(r"settle it|[;:] check |writes it again")
+
+_Group = TypeVar("_Group")
+_Item = TypeVar("_Item")
 
 
 class Fact(NamedTuple):
@@ -123,7 +139,7 @@ class Computed(Unknown):
     resource: Resource | None = None
 
 
-class Attribute(str):
+class ResourceText(str):
     """A known attribute of a resource, which remembers the resource."""
 
     resource: Resource
@@ -136,3 +152,161 @@ class Reference(NamedTuple):
     evidence: str
     type_prefix: str | None = None  # how the type of that outside object begins
     account: str | None = None  # of that outside object
+
+
+class ModuleCall:
+    """A module as it is configured: what all its instances share."""
+
+    def __init__(
+        self, parent: "ModuleCall | None", name: str, call: Json, root_source: "SourceModule | Unknown"
+    ) -> None:
+        self.parent = parent
+        self.name = name
+        self.path: str = within(parent.path, f"module.{name}") if parent else ""
+        self.call = call
+        self.config: Json = call.get("module") or {}
+        self.blocks: dict[BlockId, ResourceBlock] = {
+            (config["mode"], config["type"], config["name"]): ResourceBlock(self, config, configured=True)
+            for config in self.config.get("resources") or ()
+        }
+        self.children: dict[str, ModuleCall] = {}
+        self._root_source = root_source
+        self.by_path: dict[str, ModuleCall] = parent.by_path if parent else {}  # every call of the plan
+        self.by_path[self.path] = self
+
+    @classmethod
+    def root_of(cls, plan: Plan, root_source: "SourceModule | Unknown") -> "ModuleCall":
+        root = cls(None, "", {"module": plan.root_module}, root_source)
+        for module in plan.configured_modules:
+            if module.parent:
+                parent = root.by_path[module.parent.path]
+                parent.children[module.name] = cls(parent, module.name, module.call, root_source)
+        return root
+
+    def block(self, block_id: BlockId) -> "ResourceBlock":
+        if block_id not in self.blocks:
+            config = dict(zip(("mode", "type", "name"), block_id, strict=True))
+            self.blocks[block_id] = ResourceBlock(self, config, configured=False)
+        return self.blocks[block_id]
+
+    def child(self, name: str) -> "ModuleCall":
+        if name not in self.children:
+            self.children[name] = ModuleCall(self, name, {}, self._root_source)
+        return self.children[name]
+
+    def descendants(self) -> "list[ModuleCall]":
+        found = [self]
+        for call in found:
+            found.extend(call.children.values())
+        return found
+
+    @cached_property
+    def _source(self) -> "SourceModule | Unknown":
+        found = self._root_source
+        if self.parent:
+            found = self.parent.source.child(self.name) if self.parent.source else self.parent._source
+        if isinstance(found, Unknown):
+            return found
+        headers: list[tuple[str, ...]] = [block.header for block in self.blocks.values() if block.configured]
+        headers += [("module", name) for name, child in self.children.items() if child.call]
+        return found.fitted_to(headers, self.path or "the root module")
+
+    @property
+    def source(self) -> "SourceModule | None":
+        return None if isinstance(self._source, Unknown) else self._source
+
+    @cached_property
+    def source_call(self) -> Block | None:
+        return self.parent.source.block("module", self.name) if self.parent and self.parent.source else None
+
+    @property
+    def nearest_location(self) -> Location | None:
+        """The `module` block or, if its file is absent, that of the nearest call above it."""
+        if self.parent is None:
+            return None
+        return self.parent.source.locate("module", self.name) if self.parent.source else self.parent.nearest_location
+
+    @property
+    def why_no_source(self) -> str:
+        """What would settle a fact that the plan alone does not show."""
+        if isinstance(self._source, Unknown):
+            return self._source.reason
+        return "the source does not show it: check that every file parses and that it is this plan's source"
+
+
+class ResourceBlock:
+    """A `resource` or `data` block. It is not `configured` if it was removed from the code."""
+
+    def __init__(self, call: ModuleCall, config: Json, *, configured: bool) -> None:
+        self.call = call
+        self.config = config
+        self.configured = configured
+        self.id: BlockId = (config["mode"], config["type"], config["name"])
+        self.expressions: Json = config.get("expressions") or {}
+        self.provider: Provider | None = None  # once it is known to be the same for every instance
+
+    @property
+    def header(self) -> tuple[str, str, str]:
+        return ("resource" if self.id[0] == "managed" else self.id[0], self.id[1], self.id[2])
+
+    @cached_property
+    def source(self) -> Block | None:
+        return self.call.source.block(*self.header) if self.call.source else None
+
+    @cached_property
+    def arguments(self) -> dict[str, list[Any]]:
+        by_path: dict[str, list[Any]] = {}
+        for path, expression in arguments(self.expressions):
+            by_path.setdefault(path, []).append(expression)
+        return by_path
+
+
+class Module:
+    """One instance of a module."""
+
+    __slots__ = ("address", "call", "children", "key", "parent", "resources")
+
+    def __init__(self, call: ModuleCall, parent: "Module | None" = None, key: Key = None) -> None:
+        self.call = call
+        self.parent = parent
+        self.key = key
+        self.address: str = with_key(within(parent.address, f"module.{call.name}"), key) if parent else ""
+        self.children: dict[str, dict[Key, Module]] = {}
+        self.resources: dict[BlockId, dict[Key, Resource]] = {}
+
+    def child(self, name: str, key: Key) -> "Module":
+        instances = self.children.setdefault(name, {})
+        if key not in instances:
+            instances[key] = Module(self.call.child(name), self, key)
+        return instances[key]
+
+    def find(self, address: str) -> "Module":
+        """The instance at an address, for the root module."""
+        calls = []
+        while address:
+            address, name, key = last_call(address)
+            calls.append((name, key))
+        module = self
+        for name, key in reversed(calls):
+            module = module.child(name, key)
+        return module
+
+    def lineage(self) -> "list[Module]":
+        """This module, then each that encloses it."""
+        return [self, *self.parent.lineage()] if self.parent else [self]
+
+    def instances(self, block_id: BlockId) -> dict[Key, Resource]:
+        """The instances that expressions can refer to."""
+        return self.resources.get(block_id, {})
+
+
+def with_step(reason: str, step: str) -> str:
+    """Evaluation says why it stopped, and only sometimes knows what would help."""
+    return reason if _HAS_STEP.search(reason) else f"{reason}; {step} would settle it"
+
+
+def grouped(pairs: Iterable[tuple[_Group, _Item]]) -> dict[_Group, list[_Item]]:
+    groups: dict[_Group, list[_Item]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.clouds.identifiers import may_show_place, normal_region, parse_reference
-from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.clouds.registry import cloud_named, may_show_place, normal_region, parse_reference
 from policysvc.inventory.model import Fact, Resource
 from policysvc.inventory.targets.accounts import account_asked, account_of
 from policysvc.inventory.values.references import References

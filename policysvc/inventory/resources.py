@@ -1,12 +1,10 @@
 """Lists a plan's resource instances, and files each under its module."""
 
-from policysvc.inventory.model import Resource
-from policysvc.inventory.modules import Module
-from policysvc.redaction.marks import marked_values
+from policysvc.inventory.model import Module, Resource
 from policysvc.terraform.plan.address import with_key, within
 from policysvc.terraform.plan.expressions import cloud_of
+from policysvc.terraform.plan.marks import marked_values, with_placeholders_unknown
 from policysvc.terraform.plan.model import PLACEHOLDER, Json, Plan
-from policysvc.terraform.plan.sanitized import with_placeholders_unknown
 
 _SIDES = ("before", "after")
 

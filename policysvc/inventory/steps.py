@@ -8,36 +8,28 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.constraints.doubts import Doubts
 from policysvc.inventory.constraints.graph import Constraints
-from policysvc.inventory.constraints.places import Places
-from policysvc.inventory.declarations.index import Declarations
-from policysvc.inventory.hints.account_names import AccountNames
-from policysvc.inventory.hints.account_words import AccountWords
-from policysvc.inventory.hints.mentions import Mentions, Part
-from policysvc.inventory.hints.region_signs import RegionSigns
-from policysvc.inventory.hints.region_words import RegionWords
-from policysvc.inventory.hints.signs import Signs
-from policysvc.inventory.keys.claims import Names
+from policysvc.inventory.constraints.model import Places
+from policysvc.inventory.constraints.unchecked import UncheckedConstraints
+from policysvc.inventory.declarations import Declarations
+from policysvc.inventory.hints.accounts import AccountNames, AccountWords
+from policysvc.inventory.hints.mentions import Mentions, PlaceWording, Signs
+from policysvc.inventory.hints.regions import RegionSigns, RegionWords
+from policysvc.inventory.keys.claims import Names, made_by_platform
 from policysvc.inventory.keys.limits import NameLimits
-from policysvc.inventory.keys.platform import made_by_platform
 from policysvc.inventory.keys.systems import Systems
-from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.modules import Module, ModuleCall, ResourceBlock
+from policysvc.inventory.model import Module, ModuleCall, Provider, Resource, ResourceBlock
 from policysvc.inventory.placement import Placer
 from policysvc.inventory.resources import list_resources
-from policysvc.inventory.targets.account_moves import accounts_left_behind
-from policysvc.inventory.targets.accounts import settle_accounts
+from policysvc.inventory.targets.accounts import accounts_left_behind, settle_accounts
 from policysvc.inventory.targets.binding import Providers
-from policysvc.inventory.targets.credentials import credential_texts
 from policysvc.inventory.targets.regions import settle_regions
-from policysvc.inventory.targets.settings import effective_settings
-from policysvc.inventory.values.dynamic_blocks import DynamicBlocks
+from policysvc.inventory.targets.settings import credential_texts, effective_settings
+from policysvc.inventory.values.configured import DynamicBlocks
 from policysvc.inventory.values.known_parts import KnownParts
 from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.inventory.values.tags import Tags
-from policysvc.inventory.values.workspace import supposed_workspace
 from policysvc.model.location import Location
 from policysvc.model.run import Run
 from policysvc.terraform.plan.address import within
@@ -68,7 +60,8 @@ class Steps:
         root_source = source.root if source else Unknown(f"{run.source_words} would settle it")
         root = Module(ModuleCall.root_of(plan, root_source))
         self.root = root.call
-        workspace = supposed_workspace(plan, source, run) if source else None
+        # TFE names a run task's workspace. Anywhere else, `terraform.workspace` is what the folder has selected.
+        workspace = run.workspace if run.task_result_id is not None else source.workspace if source else None
         self.resolver = Resolver(plan, credential_texts(plan, root, facts), workspace)
         providers = Providers(plan, root, self.resolver)
         self._with_data = list_resources(plan, root)
@@ -120,8 +113,8 @@ class Steps:
         return Constraints(self.places, self.references, self.facts)
 
     @cached_property
-    def doubts(self) -> Doubts:
-        return Doubts(self.constraints, self.references, self.places, self.facts)
+    def doubts(self) -> UncheckedConstraints:
+        return UncheckedConstraints(self.constraints, self.references, self.places, self.facts)
 
     @cached_property
     def region_words(self) -> RegionWords:
@@ -137,7 +130,7 @@ class Steps:
 
     @cached_property
     def mentions(self) -> dict[str, Mentions]:
-        parts: dict[str, Part] = {"region": self.region_words, "account": self.account_words}
+        parts: dict[str, PlaceWording] = {"region": self.region_words, "account": self.account_words}
         return {name: Mentions(part, self.resources, self.names, self.facts) for name, part in parts.items()}
 
     @cached_property

@@ -7,8 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from policysvc.model.patch import unified_diff
-from policysvc.model.remedy import Need, Remedy
-from policysvc.model.report import Finding, Unchecked, short_hash
+from policysvc.model.report import Finding, Need, Remedy, Unchecked, short_hash
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.subject import Subject
 from policysvc.terraform.plan.address import without_keys
@@ -33,11 +32,11 @@ def with_causes(opa: Opa, findings: Sequence[Finding], subject: Subject) -> list
 def _solutions(opa: Opa, remedies: Sequence[Sequence[Remedy]], subject: Subject) -> "Iterator[Solution]":
     needs = {remedy.need for alternatives in remedies for remedy in alternatives if not remedy.is_passive}
     if Need.MOVED in needs:
-        from policysvc.edits.moves import moves
+        from policysvc.edits.state_blocks import moves
 
         yield from moves(subject.inventory, remedies)
     if Need.IMPORT in needs:
-        from policysvc.edits.imports import imports
+        from policysvc.edits.state_blocks import imports
 
         yield from imports(subject.inventory, remedies)
     if needs - {Need.MOVED, Need.IMPORT}:

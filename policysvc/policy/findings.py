@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from policysvc.inventory.advice import with_step
-from policysvc.inventory.evidence import FACTS, evidence
-from policysvc.inventory.gaps import why_no_region
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.model import Provider, Resource
+from policysvc.inventory.model import Provider, Resource, with_step
 from policysvc.inventory.targets.accounts import account_of
+from policysvc.inventory.views.evidence import FACTS, evidence
+from policysvc.inventory.views.gaps import why_no_region
 from policysvc.model.errors import PolicyError
-from policysvc.model.remedy import Need, Remedy
-from policysvc.model.report import BUILTIN, Finding, Level, Rule, Unchecked
+from policysvc.model.report import BUILTIN, Finding, Level, Need, Remedy, Rule, Unchecked
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.redaction.secrets import Secrets
 

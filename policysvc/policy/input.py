@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from policysvc.inventory import declaration_documents as declared
-from policysvc.inventory.documents import RESOURCE_FIELDS, provider_document, resource_document
 from policysvc.inventory.model import Resource
+from policysvc.inventory.views import declarations as declared
+from policysvc.inventory.views.documents import RESOURCE_FIELDS, provider_document, resource_document
 from policysvc.policy.run_input import native_run_fields
 from policysvc.policy.subject import Subject
 from policysvc.terraform.plan.model import Json

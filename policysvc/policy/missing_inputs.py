@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from policysvc.inventory.model import Resource
-from policysvc.inventory.modules import ModuleCall
+from policysvc.inventory.model import ModuleCall, Resource
 from policysvc.model.errors import CannotJudge
 from policysvc.model.report import Level, Report, Unchecked
 from policysvc.model.run import FactsMissing, SourceMissing

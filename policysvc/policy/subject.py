@@ -41,7 +41,7 @@ class Subject:
         self._by_trait: dict[str, set[Resource]] = {}
 
     def resources_with(self, trait: str) -> "set[Resource]":
-        from policysvc.inventory.traits import TRAITS
+        from policysvc.inventory.views.traits import TRAITS
 
         if trait not in self._by_trait:
             self._by_trait[trait] = set(TRAITS[trait].find(self.inventory, self.estate_matches))

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from policysvc.model.report import Finding, Level, Rule, WaiverNote
 from policysvc.model.run import Run
 from policysvc.policy.configuration.config import Waiver, matches
-from policysvc.terraform.source.literals import as_hcl
+from policysvc.terraform.source.syntax import as_hcl
 
 UNUSED = "covers no finding in this plan"
 

@@ -8,12 +8,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from policysvc.inventory.grouping import grouped
+from policysvc.inventory.model import grouped
 from policysvc.model.preflight import Answer, Answers, Outcome, answer
 from policysvc.preflight.azure_names import can_check, check_names
 from policysvc.preflight.probes import Probe
 from policysvc.preflight.replies import Reply
 from policysvc.preflight.terraform import Connection, Question, Terraform
+from policysvc.redaction.secrets import Secrets
 
 MAX_PROBES = 2_000
 _MAX_REASON_LENGTH = 300
@@ -31,8 +32,11 @@ _BUCKET_IS_THERE = {
 # For each provider configuration: how to ask through it, or the answer for everything that goes through it.
 Connections = Mapping[str, Connection | Answer]
 
+_SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|KEY|CREDENTIALS|^TF_VAR_", re.IGNORECASE)
+_SHORTEST = 6  # a shorter value, such as `true`, would hide ordinary words
 
-class Asking:
+
+class ProbeRunner:
     def __init__(
         self,
         terraform: Terraform,
@@ -173,3 +177,9 @@ def _implied(child: Probe, by_address: Mapping[str, Probe], answers: Answers) ->
     known = [answers[address] for address in ancestors if address in answers and answers[address]["asked"]]
     is_futile = child.import_id and known and all(each["outcome"] == Outcome.UNANSWERED for each in known)
     return known[0] if is_futile else None
+
+
+def credentials_in(environment: Mapping[str, str]) -> Secrets:
+    return Secrets(
+        value for name, value in environment.items() if _SECRET_NAME.search(name) and len(value) >= _SHORTEST
+    )

@@ -1,6 +1,7 @@
-"""Copies a plan's provider configurations as values, so that asking through them runs nothing else of its code."""
+"""Copies a plan's provider configurations as read-only values, so that asking through them runs none of its code."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,16 @@ from policysvc.model.preflight import Answer, Outcome, answer
 from policysvc.preflight.terraform import Connection
 from policysvc.terraform.plan.expressions import arguments, traversals
 from policysvc.terraform.plan.model import Json
-from policysvc.terraform.source.literals import as_hcl
-from policysvc.terraform.source.marks import bare, unmarked
-from policysvc.terraform.source.syntax import Attribute, Block, block_name
-from policysvc.terraform.source.values import Unknown, ValueSet
+from policysvc.terraform.source.syntax import Attribute, Block, as_hcl, block_name
+from policysvc.terraform.source.values import Unknown, ValueSet, bare, unmarked
 
 _NOT_SETTINGS = ("alias", "for_each", "version")
+
+_AZURE_REGISTRATION = (
+    "resource_provider_registrations",
+    "resource_providers_to_register",
+    "skip_provider_registration",
+)
 
 
 class _NotKnown(Exception):
@@ -27,7 +32,7 @@ class _NotKnown(Exception):
         self.value = value
 
 
-class Copier:
+class ConnectionCopier:
     def __init__(self, inventory: Inventory, folder: Path) -> None:
         self._inventory = inventory
         self._folder = folder
@@ -114,3 +119,15 @@ def _leaves(value: Any) -> Iterator[Any]:
             yield from _leaves(item)
     else:
         yield value
+
+
+def read_only(connection: Connection, source: str, version: str | None) -> Connection:
+    match source.rpartition("/")[2]:
+        case "azurerm":  # it registers resource providers in the subscription
+            body = {name: value for name, value in connection.body.items() if name not in _AZURE_REGISTRATION}
+            is_old = version is not None and int(version.partition(".")[0]) < 4
+            setting = {"skip_provider_registration": True} if is_old else {"resource_provider_registrations": "none"}
+            return replace(connection, body={"features": [{}]} | body | setting)
+        case "vault":  # it makes a child token
+            return replace(connection, body=connection.body | {"skip_child_token": True})
+    return connection

@@ -6,17 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from policysvc.inventory.clouds.environment import worth_keeping
 from policysvc.inventory.clouds.facts import CloudFacts
+from policysvc.inventory.clouds.registry import worth_keeping
 from policysvc.inventory.inventory import Inventory
 from policysvc.model.errors import BadInput
 from policysvc.model.preflight import Answer, Answers
 from policysvc.model.run import Run
-from policysvc.preflight.asking import Asking
-from policysvc.preflight.connections import Copier
-from policysvc.preflight.credentials import credentials_in
+from policysvc.preflight.asking import ProbeRunner, credentials_in
+from policysvc.preflight.connections import ConnectionCopier, read_only
 from policysvc.preflight.probes import Probe, probes_of, provider_label
-from policysvc.preflight.read_only import read_only
 from policysvc.preflight.replies import NotInstalled
 from policysvc.preflight.terraform import Connection, Terraform
 from policysvc.terraform.plan.model import Plan
@@ -44,7 +42,7 @@ def ask_locally(
     connections = _connections(inventory, probes, terraform)
     secrets, credentials = inventory.updated_secrets(), credentials_in(os.environ)
     try:
-        return Asking(
+        return ProbeRunner(
             terraform, connections, lambda text: secrets.mask(credentials.mask(text)), seconds, progress
         ).answers(probes)
     except NotInstalled:
@@ -68,7 +66,7 @@ def _connections(
 ) -> Mapping[str, Connection | Answer]:
     asked = {probe.provider for probe in probes}
     providers = {label: each.provider for each in inventory.resources if (label := provider_label(each)) in asked}
-    copier, connections = Copier(inventory, terraform.folder), {}
+    copier, connections = ConnectionCopier(inventory, terraform.folder), {}
     for label, provider in providers.items():
         found = copier.connection(provider)
         version = terraform.locked_version(provider.source)

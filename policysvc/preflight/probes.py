@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from policysvc.inventory.import_ids import planned_import_id
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.keys.model import Claim
 from policysvc.inventory.model import Resource
 from policysvc.inventory.targets.accounts import account_asked
-from policysvc.providers.keys import Key
+from policysvc.inventory.views.import_ids import planned_import_id
+from policysvc.providers.keys import KeyDefinition
 from policysvc.terraform.plan.expressions import is_set, values_at
 
 # In an id, the AWS account that only the credentials can tell.
@@ -76,7 +76,7 @@ def _is_meant_to_adopt(inventory: Inventory, resource: Resource) -> bool:
     return all(map(_is_setting, facts.identity(resource.type).keys))
 
 
-def _is_setting(key: Key) -> bool:
+def _is_setting(key: KeyDefinition) -> bool:
     """A bucket's versioning, a grant or an enabled service is simply set, whatever was there before."""
     return key.on_duplicate == "overwrites" or not (key.is_name or key.on_duplicate == "error")
 

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from policysvc.model.limits import MIB
 from policysvc.preflight.probes import CALLERS_ACCOUNT
 from policysvc.preflight.replies import Reply, read_replies
-from policysvc.providers.generator.folder import LOCK_FILE
+from policysvc.providers.generator.provider import LOCK_FILE
 from policysvc.terraform.plan.model import Json
-from policysvc.terraform.source.literals import as_hcl
+from policysvc.terraform.source.syntax import as_hcl
 
 # After an interrupt, Terraform prints the answers that it has.
 _GRACE_SECONDS = 5

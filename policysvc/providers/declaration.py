@@ -12,6 +12,10 @@ from policysvc.terraform.plan.model import Json
 DECLARATION_FILE = "provider.toml"
 _REMEMBERED_TYPES = 8192
 
+_CREDENTIALS = re.compile(r"(?<=://).*@|^[^/]*@|[?#].*", re.DOTALL)
+_ADDRESS = re.compile(r"(?:https?://)?(?P<host>[a-z0-9._-]+?)\.?(?::(?P<port>\d+))?(?P<path>/[\w./-]*)?", re.IGNORECASE)
+_LOCAL_NAMES = (".local", ".localhost", ".localdomain", ".svc", ".default", ".consul", ".docker.internal")
+
 
 class TargetPart(NamedTuple):
     """One part of a target, such as a host or a port."""
@@ -58,7 +62,7 @@ class AttributeRule(NamedTuple):
     read_from: str = ""  # the argument from which the provider works it out
 
 
-class Declarations:
+class ProviderDeclarations:
     """A provider's file is read when a plan first uses the provider."""
 
     def __init__(self, users: Mapping[str, Json] | None = None) -> None:
@@ -101,7 +105,7 @@ def usual_form(rule: TargetPart | AttributeRule, text: str) -> str:
 @cache
 def target_variables() -> frozenset[str]:
     """The environment variables that our providers' targets name."""
-    targets = filter(None, map(Declarations().target, _our_providers()))
+    targets = filter(None, map(ProviderDeclarations().target, _our_providers()))
     return frozenset(name for target in targets for part in target.parts for name in part.variables)
 
 
@@ -123,3 +127,28 @@ def _read(provider: str) -> Json:
 
 def _frozen(table: Json) -> Json:
     return {name: tuple(value) if isinstance(value, list) else value for name, value in table.items()}
+
+
+def without_credentials(text: str) -> str:
+    """A URL may hold a password or a token."""
+    return _CREDENTIALS.sub("", text)
+
+
+def usual_address(text: str) -> str | None:
+    """Without scheme, credentials, HTTPS's own port or a last slash. None if the text is no address."""
+    found = _ADDRESS.fullmatch(without_credentials(text.strip()))
+    if found is None:
+        return None
+    port = "" if found["port"] in (None, "443") else f":{found['port']}"
+    return found["host"].lower() + port + (found["path"] or "").rstrip("/")
+
+
+def is_local(address: str) -> bool:
+    """Whether a usual address may lead to another server from another machine or network."""
+    from ipaddress import ip_address
+
+    host = re.split("[:/]", address)[0]
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(_LOCAL_NAMES)

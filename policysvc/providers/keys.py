@@ -5,7 +5,7 @@ The rows of a type come in layers: the generated one, then ours in `keys.tsv`, t
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +27,8 @@ _PLACE = re.compile(r"\{([\w.]+)\}")
 
 Row = dict[str, str]
 
+NAME_LIMITS_FILE = "generated/name_limits.tsv"
+
 
 class KeyPart(NamedTuple):
     path: str
@@ -34,7 +36,7 @@ class KeyPart(NamedTuple):
     is_optional: bool
 
 
-class Key(NamedTuple):
+class KeyDefinition(NamedTuple):
     """A combination of attributes that two objects cannot share. A name is a key with one attribute."""
 
     what: str
@@ -63,8 +65,8 @@ class Key(NamedTuple):
         return " ".join(filled.split())
 
 
-class Identity(NamedTuple):
-    keys: tuple[Key, ...] = ()  # the name first
+class TypeIdentity(NamedTuple):
+    keys: tuple[KeyDefinition, ...] = ()  # the name first
     is_assigned: bool = False
     import_id: str | None = None  # a template over the type's attributes
 
@@ -73,7 +75,7 @@ class Identity(NamedTuple):
         return self.is_assigned or bool(self.keys)
 
     @property
-    def name(self) -> Key | None:
+    def name(self) -> KeyDefinition | None:
         return self.keys[0] if self.keys and self.keys[0].is_name else None
 
 
@@ -104,11 +106,11 @@ class Identities:
         keys = (_key(type_name, row) for row in rows)
         return [path for key in keys for path in (*(part.path for part in key.parts), *key.within)]
 
-    def _identity(self, type_name: str) -> Identity:
+    def _identity(self, type_name: str) -> TypeIdentity:
         rows = sorted(self.rows(type_name).values(), key=lambda row: row["what"] != NAME)
         keys = tuple(_key(type_name, row) for row in rows if row["scope"] not in (ASSIGNED, ""))
         is_assigned = not keys and any(row["scope"] == ASSIGNED for row in rows)
-        return Identity(keys, is_assigned, next((row["import_id"] for row in rows if row["import_id"]), None))
+        return TypeIdentity(keys, is_assigned, next((row["import_id"] for row in rows if row["import_id"]), None))
 
 
 def _corrected(rows: Mapping[str, Row], row: Row, generated: Sequence[Row]) -> dict[str, Row]:
@@ -128,7 +130,7 @@ def _corrected(rows: Mapping[str, Row], row: Row, generated: Sequence[Row]) -> d
     return {**kept, what: row | {"import_id": import_id}}
 
 
-def _key(type_name: str, row: Row) -> Key:
+def _key(type_name: str, row: Row) -> KeyDefinition:
     parts = tuple(
         KeyPart(*item.removesuffix("?").partition(">")[::2], is_optional=item.endswith("?"))
         for item in items_in(row["key"])
@@ -137,7 +139,7 @@ def _key(type_name: str, row: Row) -> Key:
     if row["what"] != NAME:
         namespace, on_duplicate = f"{namespace} {row['what']}", on_duplicate or "error"
     within = items_in(row["within"])
-    return Key(row["what"], parts, row["scope"], within, row["when"], row["case"], namespace, on_duplicate)
+    return KeyDefinition(row["what"], parts, row["scope"], within, row["when"], row["case"], namespace, on_duplicate)
 
 
 def items_in(cell: str) -> tuple[str, ...]:
@@ -166,3 +168,30 @@ def _our_lines(file: Path) -> tuple[list[str], dict[str, list[str]]]:
     for line in lines:
         by_type[line.partition("\t")[0]].append(line)
     return header.split("\t"), by_type
+
+
+def generated_limits(type_name: str) -> list[Row]:
+    return our_rows(FOLDER / type_name.partition("_")[0] / NAME_LIMITS_FILE, type_name)
+
+
+class KeyCoverage(NamedTuple):
+    types: int
+    with_keys: int
+    assigned: int
+    with_import_id: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.types} types: {self.with_keys} with keys, {self.assigned} with an id that the cloud picks, "
+            f"{self.types - self.with_keys - self.assigned} not covered; {self.with_import_id} with an import id"
+        )
+
+
+def coverage(identities: Identities, types: Collection[str]) -> KeyCoverage:
+    found = [identities.of(type_name) for type_name in types]
+    return KeyCoverage(
+        types=len(found),
+        with_keys=sum(bool(each.keys) for each in found),
+        assigned=sum(each.is_assigned for each in found),
+        with_import_id=sum(bool(each.import_id) for each in found),
+    )

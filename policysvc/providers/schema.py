@@ -22,7 +22,7 @@ ELEMENTS = {"string": "t", "number": "n", "bool": "b", "object": "o", "dynamic":
 
 
 @dataclass(frozen=True)
-class Attribute:
+class SchemaAttribute:
     """An attribute, a nested block, or the whole block of a type or a provider."""
 
     flags: str
@@ -69,17 +69,17 @@ class Attribute:
         return self.is_block or (self.is_settable and self.shape in ("Lo", "So"))
 
     @property
-    def members(self) -> Mapping[str, "Attribute"]:
+    def members(self) -> Mapping[str, "SchemaAttribute"]:
         """Of the object that it is, or of each object that it holds."""
         return self._schema.members_at(self._members_at) if self.shape.endswith(ELEMENTS["object"]) else {}
 
-    def find(self, path: str) -> "Attribute | None":
+    def find(self, path: str) -> "SchemaAttribute | None":
         """The member at a dotted path without indexes."""
         name, _, rest = path.partition(".")
         member = self.members.get(name)
         return member.find(rest) if member and rest else member
 
-    def descendants(self) -> Iterator[tuple[str, "Attribute"]]:
+    def descendants(self) -> Iterator[tuple[str, "SchemaAttribute"]]:
         """Each member at any depth, with its dotted path. A few types, such as WAF's, have very many."""
         for name, member in self.members.items():
             yield name, member
@@ -95,17 +95,17 @@ class Schema:
 
     def __init__(self, file: Path | None) -> None:
         self._file = file
-        self._members: dict[str, dict[str, Attribute]] = {}
+        self._members: dict[str, dict[str, SchemaAttribute]] = {}
 
     @property
-    def configuration(self) -> Attribute | None:
+    def configuration(self) -> SchemaAttribute | None:
         """The provider's own block. Many mark no credential in it as sensitive: aws, google and helm among them."""
         return self._block(CONFIGURATION)
 
-    def resource(self, type_name: str) -> Attribute | None:
+    def resource(self, type_name: str) -> SchemaAttribute | None:
         return self._block(type_name) if type_name in self.resource_types else None
 
-    def data_source(self, type_name: str) -> Attribute | None:
+    def data_source(self, type_name: str) -> SchemaAttribute | None:
         return self._block(DATA_PREFIX + type_name) if type_name in self.data_types else None
 
     @cached_property
@@ -120,17 +120,17 @@ class Schema:
         """In any type, at any depth."""
         return any(f" {name}:" in f" {members}" for members in self._lines.values())
 
-    def members_at(self, path: str) -> dict[str, Attribute]:
+    def members_at(self, path: str) -> dict[str, SchemaAttribute]:
         if path not in self._members:
             fields = (member.split(":", 3) for member in self._lines[path].split())
             self._members[path] = {
-                name: Attribute(flags, shape, self, shared[0] if shared else f"{path}.{name}")
+                name: SchemaAttribute(flags, shape, self, shared[0] if shared else f"{path}.{name}")
                 for name, flags, shape, *shared in fields
             }
         return self._members[path]
 
-    def _block(self, path: str) -> Attribute | None:
-        return Attribute(FLAGS["block"], ELEMENTS["object"], self, path) if path in self._lines else None
+    def _block(self, path: str) -> SchemaAttribute | None:
+        return SchemaAttribute(FLAGS["block"], ELEMENTS["object"], self, path) if path in self._lines else None
 
     @cached_property
     def _tops(self) -> list[str]:

@@ -6,12 +6,10 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from policysvc.redaction.forms import URL_PASSWORD
-from policysvc.redaction.hcl_text import HclText, Piece
-from policysvc.redaction.names import SecretNames
-from policysvc.redaction.search import TextSearch
-from policysvc.redaction.secrets import Secrets
-from policysvc.redaction.stand_ins import StandIns
+from policysvc.redaction.documents import StandIns
+from policysvc.redaction.in_plan import SecretNames
+from policysvc.redaction.secrets import URL_PASSWORD, Secrets, TextSearch
+from policysvc.redaction.source_text import HclText, Piece
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.files import MODULE_MANIFEST
 from policysvc.terraform.source.syntax import SyntaxFault

@@ -1,9 +1,12 @@
-"""The one way to take secrets out of a plan, or out of a policy's input in any dialect."""
+"""The one way to take secrets out of a plan or a policy's input: each becomes a mask or a stand-in."""
 
-from collections.abc import Callable
+import random
+import re
+import string
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, Protocol
 
-from policysvc.redaction.secrets import MASK, Secrets
+from policysvc.redaction.secrets import MASK, WHOLE_WORD_BELOW, Secrets, TextSearch
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json, Plan
 
@@ -19,6 +22,9 @@ _ADDRESSES = {"address", "module_address", "previous_address", "module", "provid
 # Words of the formats and labels of blocks. A password may be "postgres" beside aws_db_instance.postgres.
 _GRAMMAR = {"format_version", "terraform_version", "mode", "type", "label", "alias", "cloud"}
 _GRAMMAR |= {"action", "actions", "action_reason", "provider_name", "full_name", "provider_config_key"}
+
+_INSTANCE_KEY = re.compile(r'(?<=\[")(?:[^"\\]|\\.)*(?="\])')
+_ACCOUNT_ID = re.compile(r"(?<![\w-])(?:\d{12}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})(?![\w-])")
 
 
 class Replacement(Protocol):
@@ -131,3 +137,73 @@ def _value(value: Any, marks: Any, replacement: Replacement, *, has_attributes: 
         by_index = dict(enumerate(marks)) if isinstance(marks, list) else {}
         return [_value(item, by_index.get(index), replacement) for index, item in enumerate(value)]
     return replacement.in_scalar(value)
+
+
+class StandIns:
+    """`keep_shape` keeps a secret's length, letter case and punctuation, for rules that look at them.
+
+    Without it, only those in `shaped` keep theirs.
+    """
+
+    hides_structure = False
+
+    def __init__(
+        self, secrets: Iterable[str], *, keep_shape: bool, hide_accounts: bool, shaped: Collection[str] = ()
+    ) -> None:
+        self._secrets = set(secrets)
+        self._long = TextSearch({text for text in self._secrets if len(text) >= WHOLE_WORD_BELOW})
+        self._with_shape = self._secrets if keep_shape else shaped
+        self._hide_accounts = hide_accounts
+        self._given: dict[str, str] = {}
+        self._seeds: dict[str, int] = {}
+        self._accounts: dict[str, int] = {}
+
+    def in_plan(self, document: Json) -> Json:
+        return replaced(document, Plan(document), self)
+
+    def in_scalar(self, value: Any) -> Any:
+        if type(value) in (int, float) and str(value) in self._secrets:
+            return int(self._shaped("".join(filter(str.isdigit, str(value)))))
+        return self.in_text(value) if isinstance(value, str) else value
+
+    def in_key(self, key: str) -> str:
+        return self.in_text(key) if len(key) >= WHOLE_WORD_BELOW else key
+
+    def in_address(self, address: str) -> str:
+        return _INSTANCE_KEY.sub(lambda match: self.in_text(match[0]), address)
+
+    def in_text(self, text: str) -> str:
+        if text in self._secrets:
+            return self._stand_in(text)
+        if present := sorted(self._long.found_in(text), key=len, reverse=True):
+            text = re.sub("|".join(map(re.escape, present)), lambda match: self._stand_in(match[0]), text)
+        return _ACCOUNT_ID.sub(self._account, text) if self._hide_accounts else text
+
+    def masked(self, text: str) -> str:
+        """A report shows a stand-in only where the original's showed the secret or the mask."""
+        for stand_in in sorted(self._given.values(), key=len, reverse=True):
+            text = text.replace(stand_in, MASK)
+        return text
+
+    def _stand_in(self, secret: str) -> str:
+        if secret not in self._given:
+            has_shape = secret in self._with_shape
+            self._given[secret] = self._shaped(secret) if has_shape else f"stand-in-{len(self._given) + 1:03}"
+        return self._given[secret]
+
+    def _shaped(self, secret: str) -> str:
+        """Seeded by the order of appearance, so nothing of the secret can be worked back from it."""
+        chance = random.Random(self._seeds.setdefault(secret.lower(), len(self._seeds)))
+
+        def alike(match: re.Match[str]) -> str:
+            choice = chance.choice("123456789" if match[0].isdigit() else string.ascii_lowercase)
+            return choice.upper() if match[0].isupper() else choice
+
+        text = re.sub(r"[^\W_]", alike, secret)
+        while text in self._secrets:
+            text += chance.choice(string.digits)
+        return text
+
+    def _account(self, match: re.Match[str]) -> str:
+        number = self._accounts.setdefault(match[0].lower(), len(self._accounts) + 1)
+        return f"{number:012}" if match[0].isdigit() else f"00000000-0000-0000-0000-{number:012}"

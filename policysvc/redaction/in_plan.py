@@ -1,32 +1,81 @@
-"""The secrets that a plan shows by itself."""
+"""Finds the secrets that a plan shows by itself: by their marks, and by the names of their arguments."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import translate
+from functools import lru_cache
 from itertools import filterfalse
 from typing import Any
 
-from policysvc.redaction.forms import URL_PASSWORD, WHOLE_WORD_BELOW, texts_in
-from policysvc.redaction.marks import marked_values, unmarked_texts
-from policysvc.redaction.names import SecretNames, may_hold_secret
+from policysvc.providers.schema import schema_of
+from policysvc.redaction.secrets import URL_PASSWORD, WHOLE_WORD_BELOW, texts_in
 from policysvc.terraform.plan.expressions import arguments, constant, follow, provider_cloud, traversals
+from policysvc.terraform.plan.marks import marked_values, unmarked_texts
 from policysvc.terraform.plan.model import Json, Plan
-from policysvc.terraform.plan.tracing import Expression, Tracer, Variable
+from policysvc.terraform.plan.tracing import PlanExpression, ReferenceTracer, VariableReference
+
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|-")
+# A tag called Secret says how its resource is classified.
+_IN_TAGS = re.compile(r"(?:^|[._])(?:tags|labels)\.")
+_REMEMBERED_NAMES = 8192
+
+
+class SecretNames:
+    def __init__(self, patterns: Iterable[str]) -> None:
+        """Each pattern is a name or a dotted path, in which `*` matches any text."""
+        self._pattern = re.compile("|".join(map(translate, patterns)) or "(?!)")
+        self.has = lru_cache(_REMEMBERED_NAMES)(self._has)
+
+    def _has(self, path: str) -> bool:
+        """`apiKey`, `API-KEY` and `api_key` are one name."""
+        spellings = (path, _WORD_BREAK.sub("_", path).lower())
+        is_listed = any(self._pattern.match(each) for text in spellings for each in (text, text.rpartition(".")[2]))
+        return is_listed and not _IN_TAGS.search(path)
+
+    def members(self, path: str, value: Any) -> Iterator[tuple[str, Any]]:
+        """The secret parts of an argument's value at any depth, each under its dotted path without indexes."""
+        if self.has(path):
+            yield path, value
+        if isinstance(value, dict):
+            for key, item in value.items():
+                yield from self.members(f"{path}.{key}", item)
+        elif isinstance(value, list):
+            for item in value:
+                yield from self.members(path, item)
+
+
+@lru_cache
+def secret_names_of(provider: str, listed: tuple[str, ...]) -> SecretNames:
+    """The paths that the provider's schema marks, and those that are listed, since many schemas mark nothing."""
+    block = schema_of(provider).configuration
+    marked = block.sensitive_paths() if block else ()
+    # A schema may mark both halves of a header, whose name is no secret.
+    return SecretNames([*listed, *(path for path in marked if not path.endswith(".name"))])
+
+
+def may_hold_secret(provider: str, path: str, names: SecretNames) -> bool:
+    """Whether the schema gives this argument of the provider's block a secret member."""
+    block = schema_of(provider).configuration
+    argument = block and block.find(path)
+    return bool(argument and any(names.has(f"{path}.{inner}") for inner, _ in argument.descendants()))
+
 
 NamesOfCloud = Callable[[str], SecretNames]
 
 
-class Inputs:
+class VariableValues:
     """The values of the variables that expressions read."""
 
     def __init__(self, plan: Plan, *, only_if_alone: bool = False) -> None:
         """`only_if_alone` skips an expression with several references, one of which may only choose among the rest."""
         self._plan = plan
         self._root_values = plan.variables
-        self._tracer = Tracer(plan)
+        self._tracer = ReferenceTracer(plan)
         self._keeps: Callable[[Any], bool] = (lambda body: len(traversals(body)) == 1) if only_if_alone else bool
 
     def of_expression(self, path: str, expression: Any) -> Iterator[Any]:
-        for variable in self._tracer.reached(Expression(path, expression), Variable, self._keeps):
-            if isinstance(variable, Variable):
+        for variable in self._tracer.reached(PlanExpression(path, expression), VariableReference, self._keeps):
+            if isinstance(variable, VariableReference):
                 yield follow(variable.declaration.get("default"), variable.traversal[2:])
                 yield from (follow(constant(given.body), given.rest) for given in variable.behind)
                 yield None if variable.module else follow(self._root_values, variable.traversal[1:])
@@ -56,7 +105,7 @@ def secret_arguments(body: Any, names: SecretNames) -> Iterator[tuple[str, Any]]
 
 def configured_secrets(plan: Plan, names_of: NamesOfCloud) -> Iterator[Any]:
     """Sensitive variables and provider credentials."""
-    inputs = Inputs(plan)
+    inputs = VariableValues(plan)
     yield from inputs.of_sensitive_variables()
     for config, _, expression in credential_arguments(plan, names_of):
         yield constant(expression)
@@ -103,13 +152,13 @@ def named_secrets(plan: Plan, names_of: NamesOfCloud) -> set[str]:
 
 def _behind_secret_arguments(plan: Plan, names_of: NamesOfCloud) -> set[str]:
     """What goes into arguments of which a plan may hold no value. Text that it prints elsewhere is no secret."""
-    inputs, values = Inputs(plan, only_if_alone=True), []
+    inputs, values = VariableValues(plan, only_if_alone=True), []
     for module in plan.configured_modules:
         for block in module.config.get("resources") or ():
             for _, expression in secret_arguments(block.get("expressions"), names_of("*")):
                 values += [constant(expression), *inputs.of_expression(module.path, expression)]
     # A plan does not say which member of an object a variable goes to.
-    inputs = Inputs(plan)
+    inputs = VariableValues(plan)
     for config in plan.provider_configs.values():
         cloud = provider_cloud(config)
         for path, expression in arguments(config.get("expressions")):

@@ -11,7 +11,7 @@ from policysvc.model.report import Finding, Report
 from policysvc.redaction.secrets import Secrets
 
 if TYPE_CHECKING:
-    from policysvc.redaction.lines import PublicSource
+    from policysvc.redaction.source_text import PublicSource
 
 # Every other field is masked, so a new one is too. These come from Terraform's addresses, the operator's files or a
 # hash, where a mask would only tell what the secret is. A patch cannot be masked: it is shown whole or not at all.

@@ -5,11 +5,11 @@ from typing import Any
 
 from click import style
 
-from policysvc.inventory.documents import resource_document
-from policysvc.inventory.evidence import evidence, parents_of
-from policysvc.inventory.gaps import GAPS, gaps
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Provider, Resource
+from policysvc.inventory.views.documents import resource_document
+from policysvc.inventory.views.evidence import evidence, parents_of
+from policysvc.inventory.views.gaps import GAPS, gaps
 from policysvc.render.summary import counted
 from policysvc.render.terminal import one_line
 from policysvc.render.text import field

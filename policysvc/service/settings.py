@@ -16,7 +16,7 @@ from policysvc.model.limits import Limits, positive_number
 from policysvc.service.tfe.api import REQUESTS_A_SECOND, Pace, TfeApi
 from policysvc.service.tfe.client import TfeClient
 from policysvc.service.tfe.origins import HCP_TERRAFORM, origin_of
-from policysvc.terraform.source.registry.address import git_source
+from policysvc.terraform.source.module_source import git_source
 
 _NUMBERS = (
     "judges",

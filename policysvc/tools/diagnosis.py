@@ -15,7 +15,7 @@ from policysvc.inventory.inventory import Inventory
 from policysvc.model.errors import BadInput, TooLarge
 from policysvc.model.limits import MIB
 from policysvc.render.terminal import plain
-from policysvc.terraform.source.literals import as_hcl
+from policysvc.terraform.source.syntax import as_hcl
 
 _ENDPOINT = r"(?:[\w.-]{1,253}|\[[\w:.%]{1,64}\]):\d{1,5}"
 _RESET = re.compile(

@@ -8,11 +8,11 @@ from itertools import islice
 
 import click
 
-from policysvc.inventory.documents import RESOURCE_FIELDS, provider_document, resource_document
-from policysvc.inventory.evidence import evidence
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Fact, Provider, Resource
 from policysvc.inventory.targets.accounts import account_of
+from policysvc.inventory.views.documents import RESOURCE_FIELDS, provider_document, resource_document
+from policysvc.inventory.views.evidence import evidence
 from policysvc.model.report import Finding
 from policysvc.pipeline import Checked
 from policysvc.policy.configuration.config import UNCHECKED_RULE

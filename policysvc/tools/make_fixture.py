@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
-from policysvc.inventory.documents import resource_document
 from policysvc.inventory.model import Resource
+from policysvc.inventory.views.documents import resource_document
 from policysvc.model.errors import BadInput, PolicyError
 from policysvc.model.report import Finding
-from policysvc.redaction.stand_ins import StandIns
+from policysvc.redaction.documents import StandIns
 from policysvc.terraform.plan.model import Json, Plan
 from policysvc.terraform.plan.shape import check_shape
 from policysvc.testing.fixtures import FixtureResult

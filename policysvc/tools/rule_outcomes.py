@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.traits import TRAITS
+from policysvc.inventory.views.traits import TRAITS
 from policysvc.policy.input import policy_input
 from policysvc.policy.sets.hcp_manifest import MANIFESTS, read_manifest
 from policysvc.policy.sets.native_dialect import NativeDialect

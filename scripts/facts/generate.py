@@ -16,20 +16,19 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from policysvc.providers.coverage import coverage
 from policysvc.providers.generator.files import generated_files, write_generated
-from policysvc.providers.generator.provider import LOG_ERRORS, Printed, Provider
-from policysvc.providers.keys import GENERATED_FILE, WRITTEN_FILE, Identities
+from policysvc.providers.generator.provider import LOG_ERRORS, InstalledProvider, Printed
+from policysvc.providers.keys import GENERATED_FILE, WRITTEN_FILE, Identities, coverage
 from policysvc.providers.schema import FOLDER, SCHEMA_FILE, Schema
 from scripts import cloud_stand_ins
 from scripts.facts.schemas import PROVIDERS, provider_schema, terraform
 from tests.support.programs import CACHE
 
 
-def installed(name: str) -> Provider:
+def installed(name: str) -> InstalledProvider:
     declared = PROVIDERS[name]
     schemas = {version: provider_schema(name, version) for version in declared["versions"]}
-    return Provider(name, declared["source"], schemas, partial(_answer, name), declared.get("probe_block"))
+    return InstalledProvider(name, declared["source"], schemas, partial(_answer, name), declared.get("probe_block"))
 
 
 def files_of(name: str) -> dict[str, str]:

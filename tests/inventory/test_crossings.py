@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from policysvc.inventory.clouds.conditions import holds
-from policysvc.inventory.clouds.identifiers import parse_reference
-from policysvc.inventory.documents import resource_document
+from policysvc.inventory.clouds.patterns import holds
+from policysvc.inventory.clouds.registry import parse_reference
+from policysvc.inventory.views.documents import resource_document
 from policysvc.model.report import Level
 from tests.support.cases import check_document, pairs, plan_document
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from policysvc.inventory.clouds.environment import worth_keeping
 from policysvc.inventory.clouds.facts import load_facts
+from policysvc.inventory.clouds.registry import worth_keeping
 from policysvc.inventory.inventory import Inventory
 from policysvc.model.limits import Limits
 from policysvc.model.run import HIDDEN, Run

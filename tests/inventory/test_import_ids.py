@@ -4,8 +4,8 @@ from io import BytesIO
 import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.import_ids import planned_import_id
 from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.views.import_ids import planned_import_id
 from policysvc.model.limits import Limits
 from policysvc.terraform.plan.read import read_plan
 from policysvc.tools.diagnosis import diagnose

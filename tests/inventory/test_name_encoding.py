@@ -2,14 +2,23 @@
 
 import pytest
 
-from policysvc.inventory.documents import claim_document
-from policysvc.inventory.keys.encoding import decode_part, encode_key, encode_part
-from policysvc.inventory.keys.model import NOT_IN_SCOPE, Claim, Part, PartKind, Scope, UniqueKey
+from policysvc.inventory.keys.model import (
+    NOT_IN_SCOPE,
+    Claim,
+    PartKind,
+    Scope,
+    ScopePart,
+    UniqueKey,
+    decode_part,
+    encode_key,
+    encode_part,
+)
+from policysvc.inventory.views.documents import claim_document
 
-KNOWN = Part("shop")
-UNKNOWN = Part("var.vpc", PartKind.UNKNOWN)
-DEFAULT = Part("vpc_id", PartKind.DEFAULT)
-NEW = Part("aws_vpc.main", PartKind.NEW)
+KNOWN = ScopePart("shop")
+UNKNOWN = ScopePart("var.vpc", PartKind.UNKNOWN)
+DEFAULT = ScopePart("vpc_id", PartKind.DEFAULT)
+NEW = ScopePart("aws_vpc.main", PartKind.NEW)
 
 
 @pytest.mark.parametrize(
@@ -28,10 +37,10 @@ def test_a_known_key_never_reads_as_an_unknown_one(text, is_known, encoded):
         (UNKNOWN, "?var.vpc", "?"),
         (DEFAULT, "?default vpc_id", "?default vpc_id"),
         (NEW, "@aws_vpc.main", "@"),
-        (Part("", PartKind.KNOWN, (KNOWN, KNOWN)), "shop / shop", "shop / shop"),
-        (Part("", PartKind.KNOWN, (KNOWN, NEW)), "shop / @aws_vpc.main", "@"),
-        (Part("", PartKind.UNKNOWN, (KNOWN, UNKNOWN)), "?shop / ?var.vpc", "?"),
-        (Part("", PartKind.DEFAULT, (DEFAULT, KNOWN)), "?default vpc_id / shop", "?"),
+        (ScopePart("", PartKind.KNOWN, (KNOWN, KNOWN)), "shop / shop", "shop / shop"),
+        (ScopePart("", PartKind.KNOWN, (KNOWN, NEW)), "shop / @aws_vpc.main", "@"),
+        (ScopePart("", PartKind.UNKNOWN, (KNOWN, UNKNOWN)), "?shop / ?var.vpc", "?"),
+        (ScopePart("", PartKind.DEFAULT, (DEFAULT, KNOWN)), "?default vpc_id / shop", "?"),
     ],
 )
 def test_a_part_is_written_as_released_and_read_back(part, in_input, in_ledger):
@@ -48,7 +57,7 @@ def test_a_part_is_written_as_released_and_read_back(part, in_input, in_ledger):
     ],
 )
 def test_a_claim_says_in_named_fields_what_is_not_known(parent, named):
-    scope = Scope(UNKNOWN, Part("us-east-1"), NOT_IN_SCOPE, parent)
+    scope = Scope(UNKNOWN, ScopePart("us-east-1"), NOT_IN_SCOPE, parent)
     claim = Claim(
         UniqueKey("group", "web"), scope, "parent", "name", None, "web", False, "created", False, None, "error"
     )

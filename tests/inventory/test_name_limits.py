@@ -6,12 +6,12 @@ from collections import Counter
 
 import pytest
 
-from policysvc.inventory.clouds.conditions import holds
 from policysvc.inventory.clouds.facts import load_facts
+from policysvc.inventory.clouds.patterns import holds
 from policysvc.inventory.keys.limits import fits
-from policysvc.inventory.renames.regional import short_code
+from policysvc.inventory.renames import short_code
 from policysvc.model.errors import ConfigError
-from policysvc.providers.name_limits import generated_limits
+from policysvc.providers.keys import generated_limits
 from tests.support.cases import check_document, plan_document
 
 FACTS = load_facts()

@@ -2,11 +2,11 @@
 
 import pytest
 
-from policysvc.inventory.keys.outlines import Blank, Outline, in_doubt
+from policysvc.inventory.keys.unknown_names import Blank, PartialName, in_doubt
 
 
 def outline(pattern):
-    return Outline(
+    return PartialName(
         [
             Blank(each, each if each.isdigit() else None) if each.isupper() or each.isdigit() else each
             for each in pattern

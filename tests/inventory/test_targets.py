@@ -4,15 +4,15 @@ import json
 
 import pytest
 
-from policysvc.inventory.clouds.declaration_files import checked_declaration
-from policysvc.inventory.clouds.environment import worth_keeping
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.estate.other_plans import OtherPlans
+from policysvc.inventory.clouds.registry import worth_keeping
+from policysvc.inventory.clouds.tables import checked_declaration
 from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.views.estate import OtherPlans
 from policysvc.model.errors import ConfigError
 from policysvc.model.run import Run
 from policysvc.policy.configuration.in_force import take_snapshot
-from policysvc.providers.declaration import Declarations
+from policysvc.providers.declaration import ProviderDeclarations
 from policysvc.providers.schema import FOLDER, schema_of
 from policysvc.render import report_json
 from policysvc.service.ledger.entries import synced
@@ -92,7 +92,7 @@ def acme_config(folder, declaration=None):
 @pytest.mark.parametrize("file", sorted(FOLDER.glob("*/provider.toml")), ids=lambda file: file.parent.name)
 def test_our_declarations_fit_their_schema_and_name_real_arguments(file):
     checked_declaration(file)
-    target, block = Declarations().target(file.parent.name), schema_of(file.parent.name).configuration
+    target, block = ProviderDeclarations().target(file.parent.name), schema_of(file.parent.name).configuration
     assert [path for path in (target.paths if target else ()) if block.find(path) is None] == []
 
 

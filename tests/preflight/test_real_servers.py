@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
-from policysvc.preflight.not_found import not_found
+from policysvc.preflight.replies import not_found
 from tests.providers.test_real_servers import FIRST, SERVERS, kubernetes, postgresql, vault
 from tests.support.pipeline import Pipeline, found_by, terraform_environment, unanswered_in
 

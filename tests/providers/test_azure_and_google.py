@@ -2,8 +2,7 @@
 
 import pytest
 
-from policysvc.providers.coverage import coverage
-from policysvc.providers.keys import Identities
+from policysvc.providers.keys import Identities, coverage
 from policysvc.providers.schema import schema_of
 
 IDENTITIES = Identities()

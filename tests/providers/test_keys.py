@@ -5,9 +5,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from policysvc.inventory.clouds.conditions import paths_in
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.clouds.patterns import type_matches
+from policysvc.inventory.clouds.patterns import paths_in, type_matches
 from policysvc.inventory.clouds.tables import checked_rows
 from policysvc.providers.keys import WRITTEN_FILE
 from policysvc.providers.schema import FOLDER, provider_names, retired_from, schema_of

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import pytest
 
-from policysvc.inventory.import_ids import planned_import_id
+from policysvc.inventory.views.import_ids import planned_import_id
 from policysvc.model.limits import Limits
 from policysvc.terraform.source.tree import Source
 from policysvc.tools.diagnosis import diagnose

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from policysvc.inventory.documents import RESOURCE_FIELDS
+from policysvc.inventory.views.documents import RESOURCE_FIELDS
 from policysvc.model.limits import Limits
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.input import policy_input

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from policysvc.model.limits import Limits
-from policysvc.redaction.stand_ins import StandIns
+from policysvc.redaction.documents import StandIns
 from policysvc.terraform.source.tree import Source
 from tests.support.cases import check_document
 

@@ -9,10 +9,9 @@ from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.inventory import Inventory
 from policysvc.model.limits import Limits
 from policysvc.model.report import Finding, Level, Report, Unchecked
-from policysvc.redaction.documents import masked
+from policysvc.redaction.documents import StandIns, masked
 from policysvc.redaction.report import redacted
 from policysvc.redaction.secrets import Secrets
-from policysvc.redaction.stand_ins import StandIns
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.read import read_plan
 

@@ -37,8 +37,6 @@ def test_only_a_run_task_gives_its_workspace(opa, folder):
     assert default_region(opa, source, Run(workspace="prod", stage="post_plan")).value is None
     assert default_region(opa, source, Run(workspace="prod")).value is None
     assert default_region(opa, source, task).value == "eu-west-1"
-    old = plan_document(CASE) | {"terraform_version": "1.0.11"}
-    assert default_region(opa, source, task, old).value == "eu-central-1"
 
 
 @pytest.mark.parametrize(("workspace", "region"), [("prod", "eu-west-1"), ("default", None)])

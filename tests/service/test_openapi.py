@@ -6,7 +6,7 @@ import sys
 
 import schemathesis
 
-from policysvc.inventory.estate.other_workspaces import State
+from policysvc.inventory.views.estate import State
 from policysvc.render.formats import FORMATS
 from policysvc.service.openapi import api_document
 from policysvc.service.settings import Settings

@@ -4,7 +4,7 @@ import re
 
 from policysvc.inventory.clouds.base import Cloud, Identifier, Placing, Tagging
 from policysvc.inventory.model import Resource
-from policysvc.providers.keys import Key
+from policysvc.providers.keys import KeyDefinition
 
 _SUBSCRIPTION = re.compile(r"[0-9a-fA-F-]{36}")
 _RESOURCE_ID = re.compile(r"/subscriptions/([0-9a-f-]{36})", re.IGNORECASE)
@@ -54,7 +54,7 @@ class Azure(Cloud):
         if location and not resource.is_global:
             resource.regional, resource.region = True, location
 
-    def enclosing_attributes(self, resource: Resource, row: Key) -> list[str]:
+    def enclosing_attributes(self, resource: Resource, row: KeyDefinition) -> list[str]:
         if row.scope != "parent" or "location" in resource.values:
             return []
         return [attribute for attribute in row.within if attribute != "resource_group_name"]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.model import Fact, Resource
 from policysvc.model.run import HIDDEN
-from policysvc.providers.keys import Key
+from policysvc.providers.keys import KeyDefinition
 from policysvc.terraform.plan.model import Json
 
 
@@ -148,6 +148,6 @@ class Cloud:
         if own or resource.provider.has_regions:
             resource.regional, resource.region = True, own or resource.provider.region
 
-    def enclosing_attributes(self, resource: Resource, row: Key) -> list[str]:
+    def enclosing_attributes(self, resource: Resource, row: KeyDefinition) -> list[str]:
         """For a resource that `place` gave no region, the attributes that may refer to a parent in which it lands."""
         return []

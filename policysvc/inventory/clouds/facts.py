@@ -8,16 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policysvc import __version__
-from policysvc.inventory.clouds.constraint_files import read_constraints
-from policysvc.inventory.clouds.constraint_rows import ConstraintTable
-from policysvc.inventory.clouds.key_tables import read_identities
+from policysvc.inventory.clouds.constraint_table import ConstraintTable, read_constraints
 from policysvc.inventory.clouds.patterns import type_matches
-from policysvc.inventory.clouds.tables import Row, read_tables
+from policysvc.inventory.clouds.tables import read_declarations, read_identities, read_tables
 from policysvc.model.errors import ConfigError
-from policysvc.providers.declaration import Declarations
-from policysvc.providers.keys import Identities, Key, items_in
-from policysvc.providers.name_limits import generated_limits
-from policysvc.redaction.names import SecretNames, secret_names_of
+from policysvc.providers.declaration import ProviderDeclarations
+from policysvc.providers.keys import Identities, KeyDefinition, Row, generated_limits, items_in
+from policysvc.redaction.in_plan import SecretNames, secret_names_of
 
 _REMEMBERED_TYPES = 8192
 
@@ -94,9 +91,9 @@ class CloudFacts:
         constraints: ConstraintTable,
         identities: Identities,
         users_keys: Sequence[Row] = (),
-        declarations: Declarations | None = None,
+        declarations: ProviderDeclarations | None = None,
     ) -> None:
-        self.declarations = declarations or Declarations()
+        self.declarations = declarations or ProviderDeclarations()
         self._tables = tables
         self.constraints = constraints
         self._users_keys = users_keys
@@ -139,7 +136,7 @@ class CloudFacts:
         facts = [self._tables, self.constraints.rows, self._users_keys, self.declarations.users, __version__]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]
 
-    def name_of(self, kind: str) -> Key | None:
+    def name_of(self, kind: str) -> KeyDefinition | None:
         return self.identity(kind).name
 
     def is_regionless(self, kind: str) -> bool:
@@ -222,8 +219,6 @@ class CloudFacts:
 def load_facts(extensions: Sequence[Path] = ()) -> CloudFacts:
     if not extensions:
         return _our_facts()
-    from policysvc.inventory.clouds.declaration_files import read_declarations
-
     facts = CloudFacts(
         read_tables(extensions),
         read_constraints(extensions),

@@ -4,7 +4,7 @@ import re
 
 from policysvc.inventory.clouds.base import Cloud, Identifier, Placing, Tagging
 from policysvc.inventory.model import Fact, Resource
-from policysvc.providers.keys import Key
+from policysvc.providers.keys import KeyDefinition
 from policysvc.providers.schema import schema_of
 
 _PROJECT = re.compile(r"[a-z][a-z0-9.:-]+")
@@ -98,7 +98,7 @@ class Google(Cloud):
             link = before.get("region")
             placing.note_if_left_behind(resource, link.rpartition("/")[2] if isinstance(link, str) else None)
 
-    def enclosing_attributes(self, resource: Resource, row: Key) -> list[str]:
+    def enclosing_attributes(self, resource: Resource, row: KeyDefinition) -> list[str]:
         """A key is in its key ring's location, a table in its dataset's, and a database in its instance's."""
         return [name for name in row.within if row.scope == "parent" and name not in (*_LOCATING_ATTRIBUTES, "project")]
 

@@ -1,18 +1,20 @@
-"""Reads the tables of cloud facts: ours, then each user's folder laid over them."""
+"""Reads the tables of cloud facts and each `provider.toml`: ours, then each user's folder laid over them."""
 
 import csv
 import json
+import re
 from collections.abc import Collection, Iterator, Sequence
 from io import StringIO
 from operator import itemgetter
 from pathlib import Path
 
 from policysvc.model.errors import ConfigError
-from policysvc.providers.declaration import DECLARATION_FILE
-from policysvc.providers.name_limits import generated_limits
+from policysvc.providers.declaration import DECLARATION_FILE, ProviderDeclarations, target_variables
+from policysvc.providers.keys import COLUMNS, GENERATED_FILE, NAME, WRITTEN_FILE, Identities, Row, generated_limits
+from policysvc.providers.schema import FOLDER
+from policysvc.terraform.plan.model import Json
 
 DATA = Path(__file__).parent / "data"
-Row = dict[str, str]
 
 # A user's row replaces the row that agrees with it in these columns.
 KEYS = {
@@ -32,6 +34,8 @@ KEYS = {
 KEY_TABLES = ("name_scopes", "unique_keys", "keys")
 # These are laid over `constraints.tsv`.
 CONSTRAINT_TABLES = ("same_region", "same_account", "handshakes", "may_cross", "fixed_regions", "constraints")
+
+_WITH_OWN_MODULE = ("aws", "azurerm", "google")
 
 
 def read_tables(extensions: Sequence[Path] = ()) -> dict[str, list[Row]]:
@@ -75,7 +79,7 @@ def _has_generated_limit(row: Row) -> bool:
 
 def checked_rows(file: Path) -> Iterator[Row]:
     """The rows of a table that fit its schema, with every column present."""
-    from jsonschema import Draft202012Validator
+    from jsonschema import Draft202012Validator  # slow to import, and only users' files need it
 
     if file.stem not in (*KEYS, *KEY_TABLES, *CONSTRAINT_TABLES):
         raise ConfigError(f"{file} is not a table of cloud facts. The tables are keys, constraints, {', '.join(KEYS)}.")
@@ -110,3 +114,81 @@ def _rows(file: Path, columns: Collection[str]) -> Iterator[tuple[int, Row]]:
             raise ConfigError(f"{file}:{number}: the row has more cells than the first line has columns.")
         if any(cells := [cell.strip() for cell in cells]):
             yield number, dict(zip(header, cells + [""] * len(header), strict=False))
+
+
+def read_identities(folders: Sequence[Path]) -> tuple[Identities, list[Row]]:
+    """Our identities with the users' rows laid over them, and those rows."""
+    generated = [
+        row for folder in folders for file in sorted(folder.glob(f"*/{GENERATED_FILE}")) for row in _key_rows(file)
+    ]
+    written: list[Row] = []
+    for folder in folders:
+        files = [*sorted(folder.glob(f"*/{WRITTEN_FILE}")), *(folder / f"{name}.tsv" for name in KEY_TABLES)]
+        for file in filter(Path.is_file, files):
+            for row in _key_rows(file):
+                if row["remove"] or not row["scope"]:
+                    _require_row(Identities(generated, written), row, file)
+                written.append(row)
+    return Identities(generated, written), [*generated, *written]
+
+
+def _key_rows(file: Path) -> Iterator[Row]:
+    """`name_scopes.tsv` and `unique_keys.tsv` each have a part of what `keys.tsv` can say."""
+    for row in checked_rows(file):
+        if file.stem == "name_scopes":
+            row |= {"what": NAME, "key": row["name_attribute"], "within": row["scope_attributes"]}
+        elif file.stem == "unique_keys" and row["what"] == NAME:
+            row["what"] = f"unique {NAME}"
+        yield {column: row.get(column, "") for column in (*COLUMNS, "remove")}
+
+
+def _require_row(identities: Identities, row: Row, file: Path) -> None:
+    rows = identities.rows(row["type"])
+    if not rows or (row["what"] and row["what"] not in rows):
+        what = f" and what {row['what']!r}" if row["what"] and file.stem != "name_scopes" else ""
+        verb, advice = ("remove", "Correct the row or delete it") if row["remove"] else ("change", "Give it a scope")
+        raise ConfigError(f"{file}: no row to {verb} has type {row['type']!r}{what}. {advice}.")
+
+
+def read_declarations(folders: Sequence[Path]) -> ProviderDeclarations:
+    files = {file: checked_declaration(file) for each in folders for file in sorted(each.glob(f"*/{DECLARATION_FILE}"))}
+    users: dict[str, Json] = {}
+    for file, declared in files.items():
+        earlier = users.get(file.parent.name, {})
+        rules = [*earlier.get("attribute", ()), *declared.get("attribute", ())]
+        users[file.parent.name] = earlier | declared | {"attribute": rules}
+    declarations = ProviderDeclarations(users)
+    for file, declared in files.items():
+        if "target" in declared and file.parent.name in _WITH_OWN_MODULE:
+            raise ConfigError(f"{file}: the target of {file.parent.name} is built in. Delete [target].")
+        if "target" in declared and declarations.target(file.parent.name) is None:
+            raise ConfigError(f"{file}: target.like must name a provider whose own target has parts. Correct it.")
+    return declarations
+
+
+def checked_declaration(file: Path) -> Json:
+    # These are slow to import, and only users' files need them.
+    import tomllib
+
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    try:
+        declared = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise ConfigError(f"{file} cannot be read as TOML in UTF-8 ({error}).") from None
+    schema = json.loads((FOLDER / "provider.schema.json").read_bytes())
+    if fault := best_match(Draft202012Validator(schema).iter_errors(declared)):
+        place = f"{fault.json_path.removeprefix('$.')}: " if fault.path else ""
+        raise ConfigError(f"{file}: {place}{fault.message}.")
+    for table in (*declared.get("target", {}).get("part", ()), *declared.get("attribute", ())):
+        try:
+            re.compile(table.get("ignore", ""))
+        except re.error as error:
+            raise ConfigError(f"{file}: ignore is not a regular expression ({error}). Correct it.") from None
+        for name in sorted(set(table.get("variables", ())) - target_variables()):
+            raise ConfigError(
+                f"{file}: a workspace's {name} is never read, since it might be a credential. Delete it, "
+                "and give that part no default."
+            )
+    return declared

@@ -1,19 +1,133 @@
-"""Finds the two ends that a row of `constraints.tsv` speaks of, for one resource."""
+"""Finds the two ends of each constraint that a resource makes, and leaves out what is shared or has a local copy."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import product
 
-from policysvc.inventory.clouds.constraint_rows import ACCOUNT, REGION, ConstraintRow, Need
+from policysvc.inventory.clouds.constraint_table import ACCOUNT, REGION, ZONE, ConstraintRow, Relation
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.clouds.identifiers import place_in, separate_partition
-from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.constraints.model import Constraint, End
-from policysvc.inventory.constraints.namesakes import Namesakes
-from policysvc.inventory.constraints.places import Places
-from policysvc.inventory.constraints.sharing import Sharing
-from policysvc.inventory.model import Fact, Reference, Resource
+from policysvc.inventory.clouds.patterns import matches_any
+from policysvc.inventory.clouds.registry import cloud_named, place_in, separate_partition
+from policysvc.inventory.constraints.model import Constraint, End, Places, differ
+from policysvc.inventory.model import Fact, Reference, Resource, grouped
 from policysvc.inventory.values.references import References, is_among, is_written
 from policysvc.terraform.plan.expressions import values_at
+
+_IDS_OF_COPIES = ("id", "key_id")
+_MULTI_REGION_KEY = "mrk-"
+
+
+class Sharing:
+    def __init__(self, references: References, places: Places, facts: CloudFacts) -> None:
+        self._references = references
+        self._places = places
+        self._facts = facts
+
+    def may_be_shared(self, target: Resource | None, shared_by: Collection[str]) -> bool:
+        """What exists may have been shared from anywhere. What is new can only be shared by this plan."""
+        if target is None or target.action != "create":
+            return True
+        if not any(matches_any(kind, shared_by) for kind in self._facts.shares_attributes):
+            return any(matches_any(kind, shared_by) for kind in self._types)
+        shared, open_ended = self._shares
+        owner = self._places.of(ACCOUNT, target)
+        return target in shared or any(not differ(owner, self._places.of(ACCOUNT, each)) for each in open_ended)
+
+    def is_kept_by_guest(self, target: Resource | None) -> bool:
+        """An account that uses a host's networks cannot be a host itself."""
+        if target is None or not self._facts.is_lent_by_host(target.type):
+            return False
+        return self._places.of(ACCOUNT, target).value in self.guests
+
+    @cached_property
+    def _types(self) -> set[str]:
+        return {block.id[1] for block in self._places.instances}
+
+    @cached_property
+    def guests(self) -> set[str]:
+        """The accounts that the plan attaches to a host."""
+        values = (each.values.get(path) for each, path in self._in_role(self._facts.guest_account_attributes))
+        return {value for value in values if isinstance(value, str)}
+
+    @cached_property
+    def _shares(self) -> tuple[set[Resource], set[Resource]]:
+        """What is shared, with what holds it, as a VPC holds a subnet. Then the resources that may share anything."""
+        shared: set[Resource] = set()
+        open_ended: set[Resource] = set()
+        pending = list(self._in_role(self._facts.shares_attributes))
+        while pending:
+            resource, path = pending.pop()
+            followed = self._references.follow(resource, path)
+            targets = {each.target for each in followed.references if each.target} | set(followed.possible or ())
+            if followed.possible is None or not all(target.managed for target in targets):
+                open_ended.add(resource)
+            for target in targets - shared:
+                rows = (row for row in self._facts.constraints.binding(target.type) if row.part == ACCOUNT)
+                pending += [(target, row.attribute) for row in rows if row.attribute in target.block.arguments]
+            shared |= targets
+        return shared, open_ended
+
+    def _in_role(self, attributes: dict[str, str]) -> Iterable[tuple[Resource, str]]:
+        for block, instances in self._places.instances.items():
+            if path := attributes.get(block.id[1]):
+                yield from ((each, path) for each in instances if each.managed)
+
+
+class Namesakes:
+    def __init__(self, references: References, places: Places, facts: CloudFacts) -> None:
+        self._references = references
+        self._places = places
+        self._facts = facts
+
+    def has_local(self, resource: Resource, part: str, reference: Reference) -> bool:
+        """A name, or the id that replicas share, means the object in the referrer's place, wherever it was read."""
+        if part == REGION and _is_looked_up_shared_id(resource, reference):
+            return True
+        home = self._places.of_referrer(part, resource)
+        return any(self._places.of(part, each) == home for each in self._also_meant(resource, part, reference))
+
+    def named(self, name: str) -> Sequence[Resource]:
+        return self._by_name.get(name, ())
+
+    def copies_of(self, resource: Resource) -> Sequence[Resource]:
+        """The others that are one object with it in several regions: an original and its replicas."""
+        return [each for each in self._families.get(resource, ()) if each is not resource]
+
+    def _also_meant(self, resource: Resource, part: str, reference: Reference) -> Sequence[Resource]:
+        target = reference.target
+        if target is None:
+            return ()
+        key, name = self._facts.name_of(target.type), self._name(target)
+        is_local_name = part == ACCOUNT or (key is not None and key.scope in (REGION, ZONE))
+        if name and is_local_name and name in values_at(resource.values, reference.attribute):
+            return [each for each in self.named(name) if each.type == target.type]
+        copies = self.copies_of(target)
+        return copies if copies and self._references.is_bare(resource, reference.attribute, _IDS_OF_COPIES) else ()
+
+    def _name(self, resource: Resource) -> str | None:
+        key = self._facts.name_of(resource.type)
+        name = resource.values.get(key.attribute if key else "name")
+        return name if isinstance(name, str) else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Resource]]:
+        return grouped((name, each) for each in self._places.resources if (name := self._name(each)))
+
+    @cached_property
+    def _families(self) -> dict[Resource, list[Resource]]:
+        families: dict[Resource, list[Resource]] = {}
+        for replica in self._places.resources:
+            path = self._facts.copy_of_attributes.get(replica.type)
+            if path and (original := self._references.only_target(replica, path)):
+                families[replica] = families.setdefault(original, [original])
+                families[replica].append(replica)
+        return families
+
+
+def _is_looked_up_shared_id(resource: Resource, reference: Reference) -> bool:
+    """A multi-Region key that is managed elsewhere has its replicas there too, where this plan does not show them."""
+    ids = values_at(resource.values, reference.attribute) if reference.target and not reference.target.managed else ()
+    return bool(ids) and all(str(each).startswith(_MULTI_REGION_KEY) for each in ids)
 
 
 class Ends:
@@ -26,7 +140,7 @@ class Ends:
 
     def constraints(self, resource: Resource, row: ConstraintRow) -> Iterator[Constraint]:
         """What the row asks of the resource, if its condition is met."""
-        if row.need is Need.IN:
+        if row.need is Relation.IN:
             yield from self._in_fixed_region(resource, row)
         elif row.targets:
             own = self._own(resource, row.part)
@@ -166,3 +280,24 @@ def _is_read_back(resource: Resource, path: str) -> bool:
 def _attributes(resource: Resource) -> set[str]:
     marks = resource.change.get("after_unknown")
     return {*resource.values, *(marks if isinstance(marks, dict) else ())}
+
+
+def lookups_by_id(
+    source: Resource, references: References, places: Places, namesakes: Namesakes, facts: CloudFacts
+) -> Iterator[Constraint]:
+    """The id or ARN that the cloud gives a new object means nothing in another region, unless the object spans both."""
+    if not (is_deferred(source) and source.regional) or facts.speaks_of_other_regions(source.type):
+        return
+    for path in (path for path in source.block.expressions if path in ("id", "arn") or path.endswith("_id")):
+        target = references.only_target(source, path) if source.is_unknown(path) else None
+        if target is None or (target.type, target.action) != (source.type, "create") or not target.regional:
+            continue
+        if references.is_bare(source, path, ("id", path)) and not namesakes.copies_of(target):
+            row = ConstraintRow(REGION, Relation.SAME, (), (path,), evidence="lookup")
+            own, other = End(source, places.of(REGION, source)), End(target, places.of(REGION, target), path)
+            yield Constraint(source, row, own, other)
+
+
+def is_deferred(source: Resource) -> bool:
+    """Whether a data source is read only during the apply."""
+    return "after_unknown" in source.change

@@ -3,16 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
-from policysvc.inventory.clouds.constraint_rows import ConstraintRow, Need
+from policysvc.inventory.clouds.constraint_table import ConstraintRow, Relation
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.clouds.identifiers import may_show_place
-from policysvc.inventory.constraints.ends import Ends
-from policysvc.inventory.constraints.lookups import lookups_by_id
-from policysvc.inventory.constraints.model import Constraint
-from policysvc.inventory.constraints.places import Places, may_differ
-from policysvc.inventory.grouping import grouped
-from policysvc.inventory.model import NO_FACT, Fact, Resource
-from policysvc.inventory.modules import ResourceBlock
+from policysvc.inventory.clouds.registry import may_show_place
+from policysvc.inventory.constraints.ends import Ends, lookups_by_id
+from policysvc.inventory.constraints.model import Constraint, Places, may_differ
+from policysvc.inventory.model import NO_FACT, Fact, Resource, ResourceBlock, grouped
 from policysvc.inventory.values.references import References
 
 
@@ -37,7 +33,7 @@ class Constraints:
     def fixed_region(self, resource: Resource) -> Constraint | None:
         """The one that holds it to a region, whoever refers to it."""
         rows = self._rows_of(resource.block) if not resource.leaves_state else ()
-        own = [row for row in rows if row.need is Need.IN and not row.one]
+        own = [row for row in rows if row.need is Relation.IN and not row.one]
         return next(iter(self._made_by(resource, own)), None) if own else None
 
     @cached_property
@@ -73,7 +69,7 @@ class Constraints:
         return found
 
     def _may_break(self, resource: Resource, row: ConstraintRow) -> bool:
-        if row.need is not Need.SAME or not row.targets:
+        if row.need is not Relation.SAME or not row.targets:
             return True
         if may_show_place(resource.values.get(row.attribute.partition(".")[0])):
             return True

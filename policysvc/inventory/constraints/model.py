@@ -1,9 +1,18 @@
-"""A placement constraint: two ends, the part of their place that must agree or differ, and the evidence."""
+"""A placement constraint: its two ends, and the region or account of each."""
 
+from collections.abc import Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from policysvc.inventory.clouds.constraint_rows import ConstraintRow, Need
-from policysvc.inventory.model import Fact, Reference, Resource
+from policysvc.inventory.clouds.constraint_table import ACCOUNT, ZONE, ConstraintRow, Relation
+from policysvc.inventory.clouds.facts import CloudFacts
+from policysvc.inventory.clouds.patterns import matches_any
+from policysvc.inventory.clouds.registry import IDENTIFIER_ATTRIBUTES, cloud_named, parse_identifier
+from policysvc.inventory.model import NO_FACT, Fact, Reference, Resource, ResourceBlock, grouped
+from policysvc.inventory.placement import account_parent
+from policysvc.inventory.targets.accounts import account_asked, account_of
+from policysvc.inventory.targets.settings import account_arguments
+from policysvc.inventory.values.references import References
 
 
 class End(NamedTuple):
@@ -28,7 +37,7 @@ class Constraint(NamedTuple):
     @property
     def apart(self) -> bool:
         """Whether the ends must differ, as who invites and who accepts do."""
-        return self.row.need is Need.APART
+        return self.row.need is Relation.APART
 
     @property
     def attribute(self) -> str:
@@ -42,11 +51,108 @@ class Constraint(NamedTuple):
     @property
     def required_region(self) -> str | None:
         """The one region in which the cloud takes `one`."""
-        return self.other.place.value if self.row.need is Need.IN else None
+        return self.other.place.value if self.row.need is Relation.IN else None
 
 
-class Doubt(NamedTuple):
+class UncheckedConstraint(NamedTuple):
     """Something that may break a constraint, and is not known to."""
 
     resource: Resource
     reason: str
+
+
+class Places:
+    def __init__(self, resources: Sequence[Resource], references: References, facts: CloudFacts) -> None:
+        self.resources = [resource for resource in resources if not resource.leaves_state]
+        self._references = references
+        self._facts = facts
+        self._accounts: dict[Resource, Fact] = {}
+        self._by_block: dict[tuple[str, ResourceBlock | None], frozenset[Fact]] = {}
+        self.of_types = cache(self._of_types)
+
+    def of(self, part: str, end: Resource | str) -> Fact:
+        """Without evidence, so that equal places are equal. NO_FACT where there is nothing to compare."""
+        if isinstance(end, str):
+            return Fact(end)
+        if part != ACCOUNT:
+            return Fact(end.zone if part == ZONE else end.region.value)
+        if end not in self._accounts:
+            self._accounts[end] = NO_FACT  # a parent may lead back to its child
+            self._accounts[end] = self._owner(end)
+        return self._accounts[end]
+
+    def searched_by(self, part: str, source: Resource) -> Fact:
+        """Where a data source looks, which need not be where the object that it finds belongs."""
+        if part == ACCOUNT and cloud_named(source.cloud).has_own_account(source):
+            return self._worked_in(source)
+        return self.of(part, source)
+
+    def of_referrer(self, part: str, resource: Resource) -> Fact:
+        """Where its requests go, for a row that says that they do not follow the parent."""
+        if part == ACCOUNT and not cloud_named(resource.cloud).has_own_account(resource):
+            return self._worked_in(resource)
+        return self.of(part, resource)
+
+    def of_block(self, part: str, block: ResourceBlock | None) -> frozenset[Fact]:
+        """Where its instances are or, for None, where anything in the plan is."""
+        if (part, block) not in self._by_block:
+            members = self.instances.get(block, ()) if block else self.resources
+            self._by_block[part, block] = frozenset(self.of(part, each) for each in members) - {NO_FACT}
+        return self._by_block[part, block]
+
+    @cached_property
+    def instances(self) -> dict[ResourceBlock, list[Resource]]:
+        return grouped((resource.block, resource) for resource in self.resources)
+
+    @cached_property
+    def has_global(self) -> bool:
+        return any(resource.is_global for resource in self.resources)
+
+    def why_unknown(self, resource: Resource) -> str:
+        return "; ".join(account_of(resource, self._facts).evidence) or "the plan does not show it"
+
+    def _of_types(self, part: str, patterns: tuple[str, ...]) -> frozenset[Fact]:
+        kinds = [kind for kind in self._blocks_by_type if matches_any(kind, patterns)]
+        return frozenset().union(
+            *(self.of_block(part, block) for kind in kinds for block in self._blocks_by_type[kind])
+        )
+
+    @cached_property
+    def _blocks_by_type(self) -> dict[str, list[ResourceBlock]]:
+        return grouped((instances[0].type, block) for block, instances in self.instances.items())
+
+    def _owner(self, resource: Resource) -> Fact:
+        cloud = cloud_named(resource.cloud)
+        if not account_arguments(resource.provider):
+            return NO_FACT
+        has_own = cloud.has_own_account(resource)
+        # A data source may read what another account shares.
+        for attribute in IDENTIFIER_ATTRIBUTES if not (resource.managed and has_own) else ():
+            if (identifier := parse_identifier(resource.values.get(attribute))) and identifier.account:
+                return Fact(identifier.account)
+        if not has_own:
+            parent = account_parent(resource, self._references, self._facts)
+            return self.of(ACCOUNT, parent) if parent else NO_FACT
+        if resource.parent_account:
+            return resource.parent_account.comparable(resource.address)
+        if not resource.managed and self._facts.is_shareable(resource.type):
+            return NO_FACT
+        return self._worked_in(resource)
+
+    def _worked_in(self, resource: Resource) -> Fact:
+        account = account_asked(resource, self._facts)
+        if account.value or account.origin:
+            return account.comparable(resource.address)
+        attribute = cloud_named(resource.cloud).account_attribute
+        if attribute and attribute in resource.block.expressions:
+            return Fact(None, origin=self._references.origin(resource, attribute))
+        return account.comparable(resource.provider.address)
+
+
+def differ(one: Fact, other: Fact) -> bool:
+    """Whether it is proved."""
+    return bool(one.value and other.value and one.value != other.value)
+
+
+def may_differ(one: Fact, other: Fact) -> bool:
+    return one != other and NO_FACT not in (one, other)

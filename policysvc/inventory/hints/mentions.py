@@ -1,18 +1,24 @@
-"""Finds the words in a resource's name and address that suggest a place, for one part of a target."""
+"""Finds the words in a resource's name and address that suggest a place, and the signs that bear on them.
 
+All that is here holds for regions and accounts alike. `policies/lib/words.rego` weighs the signs.
+"""
+
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache, cached_property
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.patterns import matches_any
-from policysvc.inventory.clouds.vocabulary import split_words
 from policysvc.inventory.keys.claims import Names
-from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.modules import Module
+from policysvc.inventory.model import Module, Provider, Resource
 from policysvc.terraform.plan.expressions import values_at
+
+_WORD = re.compile(r"[a-z0-9]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 class Confidence(IntEnum):
@@ -41,7 +47,7 @@ class Mention(NamedTuple):
         return self.where in ("key", "module key")
 
 
-class Part(Protocol):
+class PlaceWording(Protocol):
     """The vocabulary of one part of a target: region or account."""
 
     reads_names: bool
@@ -61,7 +67,7 @@ class Part(Protocol):
 
 
 class Mentions:
-    def __init__(self, part: Part, resources: Sequence[Resource], names: Names, facts: CloudFacts) -> None:
+    def __init__(self, part: PlaceWording, resources: Sequence[Resource], names: Names, facts: CloudFacts) -> None:
         self.part = part
         self.resources = [each for each in resources if not each.leaves_state]
         self._names = names
@@ -165,3 +171,117 @@ def _block_in_source(resource: Resource) -> Hashable:
 def _zones(resource: Resource) -> list[str]:
     zones = values_at(resource.values, "availability_zone") + values_at(resource.values, "availability_zones")
     return zones and [zone for zone in zones if isinstance(zone, str)]
+
+
+def split_words(text: str) -> list[str]:
+    return _WORD.findall(text if text.islower() else _CAMEL_HUMP.sub("-", text).lower())
+
+
+class Sign(NamedTuple):
+    kind: str
+    detail: str
+
+
+class _Named(NamedTuple):
+    resource: Resource
+    mention: Mention
+
+
+# By the places that they are named for and the place that they are in, one resource of each block.
+_Groups = dict[tuple[frozenset[str], str | None], dict[Hashable, _Named]]
+
+
+class Signs:
+    def __init__(self, mentions: Mentions, of_part: Callable[[Resource, Mention], Iterable[Sign]]) -> None:
+        """`of_part` gives the signs that only regions, or only accounts, have."""
+        self._mentions = mentions
+        self._place_of = mentions.part.place_of
+        self._of_part = of_part
+
+    def of(self, resource: Resource, mention: Mention) -> list[Sign]:
+        if not self._mentions.is_astray(resource, mention):
+            return []
+        if mention.where == "zone":
+            return [Sign("zone", "the cloud refuses a zone of another region")]
+        finders = {"hub": self._hub}
+        if not mention.is_compound:
+            finders |= {"alias": self._alias, "swap": self._swap, "sibling": self._sibling}
+        shared = [Sign(kind, detail) for kind, find in finders.items() if (detail := find(resource, mention))]
+        return [*self._of_part(resource, mention), *shared]
+
+    def _hub(self, resource: Resource, mention: Mention) -> str | None:
+        """One place keeps a bucket for each account, or a queue for each market."""
+        # To send two such blocks through one alias is a choice. One block's instances have no choice.
+        is_sent = bool(resource.provider.alias) and not mention.is_key
+        is_sure = mention.confidence is Confidence.SURE
+        if (is_sure and not is_sent) or (mention.where == "module" and is_unused(mention)):
+            return None
+        for other in self._like(resource, mention):
+            if is_sure and _call_of(other.resource) is _call_of(resource):
+                continue
+            if self._place_of(other.resource) == self._place_of(resource) and self._mentions.is_astray(*other):
+                return f"{other.resource.address} is beside it, and is named for {other.mention.words}"
+        return None
+
+    def _alias(self, resource: Resource, mention: Mention) -> str | None:
+        if mention.is_key and mention.confidence < Confidence.SURE:
+            return None  # it may as well be a market, a customer or whom the resource serves
+        if is_unused(mention) and (mention.is_whole or mention.confidence > Confidence.ORDINARY):
+            return f"{mention.aliases[0].address} points there, and nothing uses it"
+        if mention.confidence is Confidence.SURE:
+            module = (mention.module and mention.module.parent) or resource.module
+            for other in self._mentions.members_there(module, mention):
+                if other.provider in mention.aliases:
+                    return f"{other.address} goes there through {other.provider.address}"
+        return None
+
+    def _swap(self, resource: Resource, mention: Mention) -> str | None:
+        for other, its in self._like(resource, mention):
+            if self._place_of(other) in mention.places and self._place_of(resource) in its.places:
+                return f"{other.address} is there, and is named for {its.words}"
+        return None
+
+    def _sibling(self, resource: Resource, mention: Mention) -> str | None:
+        """A block that was copied and half changed. An entry in a loop's table may just have outlived its name."""
+        if mention.is_key:
+            return None
+        for other, its in self._like(resource, mention):
+            if self._place_of(other) in its.places and _block(other, its) is not _block(resource, mention):
+                return f"{other.address} is named for {its.words}, and is there"
+        return None
+
+    def _like(self, resource: Resource, mention: Mention) -> list[_Named]:
+        """Others of its kind that are named for another place."""
+        groups = self._by_kind[_kind(resource, mention)]
+        others = (blocks for (places, _), blocks in groups.items() if places.isdisjoint(mention.places))
+        # Of two blocks, one is not the resource's own. More would show nothing new.
+        return [other for blocks in others for other in islice(blocks.values(), 2)]
+
+    @cached_property
+    def _by_kind(self) -> dict[Hashable, _Groups]:
+        found: dict[Hashable, _Groups] = defaultdict(dict)
+        for resource in self._mentions.resources:
+            for mention in self._mentions.of(resource):
+                blocks = found[_kind(resource, mention)].setdefault((mention.places, self._place_of(resource)), {})
+                blocks.setdefault(_block(resource, mention), _Named(resource, mention))
+        return found
+
+
+def is_unused(mention: Mention) -> bool:
+    """Whether the words stand for an alias that nothing uses."""
+    return bool(mention.aliases) and all(alias.used is False for alias in mention.aliases)
+
+
+def _block(resource: Resource, mention: Mention) -> Hashable:
+    return mention.module.call if mention.module else resource.block
+
+
+def _call_of(resource: Resource) -> Hashable:
+    """The block that chooses its provider: its own in the root module, and otherwise its module's call."""
+    return resource.module.call if resource.module.parent else resource.block
+
+
+def _kind(resource: Resource, mention: Mention) -> Hashable:
+    """Resources of one type are of a kind, and so are modules of one source."""
+    made_of = str(mention.module.call.call.get("source")) if mention.module else resource.type
+    return made_of, mention.where, mention.pattern

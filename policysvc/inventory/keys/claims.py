@@ -1,22 +1,35 @@
-"""The claims that resources have on names and other unique keys."""
+"""The claims that resources have on names and other unique keys, and what decides whether two of them clash."""
 
+import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
+from glob import escape
+from typing import Any
 
-from policysvc.inventory.clouds.conditions import holds
-from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.keys.contents import content_of
-from policysvc.inventory.keys.lingering import Lingering
+from policysvc.inventory.clouds.facts import CloudFacts, PlatformName
+from policysvc.inventory.clouds.patterns import holds
+from policysvc.inventory.clouds.registry import normal_region
 from policysvc.inventory.keys.model import Claim, Content, UniqueKey
 from policysvc.inventory.keys.scopes import Scopes
-from policysvc.inventory.keys.spellings import Spellings
-from policysvc.inventory.keys.uses import Keys, KeyUse
-from policysvc.inventory.model import Resource
-from policysvc.inventory.values.origins import Origins
+from policysvc.inventory.keys.unknown_names import Argument, Origins
+from policysvc.inventory.keys.uses import KeyUse, Spellings, UniqueKeys
+from policysvc.inventory.model import Resource, grouped
 from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver
+from policysvc.terraform.plan.expressions import values_at
+from policysvc.terraform.plan.marks import marked_values
+from policysvc.terraform.plan.model import Json
+
+_NOT_CONTENT = frozenset({"timeouts", "region", "project"}) | {
+    # These say what a destroy does, and are written nowhere.
+    "deletion_policy",
+    "disable_on_destroy",
+    "disable_dependent_services",
+    "check_if_service_has_usage_on_destroy",
+}
 
 
 class Names:
@@ -27,7 +40,7 @@ class Names:
         self._facts = facts
         self._origins = Origins(resolver)
         self._spellings = Spellings(resources, references, facts)
-        self._keys = Keys(resources, resolver, self._origins, references, self._spellings, facts)
+        self._keys = UniqueKeys(resources, resolver, self._origins, references, self._spellings, facts)
         self._numbers: dict[UniqueKey | Content, int] = {}
         self._scopes = Scopes(resources, self._keys, resolver, self._origins, references, facts)
         self._lingering = Lingering(resolver, facts)
@@ -114,3 +127,117 @@ class Names:
     @cached_property
     def _witnesses(self) -> set[tuple[str, str | None]]:
         return {(resource.type, self.name(resource)) for resource in self._resources if not resource.leaves_state}
+
+
+def content_of(use: KeyUse, key_attributes: set[str], origins: Origins, facts: CloudFacts) -> Content | None:
+    """None if the resource cannot share its key, or if what it writes cannot be compared."""
+    resource = use.resource
+    switch = facts.overwrite_switch_attributes.get(resource.type)
+    overwrites = use.row.on_duplicate == "overwrites" or facts.is_overwritten_on_create(resource.type)
+    if use.is_ending or not (overwrites or (switch and (use.state != "created" or use.values.get(switch)))):
+        return None
+    unknown = resource.change.get("after_unknown") or {}
+    written = resource.block.arguments.keys() if resource.block.configured else use.values.keys()
+    # The plan does not list a dynamic block among the arguments.
+    dynamic = {name for name, value in use.values.items() if _is_block(value)} - resource.block.expressions.keys()
+    ignored = key_attributes | _NOT_CONTENT | {switch}
+    content: dict[str, Any] = {}
+    for path in (path for path in written | dynamic if path.partition(".")[0] not in ignored):
+        marks = values_at(unknown, path)
+        if resource.is_unknown(path):
+            content[path] = {"origin": origins.of(Argument(resource, path))}
+        elif marked_values(marks, marks):
+            return None
+        else:
+            content[path] = [value for value in values_at(use.values, path) if value]
+    return Content(json.dumps(_without_blanks(content), sort_keys=True), not any(map(resource.is_unknown, content)))
+
+
+def _is_block(value: Any) -> bool:
+    return type(value) is list and any(type(item) is dict for item in value)
+
+
+def _without_blanks(value: Any) -> Any:
+    """State has "", false or [] where a plan to create has null."""
+    if type(value) is dict:
+        return {name: kept for name, item in value.items() if (kept := _without_blanks(item))}
+    return [_without_blanks(item) for item in value] if type(value) is list else value
+
+
+def pieces_of(content_text: str) -> list[str]:
+    """One for each path that has values, so that a part of one content can be found in another."""
+    by_path: dict[str, list[str]] = {}
+    waiting = list(json.loads(content_text).items())
+    for path, value in waiting:
+        if type(value) is dict:
+            waiting += [(f"{path}.{name}", item) for name, item in value.items()]
+        elif type(value) is list:
+            waiting += [(path, item) for item in value]
+        else:
+            by_path.setdefault(path, []).append(json.dumps(value))
+    return [json.dumps([path, *sorted(values)]) for path, values in by_path.items()]
+
+
+class Lingering:
+    def __init__(self, resolver: Resolver, facts: CloudFacts) -> None:
+        self._resolver = resolver
+        self._rows = facts.lingering_names
+
+    def days(self, resource: Resource, before: Json) -> float:
+        """How long the name outlives the object. The window is that of the old object, not the new."""
+        row = self._rows.get(resource.type)
+        if row is None or not holds(row.when, before):
+            return 0
+        is_protected = row.protected_when and holds(row.protected_when, before)
+        if not is_protected and self._is_on(resource, row.purged_by):
+            return 0
+        own: Any = before.get(row.days_attribute)
+        return own if type(own) is int else math.inf if row.days == "forever" else int(row.days)
+
+    def recovers(self, resource: Resource) -> bool:
+        """Whether the provider, asked to create the resource, brings back a deleted object of its name."""
+        row = self._rows.get(resource.type)
+        return row is not None and self._is_on(resource, row.recovered_by)
+
+    def comes_back(self, resource: Resource) -> bool:
+        """For a replacement: an object is recovered only where it was."""
+        places = {normal_region(str((resource.change.get(side) or {}).get("location"))) for side in ("before", "after")}
+        return self.recovers(resource) and len(places) == 1
+
+    def _is_on(self, resource: Resource, setting: str) -> bool:
+        """`setting` is "always", or a provider's argument with its default, as `features.x.y=true`."""
+        path, _, default = setting.partition("=")
+        if not default:
+            return path == "always"
+        providers = resource.provider.candidates or (resource.provider,)
+        values = [self._resolver.provider_argument(provider, path).value for provider in providers]
+        return any(
+            str(value).lower() == "true" if isinstance(value, bool | str) else default == "true" for value in values
+        )
+
+
+def made_by_platform(resources: Sequence[Resource], names: Names, facts: CloudFacts) -> dict[Resource, str]:
+    """For each, a sentence that says who makes it. `resources` has the data sources too."""
+    new = [each for each in resources if each.action == "create" and facts.platform_names(each.type)]
+    existing = grouped((each.type, each) for each in resources if new and each.action in ("no-op", "update", "read"))
+
+    def is_made(resource: Resource, name: str, row: PlatformName) -> bool:
+        if not row.witness:
+            return fnmatchcase(name, row.name)
+        key = facts.name_of(row.witness)
+        beside = (each for each in existing.get(row.witness, ()) if _place(each) == _place(resource))
+        theirs = (each.values.get(key.attribute) for each in beside) if key else ()
+        return any(
+            fnmatchcase(name, row.name.replace("{name}", escape(each))) for each in theirs if isinstance(each, str)
+        )
+
+    return {
+        resource: row.reason
+        for resource in new
+        for row in facts.platform_names(resource.type)
+        if (name := names.name(resource)) and holds(row.when, resource.values) and is_made(resource, name, row)
+    }
+
+
+def _place(resource: Resource) -> tuple[str | None, str | None]:
+    return resource.region.value, resource.provider.account.value or resource.provider.account.origin

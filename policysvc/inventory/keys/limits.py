@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from policysvc.inventory.clouds.conditions import holds
 from policysvc.inventory.clouds.facts import CloudFacts, NameLimit
+from policysvc.inventory.clouds.patterns import holds
 from policysvc.inventory.model import Resource
 
 _RANGES = {"a-z": string.ascii_lowercase, "A-Z": string.ascii_uppercase, "0-9": string.digits}

@@ -1,5 +1,9 @@
-"""A claim, and what it is made of: the key that must be unique, and the scope in which it must."""
+"""A claim, and what it is made of: the key that must be unique, and the scope in which it must.
 
+The policy input and the ledger hold keys and scopes in the encodings given here, so those must not change.
+"""
+
+import re
 from enum import StrEnum
 from typing import NamedTuple, Self
 
@@ -25,12 +29,12 @@ class PartKind(StrEnum):
     NUMBER = "number"  # an account by its number, which may be one that is known by its id, as a Google project is
 
 
-class Part(NamedTuple):
+class ScopePart(NamedTuple):
     """One part of a scope. Equal parts are provably the same, and one that is not known may yet equal another."""
 
     text: str  # the value, or what stands for it: an origin, an attribute or an address
     kind: PartKind = PartKind.KNOWN
-    pieces: "tuple[Part, ...]" = ()  # in place of `text`, for a parent that several attributes give
+    pieces: "tuple[ScopePart, ...]" = ()  # in place of `text`, for a parent that several attributes give
 
     @classmethod
     def of(cls, fact: Fact, owner: str) -> Self:
@@ -40,29 +44,29 @@ class Part(NamedTuple):
     def is_unknown(self) -> bool:
         return self.kind in (PartKind.UNKNOWN, PartKind.DEFAULT, PartKind.NUMBER)
 
-    def portable(self) -> "Part":
+    def portable(self) -> "ScopePart":
         """What it means to another plan, where an origin or an address proves nothing."""
         if self.kind is PartKind.NUMBER:
-            return Part(self.text)
+            return ScopePart(self.text)
         if not self.pieces:
-            return self if self.kind in (PartKind.KNOWN, PartKind.DEFAULT) else Part("", self.kind)
+            return self if self.kind in (PartKind.KNOWN, PartKind.DEFAULT) else ScopePart("", self.kind)
         if any(piece.kind is PartKind.NEW for piece in self.pieces):
-            return Part("", PartKind.NEW)
+            return ScopePart("", PartKind.NEW)
         if self.is_unknown:
-            return Part("", PartKind.UNKNOWN)
-        return Part(PIECE_SEPARATOR.join(piece.text for piece in self.pieces))
+            return ScopePart("", PartKind.UNKNOWN)
+        return ScopePart(PIECE_SEPARATOR.join(piece.text for piece in self.pieces))
 
 
-NOT_IN_SCOPE = Part("")
+NOT_IN_SCOPE = ScopePart("")
 # In place of the account of a worldwide key that was stored without its partition.
-ANY_PARTITION = Part("*")
+ANY_PARTITION = ScopePart("*")
 
 
 class Scope(NamedTuple):
-    account: Part
-    region: Part
-    zone: Part
-    parent: Part
+    account: ScopePart
+    region: ScopePart
+    zone: ScopePart
+    parent: ScopePart
 
     def portable(self) -> "Scope":
         return Scope._make(part.portable() for part in self)
@@ -111,3 +115,44 @@ class Claim(NamedTuple):
     @property
     def portable_content(self) -> str | None:
         return self.content.text if self.content and self.content.is_known else None
+
+
+_UNKNOWN = "?"
+_NEW = "@"
+_DEFAULT = "?default "
+_ESCAPE = "="
+_PREFIXES = {
+    PartKind.KNOWN: "",
+    PartKind.NUMBER: "",
+    PartKind.UNKNOWN: _UNKNOWN,
+    PartKind.DEFAULT: _DEFAULT,
+    PartKind.NEW: _NEW,
+}
+_DEFAULT_PARENT = re.compile(re.escape(_DEFAULT) + r"(\w+)")
+
+
+def encode_key(key: UniqueKey) -> str:
+    if not key.is_known:
+        return _UNKNOWN + key.text
+    return _ESCAPE + key.text if key.text[:1] in _UNKNOWN + _ESCAPE else key.text
+
+
+def encode_part(part: ScopePart) -> str:
+    if not part.pieces:
+        return _PREFIXES[part.kind] + part.text
+    text = PIECE_SEPARATOR.join(map(encode_part, part.pieces))
+    return _UNKNOWN + text.removeprefix(_UNKNOWN) if part.is_unknown else text
+
+
+def decode_part(text: str) -> ScopePart:
+    """Reads a portable part back."""
+    if text == _NEW:
+        return ScopePart("", PartKind.NEW)
+    if not text.startswith(_UNKNOWN):
+        return ScopePart(text)
+    default = _DEFAULT_PARENT.fullmatch(text)
+    return ScopePart(default[1], PartKind.DEFAULT) if default else ScopePart("", PartKind.UNKNOWN)
+
+
+def is_placeholder(text: str) -> bool:
+    return decode_part(text).kind is not PartKind.KNOWN

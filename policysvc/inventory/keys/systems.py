@@ -5,9 +5,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.grouping import grouped
-from policysvc.inventory.model import Resource
-from policysvc.inventory.modules import Module
+from policysvc.inventory.model import Module, Resource, grouped
 from policysvc.inventory.values.references import References
 from policysvc.terraform.plan.expressions import traversals, values_at
 

@@ -3,30 +3,164 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
-from policysvc.inventory.clouds.conditions import holds, paths_in
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.clouds.patterns import type_matches
+from policysvc.inventory.clouds.patterns import holds, paths_in, type_matches
 from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.grouping import grouped
-from policysvc.inventory.keys.attributes import KeyAttributes, is_unknown_in, is_withheld
-from policysvc.inventory.keys.model import LOCATING, UniqueKey
-from policysvc.inventory.keys.outlines import Outline, in_doubt
-from policysvc.inventory.keys.spellings import Spellings, folded, written_name
-from policysvc.inventory.model import Computed, Resource
-from policysvc.inventory.values.origins import Argument, Origins, is_template
+from policysvc.inventory.keys.model import LOCATING, PartKind, ScopePart, UniqueKey
+from policysvc.inventory.keys.unknown_names import Argument, Origins, PartialName, in_doubt, is_template
+from policysvc.inventory.model import Computed, Resource, grouped
+from policysvc.inventory.targets.settings import comparable
 from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver
-from policysvc.providers.keys import Key, KeyPart
-from policysvc.redaction.marks import is_marked_at
+from policysvc.providers.declaration import AttributeRule, usual_form
+from policysvc.providers.keys import KeyDefinition, KeyPart
 from policysvc.terraform.plan.expressions import values_at
+from policysvc.terraform.plan.marks import is_marked_at
 from policysvc.terraform.plan.model import Json
 
 _TAKES_IDENTIFIER = ("_id", "arn", "_url", "_identifier")
 _PLACEHOLDER = "(known after apply)"
+
+
+class KeyAttributes:
+    def __init__(self, resolver: Resolver, facts: CloudFacts) -> None:
+        self._resolver = resolver
+        self._rules = facts.declarations.attribute_rules
+
+    def usual_change(self, resource: Resource, change: Json) -> Json:
+        """A copy in which each attribute that has a rule has its usual form."""
+        for path, rule in self._rules(resource.type).items():
+            for side in ("before", "after"):
+                if change.get(side) is not None:
+                    change = self._with_usual(resource, change, side, path, rule)
+        return change
+
+    def usual_text(self, resource: Resource, path: str, text: str) -> str:
+        rule = self._rules(resource.type).get(path)
+        return usual_form(rule, text) if rule else text
+
+    def written_as(self, resource: Resource, path: str) -> str:
+        """The argument that gives an attribute: itself, the object that holds it, or the text that it is read from."""
+        rule, head = self._rules(resource.type).get(path), path.partition(".")[0]
+        return (rule and rule.read_from) or (head if head in resource.block.arguments else path)
+
+    def from_provider(self, resource: Resource, values: Json, path: str) -> ScopePart | None:
+        """What the provider's block gives for an attribute that is not set, if it gives one."""
+        rule, provider = self._rules(resource.type).get(path), resource.provider
+        if rule is None or not rule.default_argument or values_at(values, path) or self._is_given(resource, path):
+            return None
+        found = self._resolver.provider_argument(provider, rule.default_argument)
+        if found.value is None and not provider.candidates:
+            return ScopePart(rule.default or "")
+        is_shown = (provider, rule.default_argument) not in self._resolver.sensitive_arguments
+        if isinstance(found.value, str) and is_shown and comparable(found, rule.default_argument):
+            return ScopePart(usual_form(rule, found.value))
+        return ScopePart(f"{rule.default_argument} of {provider.address}[{provider.key}]", PartKind.UNKNOWN)
+
+    def _with_usual(self, resource: Resource, change: Json, side: str, path: str, rule: AttributeRule) -> Json:
+        for origin in filter(None, (rule.overridden_by, path, rule.default_attribute)):
+            value = next(iter(values_at(change[side], origin)), None)
+            if isinstance(value, str) and value:
+                is_sensitive = origin != path and is_marked_at(change.get(f"{side}_sensitive"), origin)
+                change = _with(change, f"{side}_sensitive.{path}", True) if is_sensitive else change
+                return _settled(change, side, path, usual_form(rule, value))
+            if side == "after" and is_unknown_in(change, origin) and self._is_given(resource, origin):
+                return (
+                    _with(_with(change, f"after.{path}", None), f"after_unknown.{path}", True)
+                    if origin != path
+                    else change
+                )
+        return change if rule.default is None or rule.default_argument else _settled(change, side, path, rule.default)
+
+    def _is_given(self, resource: Resource, path: str) -> bool:
+        """Whether an unknown attribute waits for what is written, and is not just left to the provider."""
+        rule, block = self._rules(resource.type).get(path), resource.block
+        if rule and rule.read_from:
+            return resource.is_unknown(rule.read_from)
+        may_be_dynamic = "." in path and path.partition(".")[0] not in block.expressions
+        argument = self._resolver.resource_argument(resource, self.written_as(resource, path))
+        return argument.value is not None or may_be_dynamic or not block.configured
+
+
+def is_unknown_in(change: Json, path: str) -> bool:
+    """Whether the apply will settle an attribute, or the whole object that holds it."""
+    return is_marked_at(change.get("after_unknown"), path)
+
+
+def is_withheld(resource: Resource, path: str) -> bool:
+    """Whether a sensitive argument is written and yet null, as it is in a sanitized plan."""
+    marks, block = resource.change.get("after_sensitive"), resource.block
+    is_written = path in block.arguments or path.partition(".")[0] in block.arguments
+    return is_written and not values_at(resource.values, path) and is_marked_at(marks, path)
+
+
+def _settled(change: Json, side: str, path: str, text: str) -> Json:
+    if side == "after" and is_unknown_in(change, path):
+        change = _with(change, f"after_unknown.{path}", False)
+    return change if values_at(change[side], path) == [text] else _with(change, f"{side}.{path}", text)
+
+
+def _with(tree: Any, path: str, value: Any) -> Any:
+    """A copy with the value at a dotted path. A list on the way is a nested block, of which there is one."""
+    if isinstance(tree, list):
+        return [_with(item, path, value) for item in tree]
+    name, _, rest = path.partition(".")
+    tree = copy(tree) if isinstance(tree, dict) else {}
+    tree[name] = _with(tree.get(name), rest, value) if rest else value
+    return tree
+
+
+class Spellings:
+    def __init__(self, resources: Sequence[Resource], references: References, facts: CloudFacts) -> None:
+        self._resources = resources
+        self._references = references
+        self._facts = facts
+
+    def usual(self, resource: Resource, row: KeyDefinition, values: Json) -> str:
+        """The one spelling by which a plan's names are compared. It is empty if there is no name."""
+        name = written_name(row, values)
+        if name is None:
+            return ""
+        name, zone = folded(row, name), self._zone(resource, values)
+        return name if not zone or name.endswith(zone) else f"{name}.{zone}".removeprefix(".")
+
+    def every(self, resource: Resource, row: KeyDefinition, values: Json) -> tuple[str, ...]:
+        """Those under which another workspace may have it. The ledger stores the first, which needs no zone."""
+        written, usual = written_name(row, values) or "", self.usual(resource, row, values)
+        zone = self._zone(resource, values)
+        short = usual.removesuffix(f".{zone}") if zone else usual
+        return tuple(dict.fromkeys(filter(None, (folded(row, written), usual, short, written))))
+
+    def _zone(self, resource: Resource, values: Json) -> str | None:
+        attribute = self._facts.dns_zone_attributes.get(resource.type)
+        if attribute is None:
+            return None
+        if isinstance(identifier := values.get(attribute), str):
+            return self._zones.get(identifier)
+        zone = self._references.only_target(resource, attribute)
+        return self._domain(zone) if zone else None
+
+    def _domain(self, zone: Resource) -> str | None:
+        name = zone.values.get(self._facts.dns_domain_attributes.get(zone.type, ""))
+        return name.lower().removesuffix(".") if isinstance(name, str) else None
+
+    @cached_property
+    def _zones(self) -> dict[str | None, str]:
+        return {zone.values.get("id"): domain for zone in self._resources if (domain := self._domain(zone))}
+
+
+def written_name(row: KeyDefinition, values: Json) -> str | None:
+    name = next(iter(values_at(values, row.attribute)), None)
+    return str(name) if type(name) in (str, int, float) else None
+
+
+def folded(row: KeyDefinition, name: str) -> str:
+    return name.lower().removesuffix(".") if row.case == "insensitive" else name
 
 
 class _Value(NamedTuple):
@@ -45,7 +179,7 @@ class KeyUse(NamedTuple):
     """A claim without its scope, which is costly and worked out only when it matters."""
 
     resource: Resource
-    row: Key
+    row: KeyDefinition
     key: UniqueKey
     state: str  # as in a claim
     change: Json
@@ -71,7 +205,7 @@ class KeyUse(NamedTuple):
         return ", ".join(f"{part.path}={value.shown}" for part, value in pairs if value.shown) or self.row.what
 
 
-class Keys:
+class UniqueKeys:
     def __init__(
         self,
         resources: Sequence[Resource],
@@ -169,11 +303,11 @@ class Keys:
             if not self._facts.adopts_existing(resource.type)
         }
 
-    def _outline(self, use: KeyUse) -> Outline:
+    def _outline(self, use: KeyUse) -> PartialName:
         if use.key.is_known:
-            return Outline(use.shown.lower())
+            return PartialName(use.shown.lower())
         pieces = self._origins.pieces(Argument(use.resource, use.row.attribute))
-        return Outline.of(self._name_as_id(piece) or piece for piece in pieces)
+        return PartialName.of(self._name_as_id(piece) or piece for piece in pieces)
 
     def _name_as_id(self, piece: object) -> str | None:
         """The name of an object whose id it is, where a type is imported by its name, as a bucket is."""
@@ -197,7 +331,7 @@ class Keys:
         is_own = all(each.managed and each.cloud == use.resource.cloud for each in found)
         return frozenset(found if is_own else ())
 
-    def _uses(self, resource: Resource, row: Key) -> list[KeyUse]:
+    def _uses(self, resource: Resource, row: KeyDefinition) -> list[KeyUse]:
         """The keys that stay or come are first, and those that end follow."""
         change, *deposed = (
             self.attributes.usual_change(resource, each) for each in (resource.change, *resource.deposed)
@@ -216,7 +350,7 @@ class Keys:
         return uses
 
     def _keys(
-        self, resource: Resource, row: Key, change: Json, side: str
+        self, resource: Resource, row: KeyDefinition, change: Json, side: str
     ) -> Iterator[tuple[UniqueKey, tuple[_Value, ...]]]:
         values = change.get(side)
         is_open = row.when and side == "after" and any(_is_pending(resource, path) for path in paths_in(row.when))
@@ -227,7 +361,7 @@ class Keys:
             text = combination[0].text if row.is_name else json.dumps(texts)
             yield UniqueKey(row.namespace_for(values), text, all(value.is_known for value in combination)), combination
 
-    def _values(self, resource: Resource, row: Key, part: KeyPart, change: Json, side: str) -> list[_Value]:
+    def _values(self, resource: Resource, row: KeyDefinition, part: KeyPart, change: Json, side: str) -> list[_Value]:
         """One for each member of a list. With none, the resource has no such key."""
         values: Json = change[side]
         if row.is_name:
@@ -243,7 +377,7 @@ class Keys:
             return [self._unknown_value(Argument(resource, part.path), row, part)]
         return [_left_to_provider(resource, part)] if part.is_optional else []
 
-    def _unknown_value(self, argument: Argument, row: Key, part: KeyPart) -> _Value:
+    def _unknown_value(self, argument: Argument, row: KeyDefinition, part: KeyPart) -> _Value:
         argument = self._origins.first_given(argument, needs_source=not part.target)
         if part.is_optional and not _is_pending(*argument):
             return _left_to_provider(argument.resource, part)

@@ -1,18 +1,19 @@
-"""Which account each provider configuration works in. Some clouds call it a subscription or a project."""
+"""Which account each provider configuration works in, and which existing objects it has left in another.
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+Some clouds call an account a subscription or a project.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from policysvc.inventory.advice import with_step
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.clouds.identifiers import IDENTIFIER_ATTRIBUTES, parse_identifier, separate_partition
-from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.model import Computed, Fact, Provider, Resolved, Resource
+from policysvc.inventory.clouds.registry import IDENTIFIER_ATTRIBUTES, cloud_named, parse_identifier, separate_partition
+from policysvc.inventory.model import Computed, Fact, Provider, Resolved, Resource, with_step
 from policysvc.inventory.targets.declared import settle_targets
 from policysvc.inventory.targets.settings import comparable, label_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.expressions import follow, is_set
-from policysvc.terraform.plan.model import Json
+from policysvc.terraform.plan.model import Json, Plan
 from policysvc.terraform.source.values import Unknown, ValueSet
 
 
@@ -212,3 +213,36 @@ def account_in_change(resource: Resource, change: Json, facts: CloudFacts) -> st
         if not account and (identifier := parse_identifier(before.get(attribute))):
             account = identifier.account
     return account if isinstance(account, str) else None
+
+
+def accounts_left_behind(plan: Plan, resources: Iterable[Resource], facts: CloudFacts) -> dict[Resource, str]:
+    # A refresh in the new account loses the object, or finds a namesake. Only the drift has what the state held.
+    drift = {entry["address"]: entry["change"] for entry in plan.drift}
+    found = {}
+    for resource in resources:
+        points_to, change = resource.provider.account.value, drift.get(resource.address, resource.change)
+        if points_to and change.get("before") and resource.block.configured and not resource.leaves_state:
+            lives_in = _lives_in(resource, change, facts)
+            if lives_in and lives_in != points_to and not _is_inside_parent(resource, change, lives_in):
+                found[resource] = lives_in
+    return found
+
+
+def _lives_in(resource: Resource, change: Json, facts: CloudFacts) -> str | None:
+    cloud = cloud_named(resource.cloud)
+    attribute = cloud.account_attribute
+    if attribute is None:
+        return account_in_change(resource, change, facts)
+    value = follow(change, ("before", attribute))
+    if not isinstance(value, str) or is_set(resource.block.expressions.get(attribute)):
+        return None
+    account = cloud.account_in_attribute(value)
+    # A project's number cannot be compared with its id, and a child may take its project from its parent's path.
+    is_inherited = any(f"/{account}/" in str(change["before"].get(name)) for name in resource.block.expressions)
+    return None if account.isdigit() or (is_inherited and resource.action == "no-op") else account
+
+
+def _is_inside_parent(resource: Resource, change: Json, account: str) -> bool:
+    """Its parent's id, and not its provider, puts it there."""
+    parents = (parse_identifier(change["before"].get(name)) for name in resource.block.expressions)
+    return any(parent and parent.gives_children_its_account and parent.account == account for parent in parents)

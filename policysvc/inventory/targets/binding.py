@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from policysvc.inventory.model import OtherBlock, Provider, Resource
-from policysvc.inventory.modules import Module, ModuleCall, ResourceBlock
+from policysvc.inventory.model import Module, ModuleCall, OtherBlock, Provider, Resource, ResourceBlock
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.terraform.plan.address import Key, within
 from policysvc.terraform.plan.expressions import arguments, cloud_of, provider_cloud, traversals
@@ -192,7 +191,7 @@ class Providers:
         module, block, key = resource.module, resource.block.source, resource.key
         if block is None:
             return None
-        from policysvc.terraform.source.references import provider_reference
+        from policysvc.terraform.source.provider_syntax import provider_reference
 
         attribute = block.attributes.get("provider")
         written = provider_reference(attribute.expression) if attribute else None
@@ -209,7 +208,7 @@ class Providers:
         attribute = call.source_call.attributes.get("providers") if call.source_call else None
         if attribute is None:
             return {}
-        from policysvc.terraform.source.references import provider_map
+        from policysvc.terraform.source.provider_syntax import provider_map
 
         return dict(provider_map(attribute.expression))
 
@@ -223,7 +222,7 @@ def _ephemeral_in_source(call: ModuleCall) -> list[Json]:
     """The blocks that the plan lacks, as it would list them."""
     configs = []
     for block in call.source.blocks("ephemeral") if call.source else ():
-        from policysvc.terraform.source.references import provider_reference
+        from policysvc.terraform.source.provider_syntax import provider_reference
 
         if len(block.labels) == 2 and ("ephemeral", *block.labels) not in call.blocks:
             kind, label = block.labels

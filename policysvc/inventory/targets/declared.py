@@ -14,11 +14,9 @@ from policysvc.inventory.targets.settings import frozen, label_of
 from policysvc.inventory.values.from_plan import Site
 from policysvc.inventory.values.resolver import UNSET, Resolver
 from policysvc.model.run import HIDDEN
-from policysvc.providers.addresses import is_local, usual_address
-from policysvc.providers.declaration import Target, TargetPart, usual_form
+from policysvc.providers.declaration import Target, TargetPart, is_local, usual_address, usual_form
 from policysvc.terraform.plan.expressions import constant, follow, is_constant
-from policysvc.terraform.source.marks import sensitive_parts, unmarked
-from policysvc.terraform.source.values import Unknown
+from policysvc.terraform.source.values import Unknown, sensitive_parts, unmarked
 
 _NAMED_AS_ADDRESS = re.compile(r"(host|hostname|endpoint|address|addr|url|fqdn|server)$")
 _NAME = re.compile(r"[\w./-]*")

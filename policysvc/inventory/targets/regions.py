@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from policysvc.inventory.clouds.base import from_variables
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.clouds.identifiers import normal_region, region_of_zone
-from policysvc.inventory.clouds.registry import cloud_named
+from policysvc.inventory.clouds.registry import cloud_named, normal_region, region_of_zone
 from policysvc.inventory.model import NO_FACT, Fact, Provider, Resolved, Resource
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.model.run import Run

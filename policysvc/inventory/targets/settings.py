@@ -1,25 +1,28 @@
-"""Compares provider configurations' settings, without showing them."""
+"""A provider configuration's settings: compares them without showing them, and finds its credentials."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.clouds.identifiers import is_whole_value
-from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.model import Provider, Resolved
-from policysvc.inventory.values.from_plan import Site
-from policysvc.inventory.values.resolver import Resolver, provider_block
-from policysvc.terraform.plan.expressions import arguments, constant
+from policysvc.inventory.clouds.registry import cloud_named, is_whole_value
+from policysvc.inventory.model import Module, Provider, Resolved
+from policysvc.inventory.values.from_plan import IsSecret, PlanReader, Site
+from policysvc.inventory.values.resolver import Resolver, find_provider_block, provider_block
+from policysvc.redaction.in_plan import VariableValues, credential_arguments
+from policysvc.redaction.secrets import WHOLE_WORD_BELOW, texts_in
+from policysvc.terraform.plan.expressions import arguments, constant, is_constant, provider_cloud, traversals
+from policysvc.terraform.plan.model import Json, Plan
 from policysvc.terraform.source.syntax import Call, Expression, Literal, ObjectOf, TupleOf, parsed
-from policysvc.terraform.source.values import LazyObject, Unknown, ValueSet
+from policysvc.terraform.source.values import LazyObject, Unknown, ValueSet, sensitive_parts, unmarked
 
 if TYPE_CHECKING:
-    from policysvc.terraform.source.tree import Attribute, Block
+    from policysvc.terraform.source.syntax import Attribute, Block
 
 _NOT_SETTINGS = ("alias", "version", "for_each", "iterator")
 
 
-class Settings(NamedTuple):
+class ProviderSettings(NamedTuple):
     key: Hashable  # stands for all of a configuration's settings
     is_proved: bool  # equal keys prove equal settings
 
@@ -62,7 +65,7 @@ def account_arguments(provider: Provider) -> tuple[str, ...]:
     return provider.target.paths if provider.target else cloud_named(provider.cloud).account_arguments
 
 
-def effective_settings(provider: Provider, resolver: Resolver) -> Settings:
+def effective_settings(provider: Provider, resolver: Resolver) -> ProviderSettings:
     keys: dict[str, list[Hashable | None]] = {}
     if block := provider_block(provider):
         for path in dict(written_arguments(block)):
@@ -76,7 +79,7 @@ def effective_settings(provider: Provider, resolver: Resolver) -> Settings:
     if provider.region.value:
         keys["region"] = [provider.region.value]
     settings = tuple(sorted((path, tuple(values)) for path, values in keys.items() if values))
-    return Settings(settings, all(None not in values for values in keys.values()))
+    return ProviderSettings(settings, all(None not in values for values in keys.values()))
 
 
 def written_arguments(block: "Block") -> Iterator[tuple[str, "Attribute"]]:
@@ -118,3 +121,68 @@ def _literals(expression: Expression) -> Any:
         case Call("sensitive" | "merge" | "tomap", given):
             return _literals(given[0]) if len(given) == 1 else list(map(_literals, given))
     return None
+
+
+def credential_texts(plan: Plan, root: Module, facts: CloudFacts) -> set[str]:
+    """Those that a variable declares sensitive are left out, since they carry a mark already."""
+    inputs = VariableValues(plan, only_if_alone=True)
+    found: set[str] = set()
+    for config, _, expression in credential_arguments(plan, facts.secret_names):
+        if traversals(expression):
+            module = root.find(config.get("module_address") or "")
+            found.update(texts_in(list(inputs.of_expression(module.call.path, expression))))
+    for module, block, path in credentials_in_source(plan, root, facts):
+        found.update(_in_source(partial(_evaluated, plan, module, block, path)))
+    declared = set(texts_in(list(VariableValues(plan).of_sensitive_variables()))) if found else set()
+    return {text for text in found - declared if len(text) >= WHOLE_WORD_BELOW}
+
+
+def provider_blocks(plan: Plan, root: Module) -> Iterator[tuple[Json, Module, "Block"]]:
+    """The plan's provider configurations whose source is there."""
+    for config in plan.provider_configs.values() if root.call.source else ():
+        module = root.find(config.get("module_address") or "")
+        if block := find_provider_block(module, config["name"], config.get("alias")):
+            yield config, module, block
+
+
+def credentials_in_source(plan: Plan, root: Module, facts: CloudFacts) -> Iterator[tuple[Module, "Block", str]]:
+    """The secret paths of provider blocks whose values a plan drops: in expressions, objects and dynamic blocks."""
+    for config, module, block in provider_blocks(plan, root):
+        names = facts.secret_names(provider_cloud(config))
+        constants = {path for path, expression in arguments(config.get("expressions")) if is_constant(expression)}
+        for path in {path for path, _ in written_arguments(block)} - constants:
+            value = None if names.has(path) else unmarked(_evaluated(plan, module, block, path, lambda _: False))
+            yield from ((module, block, at) for at in dict(names.members(path, value)))
+
+
+def _evaluated(plan: Plan, module: Module, block: "Block", path: str, is_secret: IsSecret) -> Any:
+    from policysvc.inventory.values.from_source import SourceReader
+
+    reader = SourceReader(plan, PlanReader(plan, is_secret), is_secret)
+    return reader.values_with_marks(module, block, None, path).value
+
+
+def _in_source(evaluate: Callable[[IsSecret], Any]) -> Iterator[str]:
+    """A credential, and the variables' texts that it is made of. A plan does not show those behind a local."""
+    read: set[str] = set()
+
+    def note(text: str) -> bool:
+        read.add(text)
+        return False
+
+    def reaching(texts: list[str]) -> list[str]:
+        """Those whose mark arrives at the credential."""
+        if not texts or not sensitive_parts(evaluate(set(texts).__contains__)):
+            return []
+        middle = len(texts) // 2
+        return reaching(texts[:middle]) + reaching(texts[middle:]) if middle else texts
+
+    values = evaluate(note)
+    for credential in filter(None, texts_in(unmarked(values))):
+        # A text that is neither part of the credential nor long enough to hold it only chose it, like a stage's name.
+        candidates = sorted(text for text in read if text in credential or len(text) >= len(credential))
+        if sensitive_parts(values):
+            yield from (text for text in candidates if text in credential or credential in text)
+        else:
+            yield credential
+            yield from reaching(candidates)

@@ -6,21 +6,31 @@ plan's own expressions tell a value that is set from one that is left to the pro
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from policysvc.inventory.model import Resolved, Resource
-from policysvc.inventory.values.dynamic_blocks import DynamicBlocks
-from policysvc.inventory.values.from_plan import marks_of, schema_for, site_of
+from policysvc.inventory.model import Module, ModuleCall, Resolved, Resource, ResourceBlock
+from policysvc.inventory.values.from_plan import PlanReader, Site, marks_of, schema_for, site_of
 from policysvc.inventory.values.resolver import Resolver
-from policysvc.providers.schema import COLLECTIONS, ELEMENTS, Attribute
-from policysvc.terraform.plan.address import spelled, within
+from policysvc.providers.schema import COLLECTIONS, ELEMENTS, SchemaAttribute
+from policysvc.terraform.plan.address import spelled, within, without_keys
 from policysvc.terraform.plan.expressions import constant, follow, is_constant, traversals
-from policysvc.terraform.plan.unknowns import unknown_paths
+from policysvc.terraform.plan.marks import unknown_paths
+from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source import coerce
-from policysvc.terraform.source.marks import bare
-from policysvc.terraform.source.unknowns import awaited, first_unknown
-from policysvc.terraform.source.values import EvaluationError, LazyObject, Sensitive, Unknown, Unsupported, ValueSet
+from policysvc.terraform.source.values import (
+    EvaluationError,
+    LazyObject,
+    Sensitive,
+    Unknown,
+    Unsupported,
+    ValueSet,
+    awaited,
+    bare,
+    first_unknown,
+)
 
 NOT_UNTIL_APPLY = "it is not known until apply"
 SECRET = Unknown("it is sensitive, and not known until apply")
@@ -30,6 +40,71 @@ _MAX_NAMED_REFERENCES = 3
 _EMPTY_BLOCK = object()  # a plan writes it just as it writes an expression without references
 
 
+class DynamicBlocks:
+    def __init__(self, plan: Plan, resources: Sequence[Resource], reader: PlanReader) -> None:
+        self._plan = plan
+        self._resources = resources
+        self._reader = reader
+        self._answers: dict[tuple[ResourceBlock, ModuleCall], bool] = {}
+
+    def can_read_unknown(self, resource: Resource) -> bool:
+        """Whether an unknown value is in scope, other than from the resources that depend on this one."""
+        block, scope = resource.block, self._widest_scope(resource.module).call
+        if (block, scope) not in self._answers:
+            # Dependencies have no cycles, so the block reads none of those that read it.
+            self._answers[block, scope] = not self._unknown_within[scope] <= self._dependents(block)
+        return self._answers[block, scope]
+
+    def _widest_scope(self, module: Module) -> Module:
+        """The outermost module whose unknown values can come in through variables."""
+        while module.parent:
+            call = module.call.call
+            site = Site(module.parent, module.key, call.get("for_each_expression"))
+            given = (call.get("expressions") or {}).values()
+            if not any(first_unknown(value) for each in given for value in self._reader.referenced(site, each)):
+                break
+            module = module.parent
+        return module
+
+    def _dependents(self, block: ResourceBlock) -> set[ResourceBlock]:
+        found, pending = {block}, [block]
+        while pending:
+            new = self._readers[pending.pop()] - found
+            found |= new
+            pending += new
+        return found
+
+    @cached_property
+    def _readers(self) -> dict[ResourceBlock, set[ResourceBlock]]:
+        readers = defaultdict(set)
+        for block, resource in {resource.block: resource for resource in self._resources}.items():
+            for expression in (each for expressions in block.arguments.values() for each in expressions):
+                for target in self._reader.targets(site_of(resource), expression).resources:
+                    readers[target.block].add(block)
+        return readers
+
+    @cached_property
+    def _unknown_within(self) -> dict[ModuleCall, set[ResourceBlock]]:
+        """For each module, the blocks in it or below it with an unknown attribute that something reads."""
+        found = defaultdict(set)
+        for resource in self._with_unknown_read():
+            for module in resource.module.lineage():
+                found[module.call].add(resource.block)
+        return found
+
+    def _with_unknown_read(self) -> Iterator[Resource]:
+        relevant = self._plan.relevant_attributes
+        read: dict[str, set[Any]] = defaultdict(set)
+        for entry in relevant or ():
+            name = follow(entry, ("attribute", 0))
+            read[without_keys(str(entry.get("resource")))].add(name if isinstance(name, str) else None)
+        for resource in self._resources:
+            marks = resource.change.get("after_unknown")
+            names = {None} if relevant is None else read[without_keys(resource.address)]
+            if any(unknown_paths(follow(marks, (name,)) if name and resource.has(name) else marks) for name in names):
+                yield resource
+
+
 @dataclass(frozen=True)
 class _Place:
     """A part of a planned value, and all that may have set it."""
@@ -37,7 +112,7 @@ class _Place:
     value: Any
     unknown: Any  # the plan's marks
     sensitive: Any
-    declared: Attribute | None
+    declared: SchemaAttribute | None
     shape: str  # what is left of the declared shape at this depth
     expressions: list[Any]  # the plan's; any one of them may be this part's
     source: Resolved | None
@@ -244,7 +319,7 @@ def _fits(written: Any, planned: Any, unknown: Any) -> bool:
     return isinstance(written, str | int | float) and str(written).lower() == str(planned).lower()
 
 
-def _shaped(written: Any, declared: Attribute | None, shape: str, unset: Unknown | None) -> Any:
+def _shaped(written: Any, declared: SchemaAttribute | None, shape: str, unset: Unknown | None) -> Any:
     """A value from source as its attribute's type holds it, without the parts that are secret."""
     if isinstance(written, Sensitive) or (declared and declared.is_sensitive and written is not None):
         return SECRET
@@ -273,7 +348,7 @@ def _shaped(written: Any, declared: Attribute | None, shape: str, unset: Unknown
         return Unknown(NOT_UNTIL_APPLY)
 
 
-def _shaped_member(written: Any, declared: Attribute, unset: Unknown | None) -> Any:
+def _shaped_member(written: Any, declared: SchemaAttribute, unset: Unknown | None) -> Any:
     if written is not None:
         return _shaped(written, declared, declared.shape, unset)
     if declared.is_block:

@@ -8,18 +8,16 @@ from numbers import Number
 from typing import Any, NamedTuple
 
 from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.modules import BlockId, Module, ModuleCall
+from policysvc.inventory.model import BlockId, Module, ModuleCall, Provider, Resource
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.terraform.plan.address import Key
 from policysvc.terraform.plan.expressions import arguments, follow, is_constant, traversals
+from policysvc.terraform.plan.marks import unknown_paths
 from policysvc.terraform.plan.model import Plan
-from policysvc.terraform.plan.unknowns import unknown_paths
 from policysvc.terraform.source import syntax
 from policysvc.terraform.source.folder import made_kind
-from policysvc.terraform.source.marks import unmarked
-from policysvc.terraform.source.registry.address import is_local
-from policysvc.terraform.source.values import ValueSet
+from policysvc.terraform.source.module_source import is_local
+from policysvc.terraform.source.values import ValueSet, unmarked
 
 _REPEATS = ("for_each", "count")
 _READS_FILES = re.compile(r"\b(?:template)?file\w*\s*\(")
@@ -35,7 +33,7 @@ class _Node(NamedTuple):
 
 
 @dataclass(eq=False)
-class Inputs:
+class ValueInputs:
     """What some unknown values are made from. It holds secrets."""
 
     contents: list[Any] = field(default_factory=list)  # values and expressions, as JSON
@@ -46,7 +44,7 @@ class Inputs:
     # A local, a dynamic block or a file that is read cannot be seen at all.
     hides_value: bool = False
 
-    def add(self, other: "Inputs") -> None:
+    def add(self, other: "ValueInputs") -> None:
         self.contents += other.contents
         self.resources |= other.resources
         self.without_source |= other.without_source
@@ -62,13 +60,13 @@ class Dependencies:
         self._reached = cache(self._reach)
         self._any_instance = cache(Module)
 
-    def of(self, thing: Resource | Provider) -> tuple[Inputs, Inputs]:
+    def of(self, thing: Resource | Provider) -> tuple[ValueInputs, ValueInputs]:
         """How its unknown values are written, and all that they read. Instances of a block share the second."""
         step = self._read(_Node("unknowns" if isinstance(thing, Resource) else "provider", thing))
         return step.inputs, self._reached(frozenset(step.reads))
 
-    def _reach(self, start: frozenset[_Node]) -> Inputs:
-        found, pending, whole = set(start), list(start), Inputs()
+    def _reach(self, start: frozenset[_Node]) -> ValueInputs:
+        found, pending, whole = set(start), list(start), ValueInputs()
         while pending:
             node = pending.pop()
             step = self._read(node)
@@ -176,7 +174,7 @@ class _Step:
     """What one node holds, and the nodes that it reads."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self.inputs = Inputs()
+        self.inputs = ValueInputs()
         self.reads: set[_Node] = set()
         self._resolver = resolver
 

@@ -6,27 +6,24 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from policysvc.inventory.model import Attribute, Computed, Resolved, Resource
-from policysvc.inventory.modules import Module, ResourceBlock
-from policysvc.providers.schema import Attribute as Declared
-from policysvc.providers.schema import schema_of
-from policysvc.redaction.marks import marked_values
+from policysvc.inventory.model import Computed, Module, Resolved, Resource, ResourceBlock, ResourceText
+from policysvc.providers.schema import SchemaAttribute, schema_of
 from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.address import Key, within
 from policysvc.terraform.plan.expressions import Traversal, constant, follow, is_constant
+from policysvc.terraform.plan.marks import marked_values
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.tracing import (
     SELECTORS,
-    Block,
-    EachValue,
-    Expression,
-    Output,
-    Reference,
-    Tracer,
-    Variable,
+    BlockReference,
+    EachValueReference,
+    OutputReference,
+    PlanExpression,
+    PlanReference,
+    ReferenceTracer,
+    VariableReference,
 )
-from policysvc.terraform.source.marks import Marks, bare, marked, unmarked
-from policysvc.terraform.source.values import Sensitive, Unknown
+from policysvc.terraform.source.values import Marks, Sensitive, Unknown, bare, marked, unmarked
 
 IsSecret = Callable[[str], bool]  # for a variable's text that is secret though nothing declares it
 
@@ -59,7 +56,7 @@ def site_of(resource: Resource) -> Site:
     return Site(resource.module, resource.key, resource.block.config.get("for_each_expression"))
 
 
-def schema_for(resource: Resource) -> Declared | None:
+def schema_for(resource: Resource) -> SchemaAttribute | None:
     """What the provider's generated schema says of the resource's type."""
     schema = schema_of(resource.cloud)
     return schema.resource(resource.type) if resource.managed else schema.data_source(resource.type)
@@ -84,7 +81,7 @@ def attribute_of(resource: Resource, name: str) -> Any:
     if marked_values(value, follow(resource.change, ("after_sensitive", name))):
         return Sensitive(Computed(f"{origin} is sensitive", origin, resource))
     if type(value) is str:
-        value = Attribute(value)
+        value = ResourceText(value)
         value.resource = resource
     value = _with_unknowns(value, follow(resource.change.get("after_unknown"), (name,)), origin, resource)
     return _with_marks(value, marks)
@@ -144,7 +141,7 @@ def _spelled(traversal: Iterable[str | int]) -> str:
     return ".".join(map(str, traversal))
 
 
-def _instance(module: Module, output: Output) -> Module | None:
+def _instance(module: Module, output: OutputReference) -> Module | None:
     """The instance of the called module whose output is meant, if the reference says."""
     is_there = output.key is None or output.key in module.children.get(output.call, ())
     return module.child(output.call, output.key) if output.name and is_there else None
@@ -159,8 +156,8 @@ class PlanReader:
         self._steps = 0
 
     @cached_property
-    def _tracer(self) -> Tracer:
-        return Tracer(self._plan)
+    def _tracer(self) -> ReferenceTracer:
+        return ReferenceTracer(self._plan)
 
     @cached_property
     def _variables(self) -> Any:
@@ -187,22 +184,24 @@ class PlanReader:
             return {None}
         for_each = block.config.get("for_each_expression")
         return {
-            block.call.by_path[reference.module].blocks.get(reference.id) if isinstance(reference, Block) else None
+            block.call.by_path[reference.module].blocks.get(reference.id)
+            if isinstance(reference, BlockReference)
+            else None
             for body in block.arguments[path]
-            for reference in self._tracer.reached(Expression(block.call.path, body, for_each))
-            if isinstance(reference, Block) or reference.written[0] == "local"
+            for reference in self._tracer.reached(PlanExpression(block.call.path, body, for_each))
+            if isinstance(reference, BlockReference) or reference.written[0] == "local"
         }
 
-    def _start(self, site: Site, expression: Any) -> Expression:
+    def _start(self, site: Site, expression: Any) -> PlanExpression:
         self._steps = 0
-        return Expression(site.module.call.path, expression, site.for_each)
+        return PlanExpression(site.module.call.path, expression, site.for_each)
 
-    def _references(self, expression: Expression) -> list[Reference] | None:
+    def _references(self, expression: PlanExpression) -> list[PlanReference] | None:
         """None once too many steps have been taken, as where modules feed each other."""
         self._steps += 1
         return self._tracer.references(expression) if self._steps < MAX_STEPS else None
 
-    def _value(self, site: Site, expression: Expression) -> Resolved:
+    def _value(self, site: Site, expression: PlanExpression) -> Resolved:
         rest = expression.rest
         if is_constant(expression.body):
             return Resolved(follow(constant(expression.body), rest))
@@ -224,23 +223,23 @@ class PlanReader:
         is_sensitive = any(are_sensitive) and (not rest or all(are_sensitive))
         return Resolved(marked(self._dropped(site, f"an expression over {inputs}").value, is_sensitive))
 
-    def _value_of(self, site: Site, reference: Reference) -> Resolved:
+    def _value_of(self, site: Site, reference: PlanReference) -> Resolved:
         module, traversal, name = site.module, reference.traversal, _spelled(reference.traversal)
         match reference:
-            case Variable():
+            case VariableReference():
                 return self._variable(module, reference)
-            case Output() if child := _instance(module, reference):
+            case OutputReference() if child := _instance(module, reference):
                 found = self._value(Site(child), reference.behind[0])
                 value = marked(found.value, reference.is_sensitive)
                 return found._replace(value=value, evidence=(*shown(name, value), *found.evidence))
-            case EachValue(behind=[over]) if site.key is not None and over.body:
+            case EachValueReference(behind=[over]) if site.key is not None and over.body:
                 marks = Marks()
                 items = marks.off(self._value(Site(module), over).value)
                 if isinstance(items, dict) or (isinstance(items, list) and site.key in items):
                     item = items.get(site.key) if isinstance(items, dict) else site.key
                     value = marks.on(part_at(item, traversal[2:]))
                     return Resolved(value, shown(name, value))
-            case Block():
+            case BlockReference():
                 instances, steps = module.instances(reference.id), traversal[reference.length :]
                 key, steps = (None, steps) if None in instances or not steps else (steps[0], steps[1:])
                 if key in instances and steps:
@@ -252,7 +251,7 @@ class PlanReader:
         is_one_id = traversal[0] == "local" and str(traversal[-1]).rpartition("_")[2] in ("id", "arn")
         return self._dropped(site, name, within(module.address, name) if is_one_id else None)
 
-    def _variable(self, module: Module, variable: Variable) -> Resolved:
+    def _variable(self, module: Module, variable: VariableReference) -> Resolved:
         traversal, name = variable.traversal, _spelled(variable.traversal)
         if module.parent and variable.behind:
             found = self._value(Site(module.parent, module.key), variable.behind[0])
@@ -270,7 +269,7 @@ class PlanReader:
     def _dropped(site: Site, what: str, origin: str | None = None) -> Resolved:
         return Resolved(Unknown(f"a plan does not show {what}; {site.module.call.why_no_source}", origin))
 
-    def _targets(self, site: Site, expression: Expression) -> Targets:
+    def _targets(self, site: Site, expression: PlanExpression) -> Targets:
         if (references := self._references(expression)) is None:
             return _OPAQUE
         selected = any(reference.written in SELECTORS for reference in references)
@@ -283,10 +282,10 @@ class PlanReader:
         exact = all(part.exact for part in parts) and not (picks and len(resources) > 1)
         return Targets(resources, exact, any(part.opaque for part in parts))
 
-    def _targets_of(self, site: Site, reference: Reference, selected: bool) -> Targets:
+    def _targets_of(self, site: Site, reference: PlanReference, selected: bool) -> Targets:
         module = site.module
         match reference:
-            case Block():
+            case BlockReference():
                 instances, steps = module.instances(reference.id), reference.written[reference.length :]
                 if None in instances:
                     return Targets((instances[None],), exact=True)
@@ -295,13 +294,15 @@ class PlanReader:
                 if selected and site.key in instances:
                     return Targets((instances[site.key],), exact=True)
                 return Targets(tuple(instances.values()), exact=len(instances) <= 1)
-            case Variable(behind=[given]) if module.parent:
+            case VariableReference(behind=[given]) if module.parent:
                 found = self._targets(Site(module.parent, module.key), given)
                 return found._replace(exact=False) if selected and len(found.resources) > 1 else found
-            case Variable():
+            case VariableReference():
                 return _NOTHING
-            case Output() if reference.name in reference.written[2:] and (child := _instance(module, reference)):
+            case OutputReference() if reference.name in reference.written[2:] and (
+                child := _instance(module, reference)
+            ):
                 return self._targets(Site(child), reference.behind[0])
-            case EachValue(behind=[over]) if len(sources := self._tracer.references(over)) == 1:
+            case EachValueReference(behind=[over]) if len(sources := self._tracer.references(over)) == 1:
                 return self._targets_of(Site(module, site.key), sources[0], selected=True)
         return _NOTHING if reference.written[0] in ("path", "terraform") else _OPAQUE

@@ -1,11 +1,12 @@
-"""Evaluates source against a plan: gives the evaluator its variables, locals, modules and resources."""
+"""Evaluates source against a plan: gives the evaluator its variables, locals, modules, resources and workspace."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from policysvc.inventory.model import Computed, Resolved, Resource
-from policysvc.inventory.modules import BlockId, Module
+from policysvc.inventory.model import BlockId, Computed, Module, Resolved, Resource
 from policysvc.inventory.values.from_plan import (
     IsSecret,
     PlanReader,
@@ -16,24 +17,37 @@ from policysvc.inventory.values.from_plan import (
     shown,
     with_secrets_marked,
 )
-from policysvc.inventory.values.workspace import contradiction
 from policysvc.terraform.plan.address import Key, within
-from policysvc.terraform.plan.expressions import follow
+from policysvc.terraform.plan.expressions import follow, traversals
 from policysvc.terraform.plan.model import Plan
-from policysvc.terraform.source.budget import OverBudget
-from policysvc.terraform.source.evaluate import Budget, convert, evaluate
-from policysvc.terraform.source.marks import Marks, bare, marked, sensitive_parts, unmarked
+from policysvc.terraform.source.budget import Budget, OverBudget
+from policysvc.terraform.source.evaluate import convert, evaluate
 from policysvc.terraform.source.memo import Memo
 from policysvc.terraform.source.syntax import Disputed, block_name, parsed
-from policysvc.terraform.source.unknowns import awaited
-from policysvc.terraform.source.values import EvaluationError, LazyObject, Sensitive, Unknown, ValueSet
+from policysvc.terraform.source.values import (
+    EvaluationError,
+    LazyObject,
+    Marks,
+    Sensitive,
+    Unknown,
+    ValueSet,
+    awaited,
+    bare,
+    marked,
+    sensitive_parts,
+    unmarked,
+)
 
 if TYPE_CHECKING:
-    from policysvc.terraform.source.tree import Attribute, Block
+    from policysvc.terraform.source.syntax import Attribute, Block
 
 MAX_EVIDENCE_STEPS = 8
 MAX_INSTANCES = 10_000
-Names = dict[str, Any]  # what a block adds to its module's scope: `each`, `count`, a dynamic block's iterator
+_Bindings = dict[str, Any]  # what a block adds to its module's scope: `each`, `count`, a dynamic block's iterator
+
+MAX_COMPARED_ARGUMENTS = 300
+# Evaluates a resource's argument from source.
+_ReadArgument = Callable[[Resource, str], Any]
 
 
 class _Lazy(LazyObject):
@@ -105,7 +119,7 @@ class SourceReader:
     def _steps(self, value: Any) -> tuple[str, ...]:
         return safe_steps(dict.fromkeys(self._trail), value)[:MAX_EVIDENCE_STEPS]
 
-    def _in_block(self, module: Module, block: "Block", names: Names, path: list[str]) -> list[Any]:
+    def _in_block(self, module: Module, block: "Block", names: _Bindings, path: list[str]) -> list[Any]:
         if attribute := block.attributes.get(path[0]):
             found = [self._evaluate(module, attribute.expression, names)]
             for step in path[1:]:
@@ -116,7 +130,7 @@ class SourceReader:
             found += self._in_block(module, nested[0], nested[1], path[1:]) if isinstance(nested, tuple) else [nested]
         return found
 
-    def _whole(self, module: Module, block: "Block", names: Names, name: str) -> Any:
+    def _whole(self, module: Module, block: "Block", names: _Bindings, name: str) -> Any:
         if attribute := block.attributes.get(name):
             return self._evaluate(module, attribute.expression, names)
         bodies = []
@@ -129,7 +143,7 @@ class SourceReader:
             bodies.append({member: self._whole(module, body, inner, member) for member in members})
         return bodies or None
 
-    def _nested(self, module: Module, block: "Block", names: Names, name: str) -> Iterator[Any]:
+    def _nested(self, module: Module, block: "Block", names: _Bindings, name: str) -> Iterator[Any]:
         """Each nested block of a kind, with the names that it sees. Dynamic ones of unknown number give an unknown."""
         for nested in (each for each in block.blocks if block_name(each) == name):
             if nested.kind != "dynamic":
@@ -145,13 +159,13 @@ class SourceReader:
                 inner = {**names, iterator.text.strip() if iterator else name: marks.on({"key": key, "value": item})}
                 yield from ((content, inner) for content in nested.blocks)
 
-    def _evaluate(self, module: Module, expression: Any, names: Names) -> Any:
+    def _evaluate(self, module: Module, expression: Any, names: _Bindings) -> Any:
         files = module.call.source.data_files if module.call.source else None
         return evaluate(
             expression, lambda root: names[root] if root in names else self._root(module, root), self._budget, files
         )
 
-    def _instance_names(self, module: Module, block: "Block", key: Key) -> Names:
+    def _instance_names(self, module: Module, block: "Block", key: Key) -> _Bindings:
         if key is None:
             return {}
         if isinstance(key, int):
@@ -378,3 +392,37 @@ def _by_key(collection: Any) -> "dict[Any, Any] | Unknown":
     if isinstance(collection, list | ValueSet):
         return dict(enumerate(collection))
     return Unknown("for_each is not a collection")
+
+
+def contradiction(root: Module, supposing: _ReadArgument, not_supposing: _ReadArgument) -> str | None:
+    """An argument that depends on the workspace, and whose planned value is not what the supposed one gives."""
+    for resource, argument in islice(_planned_arguments(root), MAX_COMPARED_ARGUMENTS):
+        planned, supposed = resource.values[argument], supposing(resource, argument)
+        if _differs(planned, supposed) and not _differs(planned, not_supposing(resource, argument)):
+            return f"{resource.address}.{argument}"
+    return None
+
+
+def _planned_arguments(root: Module) -> Iterator[tuple[Resource, str]]:
+    """One instance speaks for its block."""
+    modules = [root]
+    for module in modules:
+        modules += [child for instances in module.children.values() for child in islice(instances.values(), 1)]
+        for instances in module.resources.values():
+            resource = next(iter(instances.values()))
+            for argument, expression in resource.block.expressions.items():
+                if traversals(expression) and isinstance(resource.values.get(argument), str | dict):
+                    yield resource, argument
+
+
+def _differs(planned: Any, evaluated: Any) -> bool:
+    if isinstance(planned, dict) and isinstance(evaluated, dict):
+        return any(_differs(planned.get(key), item) for key, item in evaluated.items())
+    # Providers tidy what they are given: they reorder JSON, change case, and turn names into paths.
+    if not isinstance(planned, str) or not isinstance(evaluated, str) or planned.startswith(("{", "[")):
+        return False
+    return _letters(evaluated) not in (_letters(planned), _letters(planned.rpartition("/")[2]))
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W", "", text).lower()

@@ -11,21 +11,27 @@ from typing import Any
 
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Computed, Resource
-from policysvc.inventory.values import policy_documents
-from policysvc.inventory.values.arns import start_of_arn
-from policysvc.inventory.values.configured import NOT_UNTIL_APPLY, SECRET, Configured
-from policysvc.inventory.values.dynamic_blocks import DynamicBlocks
+from policysvc.inventory.values import aws_computed
+from policysvc.inventory.values.configured import NOT_UNTIL_APPLY, SECRET, Configured, DynamicBlocks
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.inventory.values.tags import Tags
 from policysvc.terraform.plan.address import steps
 from policysvc.terraform.plan.expressions import follow
+from policysvc.terraform.plan.marks import unknown_paths
 from policysvc.terraform.plan.model import Json
-from policysvc.terraform.plan.unknowns import unknown_paths
 from policysvc.terraform.source.budget import Budget, OverBudget
 from policysvc.terraform.source.functions.encodings import escaped, json_parts
-from policysvc.terraform.source.unknowns import as_text, awaited, first_unknown, is_derived
-from policysvc.terraform.source.values import TextPart, Undecided, Unknown, Unsupported
+from policysvc.terraform.source.values import (
+    TextPart,
+    Undecided,
+    Unknown,
+    Unsupported,
+    as_text,
+    awaited,
+    first_unknown,
+    is_derived,
+)
 
 _MADE_FROM = "a value made from "
 # Attributes in which a provider repeats an argument beside them, with its own defaults.
@@ -159,7 +165,7 @@ class KnownParts:
         if not value.resource.is_unknown(name):
             return []
         if name == "arn" and value.resource.cloud == "aws":
-            start, is_all = start_of_arn(value.resource)
+            start, is_all = aws_computed.start_of_arn(value.resource)
             # Every use of the ARN has the same start, so the rest may take its origin.
             return [start] if is_all else [start, Unknown(value.reason, value.origin)]
         return self._policy(value.resource) if _is_policy_text(value.resource, name) else []
@@ -170,13 +176,11 @@ class KnownParts:
             marks = marks_of(document)
             arguments = {
                 name: _without_secrets(self._configured(document, name).value, marks is True or follow(marks, (name,)))
-                for name in policy_documents.ARGUMENTS
+                for name in aws_computed.POLICY_ARGUMENTS
             }
             with suppress(Undecided, Unsupported):
-                others = (
-                    self._documents(arguments[name]) for name in (policy_documents.SOURCES, policy_documents.OVERRIDES)
-                )
-                self._policies[document] = list(json_parts(policy_documents.merged_policy(arguments, *others)))
+                others = (self._documents(arguments[name]) for name in (aws_computed.SOURCES, aws_computed.OVERRIDES))
+                self._policies[document] = list(json_parts(aws_computed.merged_policy(arguments, *others)))
         return list(self._policies[document])
 
     def _documents(self, texts: Any) -> list[Json]:
@@ -186,7 +190,7 @@ class KnownParts:
 
 
 def _is_policy_text(resource: Resource, name: str) -> bool:
-    return resource.type == policy_documents.TYPE and name in policy_documents.RESULTS
+    return resource.type == aws_computed.POLICY_TYPE and name in aws_computed.POLICY_RESULTS
 
 
 def _hole(value: Unknown) -> Hole:

@@ -5,12 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from policysvc.inventory.clouds.conditions import WRITTEN, clauses_in, holds, paths_in
 from policysvc.inventory.clouds.facts import CloudFacts
-from policysvc.inventory.clouds.identifiers import IDENTIFIER_PREFIXES, parse_reference
-from policysvc.inventory.clouds.patterns import matches_any, type_matches
-from policysvc.inventory.model import Attribute, Computed, Reference, Resource
-from policysvc.inventory.modules import Module, ResourceBlock
+from policysvc.inventory.clouds.patterns import WRITTEN, clauses_in, holds, matches_any, paths_in, type_matches
+from policysvc.inventory.clouds.registry import IDENTIFIER_PREFIXES, parse_reference
+from policysvc.inventory.model import Computed, Module, Reference, Resource, ResourceBlock, ResourceText
 from policysvc.inventory.values.from_plan import Site, Targets, site_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.expressions import is_constant, traversals, values_at
@@ -187,7 +185,7 @@ class References:
         assert resource.block.source
         values = self._resolver.from_source.values(resource.module, resource.block.source, resource.key, path).value
         leaves = list(_leaves(values))
-        linked = [leaf.resource if isinstance(leaf, Attribute | Computed) else None for leaf in leaves]
+        linked = [leaf.resource if isinstance(leaf, ResourceText | Computed) else None for leaf in leaves]
         opaque = any(isinstance(leaf, Unknown) and target is None for leaf, target in zip(leaves, linked, strict=True))
         if opaque and (planned := self._planned_targets(resource, resource.block.arguments.get(path))).resources:
             return planned

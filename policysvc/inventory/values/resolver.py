@@ -4,18 +4,16 @@ from collections.abc import Set
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from policysvc.inventory.model import Provider, Resolved, Resource
-from policysvc.inventory.modules import Module
+from policysvc.inventory.model import Module, Provider, Resolved, Resource
 from policysvc.inventory.values.from_plan import PlanReader, Site, site_of
 from policysvc.terraform.plan.expressions import arguments, constant, is_constant, traversals
 from policysvc.terraform.plan.model import PLACEHOLDER, Plan
-from policysvc.terraform.source.marks import bare, sensitive_parts, unmarked
 from policysvc.terraform.source.syntax import block_name
-from policysvc.terraform.source.values import Unknown
+from policysvc.terraform.source.values import Unknown, bare, sensitive_parts, unmarked
 
 if TYPE_CHECKING:
     from policysvc.inventory.values.from_source import SourceReader
-    from policysvc.terraform.source.tree import Block
+    from policysvc.terraform.source.syntax import Block
 
 UNSET = Resolved(None)
 

@@ -10,7 +10,7 @@ from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.address import steps
 from policysvc.terraform.plan.expressions import Traversal, follow
-from policysvc.terraform.plan.unknowns import unknown_paths
+from policysvc.terraform.plan.marks import unknown_paths
 
 
 class TagSet(NamedTuple):

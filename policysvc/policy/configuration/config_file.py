@@ -24,7 +24,7 @@ from policysvc.policy.configuration.config import (
     split_tag,
 )
 from policysvc.terraform.source.settings_file import constant_value, read_blocks
-from policysvc.terraform.source.tree import Block
+from policysvc.terraform.source.syntax import Block
 
 _LABEL_COUNTS = {"rule": 1, "policy_set": 1, "waiver": 0, "account_mapping": 0}
 

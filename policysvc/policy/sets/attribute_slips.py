@@ -16,7 +16,7 @@ from policysvc.policy.sets.library import FILE_PREFIX
 from policysvc.policy.sets.native_dialect import NativeDialect
 from policysvc.policy.sets.type_slips import named_types
 from policysvc.policy.sets.typed_reads import ANY, HOLDERS, TypedReads
-from policysvc.providers.schema import COLLECTIONS, Attribute, retired_from, schema_of
+from policysvc.providers.schema import COLLECTIONS, SchemaAttribute, retired_from, schema_of
 from policysvc.terraform.plan.expressions import values_at
 from policysvc.terraform.plan.model import Plan
 
@@ -107,7 +107,7 @@ def _foreign_names(reads: Reads, types: Sequence[str]) -> Iterator[tuple[Locatio
                 yield place, name
 
 
-def _declared(types: Sequence[str], path: Sequence[str]) -> list[Attribute]:
+def _declared(types: Sequence[str], path: Sequence[str]) -> list[SchemaAttribute]:
     """In any version that we know, of the resource or of the data source."""
     schemas = [(read(kind.partition("_")[0]), kind) for kind in types for read in (schema_of, retired_from)]
     found = [block for schema, kind in schemas for block in (schema.resource(kind), schema.data_source(kind)) if block]

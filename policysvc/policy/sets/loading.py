@@ -84,8 +84,8 @@ def _own_digest() -> bytes:
         "policy/sets/*.txt",
         "model/*.py",
         "inventory/clouds/data/regions.tsv",
-        "inventory/traits.py",
-        "inventory/gaps.py",
+        "inventory/views/traits.py",
+        "inventory/views/gaps.py",
     )
     files = sorted(file for pattern in patterns for file in _PACKAGE.glob(pattern))
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).digest()

@@ -79,7 +79,7 @@ class Reporter:
             yield from (address for address in found if address in self._is_changed)
 
     def _declarations(self, texts: Iterable[str]) -> tuple[str, ...]:
-        from policysvc.inventory.declarations_in_text import declarations_in
+        from policysvc.inventory.views.declarations import declarations_in
 
         inventory, mask = self._subject.inventory, self._subject.secrets.mask
         found = (each for text in texts for each in declarations_in(_ESCAPED_KEY.sub(_unescaped, text), inventory))

@@ -20,8 +20,8 @@ class Metadata(NamedTuple):
 
 
 def read_metadata(module: Module, origin: str) -> Metadata:
-    from policysvc.inventory.gaps import GAPS
-    from policysvc.inventory.traits import TRAITS
+    from policysvc.inventory.views.gaps import GAPS
+    from policysvc.inventory.views.traits import TRAITS
 
     name, annotations = ".".join(module.package[1:]), module.annotations
     custom = annotations.get("custom") or {}

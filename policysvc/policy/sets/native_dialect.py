@@ -193,7 +193,7 @@ class NativeDialect:
         return self._pruners[names]
 
     def _gaps(self, subject: Subject, rules: Sequence[Rule]) -> Iterator[Unchecked]:
-        from policysvc.inventory.gaps import gaps
+        from policysvc.inventory.views.gaps import gaps
 
         relying: dict[tuple[str, ...], list[str]] = {}
         for rule in rules:

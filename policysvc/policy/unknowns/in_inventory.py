@@ -8,13 +8,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from policysvc.inventory.documents import RESOURCE_FIELDS
 from policysvc.inventory.model import Fact, Resource
 from policysvc.inventory.targets.accounts import account_of
 from policysvc.inventory.targets.settings import account_arguments
 from policysvc.inventory.values.configured import NOT_UNTIL_APPLY
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.known_parts import Hole, PartialText
+from policysvc.inventory.views.documents import RESOURCE_FIELDS
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.rego.reads import Reads
 from policysvc.policy.sets.program import Program
@@ -31,8 +31,8 @@ from policysvc.policy.unknowns.markers import (
     within_reach,
 )
 from policysvc.terraform.plan.expressions import follow
+from policysvc.terraform.plan.marks import unknown_paths
 from policysvc.terraform.plan.model import Json
-from policysvc.terraform.plan.unknowns import unknown_paths
 
 _NAME_REASON = "its name is not known until apply; a name from known values would settle it"
 

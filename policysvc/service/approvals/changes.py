@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from policysvc.inventory.estate.other_workspaces import State
 from policysvc.inventory.model import Provider, Resource
-from policysvc.inventory.values.dependencies import Inputs
+from policysvc.inventory.values.dependencies import ValueInputs
 from policysvc.inventory.values.resolver import provider_block
+from policysvc.inventory.views.estate import State
 from policysvc.model.report import Finding
 from policysvc.policy.subject import Subject
 from policysvc.service.ledger.hashing import KeyedHash
@@ -86,14 +86,14 @@ class PlannedChanges:
         inputs = [each for resource in listed for each in self._inventory.dependencies.of(resource)]
         return self._with_inputs(inputs, {each.address: _planned(each) for each in listed}, more)
 
-    def _with_inputs(self, inputs: Sequence[Inputs], *planned: object) -> _Part:
+    def _with_inputs(self, inputs: Sequence[ValueInputs], *planned: object) -> _Part:
         return _Part(
             self._hash(_text(planned), *(self._of_inputs(each) for each in inputs if each.contents)),
             any(each.hides_expression for each in inputs),
             any(each.hides_value for each in inputs),
         )
 
-    def _digest_inputs(self, inputs: Inputs) -> str:
+    def _digest_inputs(self, inputs: ValueInputs) -> str:
         planned = {each.address: _planned(each) for each in inputs.resources}
         return self._hash(_text(planned), *sorted(map(_text, inputs.contents)))
 

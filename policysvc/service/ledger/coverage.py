@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
+from policysvc.inventory.views.estate import State
 from policysvc.service.access.period import DAY
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import Now

@@ -7,10 +7,9 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from policysvc.inventory.estate.other_workspaces import State
-from policysvc.inventory.grouping import grouped
-from policysvc.inventory.keys.encoding import decode_part, is_placeholder
-from policysvc.inventory.keys.model import ANY_PARTITION, Scope
+from policysvc.inventory.keys.model import ANY_PARTITION, Scope, decode_part, is_placeholder
+from policysvc.inventory.model import grouped
+from policysvc.inventory.views.estate import State
 from policysvc.service.ledger.hashing import HASH_PREFIX
 
 FROM_STATE = "from state"  # in place of a run's id, for a name that a sync or an import showed first

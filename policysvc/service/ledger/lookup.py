@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import Holder, Named, State, holders_section
 from policysvc.inventory.keys.model import Claim
+from policysvc.inventory.views.estate import Holder, Named, State, holders_section
 from policysvc.model.run import Run
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import names, runs, workspaces

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
+from policysvc.inventory.views.estate import State
 from policysvc.model.errors import BadInput
 from policysvc.service.database import tables
 from policysvc.service.database.access_tables import approvals

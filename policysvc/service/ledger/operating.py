@@ -7,8 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
-from policysvc.inventory.keys.encoding import is_placeholder
+from policysvc.inventory.keys.model import is_placeholder
+from policysvc.inventory.views.estate import State
 from policysvc.model.errors import BadInput
 from policysvc.redaction.secrets import MASK
 from policysvc.service.access.audit import Action, record

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
+from policysvc.inventory.views.estate import State
 from policysvc.model.errors import BadInput
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Identity

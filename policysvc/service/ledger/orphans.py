@@ -6,9 +6,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from policysvc.apply_log.failures import Failure
-from policysvc.inventory.constraint_documents import references_of
-from policysvc.inventory.import_ids import planned_import_id
 from policysvc.inventory.model import Resource
+from policysvc.inventory.views.documents import references_of
+from policysvc.inventory.views.import_ids import planned_import_id
 from policysvc.service.database.ledger_tables import runs, workspaces
 from policysvc.service.ledger.events import WorkspaceKey
 from policysvc.service.ledger.naming import is_workspace

@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
-from policysvc.inventory.grouping import grouped
+from policysvc.inventory.model import grouped
+from policysvc.inventory.views.estate import State
 from policysvc.service.database.ledger_tables import runs
 from policysvc.service.ledger.entries import Entry, Index, carried_out, doubted
 from policysvc.service.ledger.events import Ending

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 
-from policysvc.inventory.estate.other_workspaces import Named, State, known_names
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.keys.contents import pieces_of
-from policysvc.inventory.keys.encoding import encode_key, encode_part
-from policysvc.inventory.keys.model import Claim, Part, PartKind, Scope
+from policysvc.inventory.keys.claims import pieces_of
+from policysvc.inventory.keys.model import Claim, PartKind, Scope, ScopePart, encode_key, encode_part
 from policysvc.inventory.model import Resource
 from policysvc.inventory.targets.declared import mapped_account
+from policysvc.inventory.views.estate import Named, State, known_names
 from policysvc.model.run import Run
 from policysvc.redaction.secrets import MASK, Secrets
 from policysvc.service.database.values import storable
@@ -114,9 +113,9 @@ class Reading:
         return [entry.held() for entry in self.entries(run_id, 0)]
 
     @cached_property
-    def _unmapped(self) -> dict[Part, str]:
+    def _unmapped(self) -> dict[ScopePart, str]:
         return {
-            Part.of(fact, provider.address): _UNMAPPED + provider.mapping_key
+            ScopePart.of(fact, provider.address): _UNMAPPED + provider.mapping_key
             for provider in self.inventory.providers
             if provider.mapping_key
             for fact in (provider.account, *(provider.nesting or ())[:1])
@@ -130,7 +129,7 @@ class Reading:
         account = self._accounts_of(holder).get(entry.account.removeprefix(_UNMAPPED))
         return entry._replace(account=mapped_account(account)) if account else entry
 
-    def _stored(self, part: Part) -> str:
+    def _stored(self, part: ScopePart) -> str:
         text = encode_part(part)
         must_hash = text and part.kind is PartKind.KNOWN and (self.is_sensitive(text) or not text.isprintable())
         return self._hash(text) if must_hash else text
@@ -142,7 +141,7 @@ class Reading:
             if not part.text.startswith(HASH_PREFIX)
             else ours
             if self._hash(encode_part(ours)) == part.text
-            else Part(MASK)
+            else ScopePart(MASK)
             for ours, part in zip(claim.scope.portable(), theirs, strict=True)
         )
 

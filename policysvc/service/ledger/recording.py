@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
+from policysvc.inventory.views.estate import State
 from policysvc.service.database.engine import Now
 from policysvc.service.ledger.entries import (
     Entry,

@@ -6,9 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
-from policysvc.inventory.keys.encoding import decode_part
-from policysvc.inventory.keys.model import PartKind
+from policysvc.inventory.keys.model import PartKind, decode_part
+from policysvc.inventory.views.estate import State
 from policysvc.service.database.ledger_tables import names, workspaces
 from policysvc.service.ledger.hashing import HASH_PREFIX
 from policysvc.service.ledger.operating import shown

@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import unnamed_section
 from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.views.estate import unnamed_section
 from policysvc.model.run import Run
 from policysvc.service.ledger.hashing import KeyedHash
 from policysvc.service.ledger.lookup import find_holders, has_neighbours

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
+from policysvc.inventory.views.estate import State
 from policysvc.model.run import Run
 from policysvc.service.database.engine import Now, also_exclusive, exclusive
 from policysvc.service.database.ledger_tables import HAS_NAME, names, runs, workspaces

@@ -12,17 +12,17 @@ from pathlib import Path
 from policysvc.model.errors import ConfigError
 from policysvc.policy.configuration.config import Scope
 from policysvc.policy.configuration.config_file import read_scope
-from policysvc.preflight.credentials import credentials_in
-from policysvc.preflight.read_only import read_only
+from policysvc.preflight.asking import credentials_in
+from policysvc.preflight.connections import read_only
 from policysvc.preflight.terraform import Connection, Terraform
-from policysvc.providers.addresses import usual_address
+from policysvc.providers.declaration import usual_address
 from policysvc.redaction.secrets import Secrets
 from policysvc.terraform.plan.model import Json
-from policysvc.terraform.source.evaluate import Budget, evaluate
-from policysvc.terraform.source.literals import as_hcl
-from policysvc.terraform.source.requirements import requirements
+from policysvc.terraform.source.budget import Budget
+from policysvc.terraform.source.evaluate import evaluate
+from policysvc.terraform.source.provider_syntax import requirements
 from policysvc.terraform.source.settings_file import constant_value, read_blocks
-from policysvc.terraform.source.syntax import Attribute, Block
+from policysvc.terraform.source.syntax import Attribute, Block, as_hcl
 from policysvc.terraform.source.values import Unknown
 
 _LABEL_COUNTS = {"terraform": 0, "variable": 1, "provider": 1}

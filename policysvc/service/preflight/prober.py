@@ -6,7 +6,7 @@ from dataclasses import replace
 from threading import Semaphore
 
 from policysvc.model.preflight import Answer, Answers, Outcome, answer
-from policysvc.preflight.asking import Asking
+from policysvc.preflight.asking import ProbeRunner
 from policysvc.preflight.replies import NotInstalled
 from policysvc.preflight.terraform import Connection
 from policysvc.service.preflight.config import PreflightConfig
@@ -53,5 +53,7 @@ class Prober:
         return self._ask(inquiry, dict.fromkeys(inquiry.routes, answer(Outcome.UNANSWERED, reason=reason)), 0)
 
     def _ask(self, inquiry: Inquiry, connections: dict[str, Connection | Answer], seconds: float) -> Answers:
-        asking = Asking(self._terraform, {**inquiry.refusals, **connections}, self._config.credentials.mask, seconds)
+        asking = ProbeRunner(
+            self._terraform, {**inquiry.refusals, **connections}, self._config.credentials.mask, seconds
+        )
         return asking.answers(inquiry.probes)

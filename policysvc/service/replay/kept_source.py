@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from policysvc.terraform.plan.model import ConfiguredModule, Plan
-from policysvc.terraform.source.data_files import DataFiles
-from policysvc.terraform.source.files import MODULE_MANIFEST, Files
-from policysvc.terraform.source.registry.mounts import MountedFiles
-from policysvc.terraform.source.tree import Module, Source
+from policysvc.terraform.source.files import MODULE_MANIFEST, DataFiles, Files
+from policysvc.terraform.source.mounts import MountedFiles
+from policysvc.terraform.source.tree import Source, SourceModule
 from policysvc.terraform.source.values import Unsupported
 
 
@@ -70,14 +69,14 @@ class NotingSource(Source):
         return self._kept
 
 
-def modules_in(plan: Plan, source: Source) -> Iterator[tuple[ConfiguredModule, Module]]:
+def modules_in(plan: Plan, source: Source) -> Iterator[tuple[ConfiguredModule, SourceModule]]:
     """The plan's modules whose source is there, callers first."""
     source.read_as_planned(plan)
-    found: dict[str, Module] = {}
+    found: dict[str, SourceModule] = {}
     for call in plan.configured_modules:
         caller = found.get(call.parent.path) if call.parent else None
         module = caller.child(call.name) if caller else None if call.parent else source.root
-        if isinstance(module, Module):
+        if isinstance(module, SourceModule):
             found[call.path] = module
             yield call, module
 

@@ -18,10 +18,10 @@ from policysvc.service.tfe.module_cache import ModuleCache
 from policysvc.service.tfe.origins import origin_of
 from policysvc.service.tfe.registry import Registry
 from policysvc.service.tfe.retry import Deadline
-from policysvc.terraform.source.registry.address import GitAddress, ModuleAddress
-from policysvc.terraform.source.registry.install import PINNED, UPLOADED
-from policysvc.terraform.source.registry.package import DownloadFailed, NotFetched, Package
-from policysvc.terraform.source.registry.versions import Constraint
+from policysvc.terraform.source.install import PINNED, UPLOADED
+from policysvc.terraform.source.module_source import GitAddress, ModuleAddress
+from policysvc.terraform.source.packages import DownloadFailed, NotFetched, Package
+from policysvc.terraform.source.versions import VersionConstraint
 
 T = TypeVar("T")
 
@@ -54,11 +54,11 @@ class ModuleDownloads:
         self._deadline = Deadline(CHECK_SECONDS)
         self._registries: dict[str, Registry] = {}
         self._away: dict[str, str] = {}  # why, by origin
-        self._answers: dict[tuple[ModuleAddress | GitAddress, Constraint], list[Package] | NotFetched] = {}
+        self._answers: dict[tuple[ModuleAddress | GitAddress, VersionConstraint], list[Package] | NotFetched] = {}
         self._held: set[Package] = set()
 
     def answer(
-        self, address: ModuleAddress | GitAddress, constraint: Constraint, planned_at: float | None
+        self, address: ModuleAddress | GitAddress, constraint: VersionConstraint, planned_at: float | None
     ) -> list[Package] | NotFetched:
         if (address, constraint) not in self._answers:
             try:
@@ -74,7 +74,9 @@ class ModuleDownloads:
     def restart_clock(self) -> None:
         self._deadline = Deadline(CHECK_SECONDS)
 
-    def _from_registry(self, address: ModuleAddress, constraint: Constraint, planned_at: float | None) -> list[Package]:
+    def _from_registry(
+        self, address: ModuleAddress, constraint: VersionConstraint, planned_at: float | None
+    ) -> list[Package]:
         registry, module = self._registry(address.host), address.path
         # A range is always listed afresh, since the plan may have used a version that came out a moment ago.
         versions = constraint.matching(self._cache.versions(registry.origin, module)) if constraint.is_exact else []

@@ -8,11 +8,11 @@ from policysvc.service.preflight.matching import Inquiry
 from policysvc.service.runs import module_downloads
 from policysvc.service.tfe.retry import Deadline
 from policysvc.terraform.plan.model import Plan
-from policysvc.terraform.source.registry.address import GitAddress, ModuleAddress
-from policysvc.terraform.source.registry.install import install_modules
-from policysvc.terraform.source.registry.package import NotFetched, Package
-from policysvc.terraform.source.registry.versions import Constraint
+from policysvc.terraform.source.install import install_modules
+from policysvc.terraform.source.module_source import GitAddress, ModuleAddress
+from policysvc.terraform.source.packages import NotFetched, Package
 from policysvc.terraform.source.tree import Source
+from policysvc.terraform.source.versions import VersionConstraint
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class RemoteModule:
     """Its answer is the packages, or a NotFetched."""
 
     address: ModuleAddress | GitAddress
-    constraint: Constraint
+    constraint: VersionConstraint
     planned_at: float | None
 
 
@@ -62,7 +62,7 @@ class _FetchedModules:
         self._fetched = fetched
         self._deadline = Deadline(module_downloads.CHECK_SECONDS)
 
-    def packages(self, address: ModuleAddress | GitAddress, constraint: Constraint) -> Sequence[Package]:
+    def packages(self, address: ModuleAddress | GitAddress, constraint: VersionConstraint) -> Sequence[Package]:
         need = RemoteModule(address, constraint, self._planned_at)
         if need not in self._fetched:
             self.missing.append(need)

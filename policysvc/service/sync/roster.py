@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
+from policysvc.inventory.views.estate import State
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import IS_FROM_TFE, names, workspaces
 from policysvc.service.database.values import storable

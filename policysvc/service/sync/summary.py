@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from policysvc.inventory.estate.other_workspaces import State
+from policysvc.inventory.views.estate import State
 from policysvc.service.database.ledger_tables import names, workspaces
 from policysvc.service.ledger.organizations import rename_notes
 from policysvc.service.ledger.shared import managed_twice

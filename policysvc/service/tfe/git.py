@@ -16,8 +16,8 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from policysvc.model.limits import MIB
 from policysvc.service.tfe.retry import Deadline, retry
-from policysvc.terraform.source.registry.address import GitAddress
-from policysvc.terraform.source.registry.package import LIMITS, DownloadFailed, Package, too_large
+from policysvc.terraform.source.module_source import GitAddress
+from policysvc.terraform.source.packages import LIMITS, DownloadFailed, Package, too_large
 
 MAX_DOWNLOAD_MIB = 16
 CALL_SECONDS = 30

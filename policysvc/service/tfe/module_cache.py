@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from policysvc.model.limits import MIB
-from policysvc.terraform.source.registry.package import Package
+from policysvc.terraform.source.packages import Package
 
 MAX_MIB = 64
 MAX_VERSIONS = 500

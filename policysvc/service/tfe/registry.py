@@ -10,9 +10,9 @@ from policysvc.service.tfe.api import TfeApi
 from policysvc.service.tfe.client import at_most
 from policysvc.service.tfe.origins import origin_of
 from policysvc.terraform.plan.expressions import follow
-from policysvc.terraform.source.registry.address import GitAddress, git_source
-from policysvc.terraform.source.registry.install import UPLOADED
-from policysvc.terraform.source.registry.package import DownloadFailed, NotFetched, Package
+from policysvc.terraform.source.install import UPLOADED
+from policysvc.terraform.source.module_source import GitAddress, git_source
+from policysvc.terraform.source.packages import DownloadFailed, NotFetched, Package
 
 MAX_DOWNLOAD_MIB = 16
 _CALL_SECONDS = 3  # for retries

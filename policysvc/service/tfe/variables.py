@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from policysvc.inventory.clouds.environment import is_known_variable, worth_keeping
+from policysvc.inventory.clouds.registry import is_known_variable, worth_keeping
 from policysvc.model.run import HIDDEN
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.client import TfeRefused

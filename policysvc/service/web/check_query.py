@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from flask import request
 
-from policysvc.inventory.clouds.environment import worth_keeping
+from policysvc.inventory.clouds.registry import worth_keeping
 from policysvc.model.errors import BadInput
 from policysvc.model.run import Run, read_environment, read_tags
 from policysvc.render.formats import FORMATS

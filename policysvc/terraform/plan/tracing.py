@@ -16,7 +16,7 @@ _MAX_LENGTH = 64
 _NOT_RESOURCES = frozenset({"var", "local", "module", "each", "count", "path", "terraform", "self", "ephemeral"})
 
 
-class Expression(NamedTuple):
+class PlanExpression(NamedTuple):
     module: str  # the path of the module that it stands in, without instance keys
     body: Any  # as the plan has it
     for_each: Any = None  # of the block that it stands in
@@ -24,27 +24,27 @@ class Expression(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
+class PlanReference:
     """Of this class alone if the plan does not say where it leads, as for a local."""
 
     module: str
     written: Traversal
     traversal: Traversal  # with the reader's further steps
-    behind: tuple[Expression, ...]  # where its value comes from
+    behind: tuple[PlanExpression, ...]  # where its value comes from
 
 
 @dataclass(frozen=True, eq=False)
-class Variable(Reference):
+class VariableReference(PlanReference):
     declaration: Json
 
 
 @dataclass(frozen=True, eq=False)
-class EachValue(Reference):
+class EachValueReference(PlanReference):
     """What is behind it is the block's `for_each`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Output(Reference):
+class OutputReference(PlanReference):
     """Without a `name`, it may be any output of any instance of the call, and all of them are behind it."""
 
     call: str
@@ -54,17 +54,17 @@ class Output(Reference):
 
 
 @dataclass(frozen=True, eq=False)
-class Block(Reference):
+class BlockReference(PlanReference):
     id: tuple[str, str, str]  # mode, type and label
     length: int  # of the part of the traversal that names it
 
 
-class Tracer:
+class ReferenceTracer:
     def __init__(self, plan: Plan) -> None:
         self._modules = {module.path: module for module in plan.configured_modules}
-        self._known: dict[tuple[str, Traversal, Traversal, int], Reference] = {}
+        self._known: dict[tuple[str, Traversal, Traversal, int], PlanReference] = {}
 
-    def references(self, expression: Expression) -> list[Reference]:
+    def references(self, expression: PlanExpression) -> list[PlanReference]:
         found = []
         for written in traversals(expression.body):
             key = (expression.module, written, expression.rest, id(expression.for_each) * (written[0] == "each"))
@@ -74,8 +74,11 @@ class Tracer:
         return found
 
     def reached(
-        self, expression: Expression, through: type[Reference] = Reference, keeps: Callable[[Any], bool] = bool
-    ) -> Iterator[Reference]:
+        self,
+        expression: PlanExpression,
+        through: type[PlanReference] = PlanReference,
+        keeps: Callable[[Any], bool] = bool,
+    ) -> Iterator[PlanReference]:
         """Each reference once, at any depth behind those of the class `through`, in the expressions that it `keeps`."""
         pending, seen = [expression], set()
         for each in pending:
@@ -87,35 +90,37 @@ class Tracer:
                     if isinstance(reference, through) and len(reference.traversal) < _MAX_LENGTH:
                         pending += reference.behind
 
-    def _reference(self, expression: Expression, written: Traversal) -> Reference:
+    def _reference(self, expression: PlanExpression, written: Traversal) -> PlanReference:
         path, traversal = expression.module, (*written, *expression.rest)
         module, start = self._modules.get(path), (path, written, traversal)
         match traversal:
             case ("var", name, *rest) if module:
                 given = (module.call.get("expressions") or {}).get(name)
-                behind: tuple[Expression, ...] = ()
+                behind: tuple[PlanExpression, ...] = ()
                 if module.parent and given is not None:
-                    behind = (Expression(module.parent.path, given, module.call.get("for_each_expression"), (*rest,)),)
-                return Variable(*start, behind, follow(module.config, ("variables", name)) or {})
+                    behind = (
+                        PlanExpression(module.parent.path, given, module.call.get("for_each_expression"), (*rest,)),
+                    )
+                return VariableReference(*start, behind, follow(module.config, ("variables", name)) or {})
             case ("each", "value", *_):
-                return EachValue(*start, (Expression(path, expression.for_each),))
+                return EachValueReference(*start, (PlanExpression(path, expression.for_each),))
             case ("module", str(call), *_) if within(path, f"module.{call}") in self._modules:
                 return self._output(path, written, traversal)
             case ("data", kind, label, *_):
-                return Block(*start, (), ("data", str(kind), str(label)), 3)
+                return BlockReference(*start, (), ("data", str(kind), str(label)), 3)
             case (kind, label, *_) if kind not in _NOT_RESOURCES and kind != "data":
-                return Block(*start, (), ("managed", str(kind), str(label)), 2)
-        return Reference(*start, ())
+                return BlockReference(*start, (), ("managed", str(kind), str(label)), 2)
+        return PlanReference(*start, ())
 
-    def _output(self, path: str, written: Traversal, traversal: Traversal) -> Output:
+    def _output(self, path: str, written: Traversal, traversal: Traversal) -> OutputReference:
         call, steps = str(traversal[1]), traversal[2:]
         child = self._modules[within(path, f"module.{call}")]
         outputs = child.config.get("outputs") or {}
         is_keyed = "for_each_expression" in child.call or "count_expression" in child.call
         key, steps = (steps[0], steps[1:]) if steps and (is_keyed or isinstance(steps[0], int)) else (None, steps)
         if not steps or (body := follow(outputs, (steps[0], "expression"))) is None:
-            every = tuple(Expression(child.path, output.get("expression")) for output in outputs.values())
-            return Output(path, written, traversal, every, call, None, None, is_sensitive=False)
-        behind = (Expression(child.path, body, rest=steps[1:]),)
+            every = tuple(PlanExpression(child.path, output.get("expression")) for output in outputs.values())
+            return OutputReference(path, written, traversal, every, call, None, None, is_sensitive=False)
+        behind = (PlanExpression(child.path, body, rest=steps[1:]),)
         is_sensitive = bool(follow(outputs, (steps[0], "sensitive")))
-        return Output(path, written, traversal, behind, call, key, str(steps[0]), is_sensitive)
+        return OutputReference(path, written, traversal, behind, call, key, str(steps[0]), is_sensitive)

@@ -1,13 +1,32 @@
-"""Terraform's automatic conversions. Each raises `Undecided` when it meets an unknown value."""
+"""Terraform's type conversions: the automatic ones, and those to a variable's declared type.
+
+An automatic conversion raises `Undecided` when it meets an unknown value.
+"""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
-from policysvc.terraform.source.marks import Marks, bare, marked
-from policysvc.terraform.source.numbers import Number, number_text, parse_number
-from policysvc.terraform.source.unknowns import first_unknown, identity, leaves
-from policysvc.terraform.source.values import EvaluationError, LazyObject, Sensitive, Undecided, Unknown, ValueSet
+from policysvc.terraform.source.syntax import Call, Expression, Literal, Name, ObjectOf, TupleOf
+from policysvc.terraform.source.values import (
+    EvaluationError,
+    LazyObject,
+    Marks,
+    Number,
+    Sensitive,
+    Undecided,
+    Unknown,
+    Unsupported,
+    ValueSet,
+    bare,
+    first_unknown,
+    identity,
+    leaves,
+    marked,
+    number_text,
+    parse_number,
+)
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -173,3 +192,76 @@ def _spelled(value: Any) -> str:
     if isinstance(value, str | int | float):
         return json.dumps(value, ensure_ascii=False)
     return "~" if value is None else "?"
+
+
+Constant = Callable[[Expression], Any]
+_PRIMITIVES: dict[str, Callable[[Any], Any]] = {"string": text, "number": number, "bool": boolean}
+_ANY = Name("any")
+
+
+def converted(value: Any, kind: Expression, constant: Constant) -> Any:
+    """`constant` evaluates the default of an optional attribute."""
+    if isinstance(value, Sensitive):
+        return marked(converted(value.value, kind, constant))
+    if isinstance(value, Unknown):
+        return _unknown_as(value, kind)
+    if value is None:
+        return value
+    match kind:
+        case Name("any"):
+            return value
+        case Name(name) | Literal(str(name)) if name in _PRIMITIVES:
+            return _PRIMITIVES[name](value)
+        case Name("list" | "map" as name) | Literal("list" | "map" as name):
+            return converted(value, Call(name, (_ANY,)), constant)
+        case Call("list", (member,)):
+            return _members(sequence(value), member, constant)
+        case Call("set", (member,)):
+            items = list(value) if isinstance(value, ValueSet) else ordered(value)
+            return set_of(_members(items, member, constant))
+        case Call("map", (member,)):
+            entries = mapping(value)
+            return dict(zip(entries, _members(list(entries.values()), member, constant), strict=True))
+        case Call("tuple", (TupleOf(members),)):
+            if len(sequence(value)) != len(members):
+                raise EvaluationError("a tuple has the wrong length")
+            return [converted(item, member, constant) for item, member in zip(value, members, strict=True)]
+        case Call("object", (ObjectOf(fields),)):
+            return {
+                key.value: _field(value, key.value, field, constant)
+                for key, field in fields
+                if isinstance(key, Literal)
+            }
+    raise Unsupported("a variable's type is not understood")
+
+
+def _unknown_as(value: Unknown, kind: Expression) -> Unknown:
+    match kind:
+        case Name("any"):
+            return value
+        case Name("string") | Literal("string"):
+            return replace(value, is_text=True)
+    return replace(value, is_text=False, parts=())
+
+
+def _members(items: list[Any], kind: Expression, constant: Constant) -> list[Any]:
+    found = [converted(item, kind, constant) for item in items]
+    has_several_types = len({type(leaf) for leaf in leaves(found)}) > 1
+    return unified(found) if kind == _ANY and has_several_types else found
+
+
+def _field(value: Any, name: str, kind: Expression, constant: Constant) -> Any:
+    present = name in (value.keys() if isinstance(value, LazyObject) else mapping(value))
+    found = value.get(name) if present else None
+    if isinstance(found, Sensitive):
+        return marked(_field({name: found.value}, name, kind, constant))
+    match kind:
+        case Call("optional", (inner,)):
+            return converted(found, inner, constant)
+        case Call("optional", (inner, default)):
+            if type(found) is Unknown and not found.is_filled:
+                return Unknown(found.reason)  # it may be null, and then the default applies
+            return converted(constant(default) if found is None else found, inner, constant)
+    if not present:
+        raise EvaluationError("an object lacks a required attribute")
+    return converted(found, kind, constant)

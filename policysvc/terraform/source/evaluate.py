@@ -3,57 +3,69 @@
 Whatever is computed from a `Sensitive` value is `Sensitive` too.
 """
 
+import math
+import operator
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from itertools import groupby
 from typing import Any
 from weakref import WeakValueDictionary
 
-from policysvc.terraform.source import coerce, operators, syntax
+from policysvc.terraform.source import coerce, syntax
 from policysvc.terraform.source.budget import Budget, OverBudget
-from policysvc.terraform.source.data_files import DataFiles
+from policysvc.terraform.source.coerce import converted, known, number, text, whole
+from policysvc.terraform.source.files import DataFiles
 from policysvc.terraform.source.functions import READS_ONE_MEMBER, RETURNS_TEXT, call_function, without_marks
-from policysvc.terraform.source.marks import Marks, bare, marked, sensitive_parts
-from policysvc.terraform.source.parse import parse_expression
+from policysvc.terraform.source.parse import bare_template, parse_expression
 from policysvc.terraform.source.syntax import Expression, parsed
-from policysvc.terraform.source.templates import bare_template
-from policysvc.terraform.source.types import converted
-from policysvc.terraform.source.unknowns import (
-    as_text,
-    derive,
-    first_unknown,
-    identity,
-    is_derived,
-    leaves,
-    part_of,
-    reshaped,
-)
 from policysvc.terraform.source.values import (
     EvaluationError,
     JsonOf,
     LazyObject,
+    Marks,
     PartlyKnown,
     Sensitive,
     Undecided,
     Unknown,
     Unsupported,
     ValueSet,
+    as_text,
+    bare,
+    derive,
+    exact,
+    first_unknown,
+    from_exact,
+    identity,
+    is_derived,
+    leaves,
+    marked,
+    part_of,
+    reshaped,
+    sensitive_parts,
 )
 
-__all__ = ["Budget", "convert", "evaluate"]
-
-Scope = Callable[[str], Any]
-Names = dict[str, Any]  # bound by `for` expressions and splats
+Lookup = Callable[[str], Any]
+_Bindings = dict[str, Any]  # bound by `for` expressions and splats
 
 _STEPS_TO_PARSE = 20  # for each interpolation in a template file
 _TOO_LARGE = Unknown("an expression is too large to evaluate; a simpler one would settle it")
 # Otherwise each of a block's instances would use up a whole budget on the same expression.
 _too_large: WeakValueDictionary[int, Expression] = WeakValueDictionary()
 
+_ARITHMETIC: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%": lambda left, right: left - right * math.trunc(left / right),
+}
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
-def evaluate(expression: Expression, scope: Scope, budget: Budget, files: DataFiles | None = None) -> Any:
+
+def evaluate(expression: Expression, scope: Lookup, budget: Budget, files: DataFiles | None = None) -> Any:
     """`scope` gives the value of a reference's first name, such as `var`."""
     if id(expression) in _too_large:
         return _TOO_LARGE
@@ -111,24 +123,24 @@ def _attempt(name: str, operation: Callable[..., Any], *operands: Any) -> Any:
 
 
 class _Evaluator:
-    def __init__(self, scope: Scope, budget: Budget, files: DataFiles | None) -> None:
+    def __init__(self, scope: Lookup, budget: Budget, files: DataFiles | None) -> None:
         self._files = files
         self._scope = scope
         self._budget = budget
 
-    def value(self, expression: Expression, names: Names) -> Any:
+    def value(self, expression: Expression, names: _Bindings) -> Any:
         self._budget.spend()
         marks = Marks()
         return marks.on(self._value(expression, names, marks))
 
-    def _value(self, expression: Expression, names: Names, marks: Marks) -> Any:
+    def _value(self, expression: Expression, names: _Bindings, marks: Marks) -> Any:
         match parsed(expression):
             case syntax.Literal(value):
                 return value
             case syntax.Name(name):
                 return names[name] if name in names else self._scope(name)
             case syntax.GetAttribute(target, name):
-                return operators.index(marks.off(self.value(target, names)), name)
+                return index(marks.off(self.value(target, names)), name)
             case syntax.Index(target, key):
                 return self._index(marks.off(self.value(target, names)), self.value(key, names), marks)
             case syntax.Template(parts):
@@ -141,9 +153,9 @@ class _Evaluator:
                 return self._logical(sign, left, right, names, marks)
             case syntax.Binary(sign, left, right):
                 operands = self._budget.spend_on([self.value(left, names), self.value(right, names)])
-                return _apply("an operator", operators.binary, sign, *operands)
+                return _apply("an operator", binary, sign, *operands)
             case syntax.Unary("-", operand):
-                return _apply("an operator", operators.binary, "-", 0, self.value(operand, names))
+                return _apply("an operator", binary, "-", 0, self.value(operand, names))
             case syntax.Unary(_, operand):
                 return _apply("!", lambda value: not coerce.boolean(value), self.value(operand, names))
             case syntax.TupleOf(items):
@@ -171,7 +183,7 @@ class _Evaluator:
             raise EvaluationError("an object lacks the attribute that is asked for")  # its own error would quote it
         if not isinstance(key, str | int):
             self._budget.spend_on([collection, key])
-        return _attempt("an index", operators.index, collection, key)
+        return _attempt("an index", index, collection, key)
 
     def _join(self, values: Iterable[Any]) -> Any:
         parts = [
@@ -189,7 +201,7 @@ class _Evaluator:
             return as_text(derive("template", *merged), merged)
         return merged[0] if merged else ""
 
-    def _call(self, call: syntax.Call, names: Names, marks: Marks) -> Any:
+    def _call(self, call: syntax.Call, names: _Bindings, marks: Marks) -> Any:
         if call.name == "try" and not call.expands_last:
             return self._try(call.arguments, names)
         if call.name == "can" and len(call.arguments) == 1:
@@ -226,23 +238,23 @@ class _Evaluator:
                 return self._render(self._files.text(coerce.text(path)), coerce.mapping(variables))
         return call_function(name, arguments)
 
-    def _render(self, text: str, variables: Names) -> Any:
+    def _render(self, text: str, variables: _Bindings) -> Any:
         self._budget.spend_on(text)
         self._budget.spend(text.count("\n") + _STEPS_TO_PARSE * (text.count("${") + text.count("%{")))
         try:
             template = bare_template(text.removeprefix("\ufeff"), parse_expression)
         except syntax.SyntaxFault as fault:
             raise Unsupported(f"a template file does not parse: {fault.cause}") from None
-        return _Evaluator(partial(operators.index, variables), self._budget, self._files).value(template, {})
+        return _Evaluator(partial(index, variables), self._budget, self._files).value(template, {})
 
-    def _convert(self, expression: Expression, kind: Expression, names: Names) -> Any:
+    def _convert(self, expression: Expression, kind: Expression, names: _Bindings) -> Any:
         value = self._budget.spend_on(self.value(expression, names))
         if isinstance(unknown := bare(value), Unknown):
             return marked(Unknown(unknown.reason), isinstance(value, Sensitive))
         conversion = partial(converted, kind=parsed(kind), constant=lambda default: self.value(default, {}))
         return self._budget.spend_on(_apply("convert", conversion, value))
 
-    def _try(self, choices: tuple[Expression, ...], names: Names) -> Any:
+    def _try(self, choices: tuple[Expression, ...], names: _Bindings) -> Any:
         for place, choice in enumerate(choices):
             try:
                 value = self.value(choice, names)
@@ -256,25 +268,25 @@ class _Evaluator:
             return value
         raise EvaluationError("every argument of try fails")
 
-    def _can(self, expression: Expression, names: Names) -> Any:
+    def _can(self, expression: Expression, names: _Bindings) -> Any:
         try:
             value = self._budget.spend_on(self.value(expression, names))
         except EvaluationError:
             return False
         return derive("can", value) if first_unknown(value) else True
 
-    def _tolerant(self, expression: Expression, names: Names) -> Any:
+    def _tolerant(self, expression: Expression, names: _Bindings) -> Any:
         """The value of an expression that Terraform may never need, and whose failure it would then ignore."""
         try:
             return self._budget.spend_on(self.value(expression, names))
         except EvaluationError as error:
             return Unknown(f"an expression may fail ({error})")
 
-    def _truth(self, expression: Expression, names: Names, marks: Marks) -> Any:
+    def _truth(self, expression: Expression, names: _Bindings, marks: Marks) -> Any:
         value = marks.off(self.value(expression, names))
         return value if isinstance(value, Unknown) else coerce.boolean(value)
 
-    def _logical(self, sign: str, left: Expression, right: Expression, names: Names, marks: Marks) -> Any:
+    def _logical(self, sign: str, left: Expression, right: Expression, names: _Bindings, marks: Marks) -> Any:
         decisive = sign == "||"
         try:
             first = self._truth(left, names, marks)
@@ -289,7 +301,7 @@ class _Evaluator:
         second = marks.off(self._tolerant(right, names))
         return decisive if second is decisive else derive(sign, first, second)
 
-    def _conditional(self, conditional: syntax.Conditional, names: Names, marks: Marks) -> Any:
+    def _conditional(self, conditional: syntax.Conditional, names: _Bindings, marks: Marks) -> Any:
         condition = self._truth(conditional.condition, names, marks)
         branches = conditional.if_true, conditional.if_false
         if isinstance(condition, Unknown):
@@ -308,7 +320,7 @@ class _Evaluator:
         except (EvaluationError, Unsupported):
             return value
 
-    def _splat(self, target: Any, each: Expression, names: Names) -> Any:
+    def _splat(self, target: Any, each: Expression, names: _Bindings) -> Any:
         if target is None:
             return []
         items = _apply("a splat", coerce.sequence, target) if isinstance(target, ValueSet) else target
@@ -318,7 +330,7 @@ class _Evaluator:
         items = items if isinstance(items, list) else [items]
         return [self.value(each, {**names, syntax.SPLAT_ITEM.name: item}) for item in items]
 
-    def _for(self, loop: syntax.For, names: Names, marks: Marks) -> Any:
+    def _for(self, loop: syntax.For, names: _Bindings, marks: Marks) -> Any:
         collection = self.value(loop.collection, names)
         members = marks.off(_attempt("for", _members, marks.off(collection)))
         if isinstance(members, Unknown):
@@ -391,3 +403,42 @@ def _collected(results: list[tuple[Any, Any]], loop: syntax.For) -> Any:
     for key, value in results:
         groups.setdefault(key, []).append(value)
     return groups
+
+
+def binary(sign: str, left: Any, right: Any) -> Any:
+    if sign in ("==", "!="):
+        return equal(left, right) == (sign == "==")
+    first, second = exact(number(left)), exact(number(right))
+    if sign in _COMPARISONS:
+        return _COMPARISONS[sign](first, second)
+    if sign in "/%" and second == 0:
+        raise Unsupported("a division by zero is not evaluated")
+    return from_exact(_ARITHMETIC[sign](first, second))
+
+
+def equal(left: Any, right: Any) -> bool:
+    if any(isinstance(a, Unknown) and a.is_filled and b in (None, "") for a, b in ((left, right), (right, left))):
+        return False
+    if (left is None or right is None) and not isinstance(left, Unknown) and not isinstance(right, Unknown):
+        return left is right
+    same = identity(known(left)) == identity(known(right))
+    if same and isinstance(left, list | dict):
+        # To Terraform a list never equals a tuple, nor a map an object, and we do not tell those apart.
+        raise Unsupported("== on lists or maps depends on their exact types; comparing length() would settle it")
+    return same
+
+
+def index(collection: Any, key: Any) -> Any:
+    if isinstance(collection, Unknown):
+        return part_of(collection, key)
+    if isinstance(collection, LazyObject):
+        return collection.get(text(key))
+    if isinstance(collection, dict):
+        if text(key) not in collection:
+            raise EvaluationError("a map lacks the key that is asked for")
+        return collection[text(key)]
+    if isinstance(collection, list):
+        if not 0 <= whole(key) < len(collection):
+            raise EvaluationError("an index is out of range")
+        return collection[whole(key)]
+    raise EvaluationError("only a list or a map can be indexed")

@@ -7,9 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from policysvc.model.location import Location
-from policysvc.terraform.source import json_syntax, native_syntax
-from policysvc.terraform.source.syntax import Attribute, Block, Outline, SyntaxFault
-from policysvc.terraform.source.text import SourceText
+from policysvc.terraform.source.blocks import json_outlines, native_outlines
+from policysvc.terraform.source.syntax import Attribute, Block, Outline, SourceText, SyntaxFault
 
 _OVERRIDE = re.compile(r"(?:^|[/_])override\.(?:tf|tofu)(?:\.json)?$")
 _TOO_DEEP = "it is nested too deeply"
@@ -22,7 +21,7 @@ class _Entry(NamedTuple):
     overrides: bool
 
 
-class Lost(NamedTuple):
+class UnreadText(NamedTuple):
     """Text that could not be read as blocks."""
 
     file: str
@@ -43,12 +42,12 @@ def files_in_effect(names: Iterable[str], *, for_opentofu: bool = True) -> list[
 
 
 class Folder:
-    def __init__(self, files: Iterable[SourceText | Lost]) -> None:
+    def __init__(self, files: Iterable[SourceText | UnreadText]) -> None:
         self._entries: dict[Header, list[_Entry]] = {}
         self._blocks: dict[Header, Block | None] = {}
-        self._lost: list[Lost] = []
+        self._lost: list[UnreadText] = []
         for file in files:
-            if isinstance(file, Lost):
+            if isinstance(file, UnreadText):
                 self._lost.append(file)
             else:
                 self._scan(file)
@@ -58,7 +57,7 @@ class Folder:
         is_json, overrides = file.name.endswith(".json"), bool(_OVERRIDE.search(file.name))
         last_line = 1
         try:
-            for outline in (json_syntax if is_json else native_syntax).outlines(file):
+            for outline in json_outlines(file) if is_json else native_outlines(file):
                 self._entries.setdefault((outline.kind, *outline.labels), []).append(_Entry(outline, file, overrides))
                 last_line = 1 if is_json else outline.location.line
         except (SyntaxFault, RecursionError) as fault:
@@ -66,7 +65,7 @@ class Folder:
 
     def _lose(self, file: SourceText, fault: Exception, text: str) -> None:
         offset, cause = (fault.offset, fault.cause) if isinstance(fault, SyntaxFault) else (0, _TOO_DEEP)
-        self._lost.append(Lost(file.name, file.report(file.location(offset), cause), text))
+        self._lost.append(UnreadText(file.name, file.report(file.location(offset), cause), text))
 
     def _read(self, entry: _Entry) -> Block | None:
         try:

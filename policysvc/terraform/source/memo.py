@@ -4,8 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from policysvc.terraform.source.unknowns import identity
-from policysvc.terraform.source.values import ValueSet
+from policysvc.terraform.source.values import ValueSet, identity
 
 LARGE = 32  # members
 _REMEMBERED = 64

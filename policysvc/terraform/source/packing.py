@@ -22,7 +22,7 @@ from policysvc.terraform.source.files import (
     is_terraform_file,
     require_within,
 )
-from policysvc.terraform.source.tree import Module, Source
+from policysvc.terraform.source.tree import Source, SourceModule
 
 _READS_FILES = re.compile(rb"\b(?:template)?file\w*\s*\(")
 _WITHHELD_NAMES = (".*", "*.tfstate", "*.tfstate.*", "*.tfvars", "*.tfvars.json", "node_modules")
@@ -143,7 +143,7 @@ def _read_modules(source: Source, files: _NotingFiles, root: Path) -> None:
     for module in modules:
         for call in module.blocks("module"):
             child = module.child(call.labels[0]) if call.labels else None
-            if isinstance(child, Module) and child.path not in seen:
+            if isinstance(child, SourceModule) and child.path not in seen:
                 seen.add(child.path)
                 modules.append(child)
     # Each call of a module has its own copy of the remote modules that it calls.

@@ -1,17 +1,46 @@
-"""Turns the text of one expression into an `Expression`, through python-hcl2's tree."""
+"""Parses the text of one expression or template into an `Expression`.
+
+python-hcl2 reads only a part of HCL without fault, so an expression is first reduced to a skeleton: strings, numbers
+and names go into a table, and comments and meaningless line ends go away. Expressions of one shape have one skeleton,
+which is parsed once. python-hcl2 leaves the inside of strings and heredocs opaque, so templates are parsed here.
+"""
 
 import re
-from collections.abc import Callable, Iterable
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, reduce
 from typing import Any
 
 from policysvc.terraform.source import syntax
-from policysvc.terraform.source.skeleton import skeleton
-from policysvc.terraform.source.syntax import Expression, Literal, Name, SyntaxFault
+from policysvc.terraform.source.spans import COMMENT, NAME, braces_end, fault_at, heredoc_span, string_end
+from policysvc.terraform.source.syntax import Conditional, Expression, For, Joined, Literal, Name, SyntaxFault, Template
+from policysvc.terraform.source.values import EvaluationError, Unsupported, parse_number
 
 MAX_EXPRESSION_TOKENS = 50_000
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _PLAIN_REFERENCE = re.compile(r"n\d+(?: \. n\d+)*")
+
+_TOKEN = re.compile(
+    rf"""(?P<blank>[ \t\r]++|{COMMENT})
+    |(?P<name>{NAME}(?:::{NAME})*+)
+    |(?P<step>(?<=\.)[0-9]++)
+    |(?P<number>[0-9]++(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?)
+    |(?P<string>")
+    |(?P<heredoc><<)
+    |(?P<sign>\.\.\.|=>|[=!<>]=|&&|\|\||[-+*/%<>!?:=,.(){{}}\[\]\n])""",
+    re.VERBOSE,
+)
+_ENDS_OF_TERMS = (")", "]", "}", "*")
+
+Parse = Callable[[str], Expression]
+
+_QUOTED_TEXT = re.compile(r"(?:[^\\$%]++|\\.|\$\$\{|%%\{|[$%](?!\{))++", re.DOTALL)
+_LINE_OF_TEXT = re.compile(r"(?:[^$%\n]++|\$\$\{|%%\{|[$%](?!\{))++\n?|\n")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.DOTALL)
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
+_DIRECTIVE = re.compile(r"\s*(if|else|endif|for|endfor)\b(.*)", re.DOTALL)
+_LOOP = re.compile(rf"\s*(?:({NAME})\s*,\s*)?({NAME})\s+in\b(.*)", re.DOTALL)
 
 
 def deferred(parse: Callable[[], Expression], report: Callable[[str], str]) -> syntax.Deferred:
@@ -159,3 +188,156 @@ class _Builder:
 
     def _names(self, nodes: Iterable[Any]) -> list[str]:
         return [_name(self._leaf(node)) for node in nodes]
+
+
+def skeleton(text: str, parse: Parse) -> tuple[str, list[Expression]]:
+    """The skeleton, and the leaves that its words `n0`, `n1` and so on stand for."""
+    words: list[str] = []
+    leaves: list[Expression] = []
+    brackets = ["("]  # each open bracket; one that holds a `for` expression is "for"
+    for token in _tokens(text, parse):
+        previous = words[-1] if words else ""
+        if isinstance(token, Expression):
+            word = token.name if isinstance(token, Name) else ""
+            if word == "for" and previous in ("[", "{"):
+                brackets[-1] = "for"
+            elif not (word in ("in", "if") and brackets[-1] == "for" and _ends_term(words)):
+                word = f"n{len(leaves)}"
+                leaves.append(token)
+            words.append(word)
+        elif token == "\n":
+            if brackets[-1] == "{" and previous not in ("{", ","):
+                words.append(",")
+        else:
+            if token in ("(", "[", "{"):
+                brackets.append(token)
+            elif token in (")", "]", "}") and len(brackets) > 1:
+                brackets.pop()
+            words.append(token)
+    return " ".join(words).replace("[ * ]", "[*]").replace(". *", ".*"), leaves
+
+
+def _ends_term(words: list[str]) -> bool:
+    return words[-1].startswith("n") or words[-1] in (*_ENDS_OF_TERMS, "...")
+
+
+def _tokens(text: str, parse: Parse) -> Iterator[str | Expression]:
+    at = 0
+    while at < len(text):
+        token = _TOKEN.match(text, at)
+        if token is None:
+            single = text[at] == "'"
+            raise fault_at(text, at, "strings need double quotes" if single else "a character is out of place")
+        start, at = token.span()
+        match token.lastgroup:
+            case "sign":
+                yield token[0]
+            case "name":
+                yield Name(token[0])
+            case "number" | "step":
+                yield _number(token[0])
+            case "string":
+                at = string_end(text, start)
+                yield quoted_template(text[start + 1 : at - 1], parse)
+            case "heredoc":
+                body_start, body_end, at = heredoc_span(text, start)
+                yield bare_template(text[body_start:body_end], parse, dedent=text.startswith("<<-", start))
+
+
+def _number(text: str) -> Literal:
+    try:
+        return Literal(parse_number(text))
+    except (EvaluationError, Unsupported):
+        raise SyntaxFault("a number is out of range") from None
+
+
+@dataclass(frozen=True)
+class _Piece:
+    kind: str  # "text", "value" or a directive's keyword
+    text: str
+
+
+def quoted_template(text: str, parse: Parse) -> Expression:
+    return _assemble(_split(text, quoted=True), parse)
+
+
+def bare_template(text: str, parse: Parse, *, dedent: bool = False) -> Expression:
+    """A heredoc's body or a JSON string, where a backslash is not special."""
+    pieces = _split(text, quoted=False)
+    return _assemble(_dedented(pieces) if dedent else pieces, parse)
+
+
+def _split(text: str, *, quoted: bool) -> list[_Piece]:
+    pieces: list[_Piece] = []
+    at, strips_next = 0, False
+    while at < len(text):
+        if plain := (_QUOTED_TEXT if quoted else _LINE_OF_TEXT).match(text, at):
+            literal = plain[0].replace("$${", "${").replace("%%{", "%{")
+            literal = _ESCAPE.sub(_unescaped, literal) if quoted else literal
+            pieces.append(_Piece("text", literal.lstrip() if strips_next else literal))
+            at, strips_next = plain.end(), False
+            continue
+        end = braces_end(text, at + 1)
+        inside = text[at + 2 : end - 1]
+        if inside.startswith("~") and pieces and pieces[-1].kind == "text":
+            pieces[-1] = _Piece("text", pieces[-1].text.rstrip())
+        strips_next = inside.endswith("~")
+        inside = inside.removeprefix("~").removesuffix("~")
+        if text[at] == "$":
+            pieces.append(_Piece("value", inside))
+        elif directive := _DIRECTIVE.fullmatch(inside):
+            pieces.append(_Piece(directive[1], directive[2]))
+        else:
+            raise SyntaxFault("a template directive is not if, else, endif, for or endfor")
+        at = end
+    return pieces
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if escape[1] in _ESCAPED:
+        return _ESCAPED[escape[1]]
+    code = int(escape[1][1:], 16) if len(escape[1]) > 1 else -1
+    if not 0 <= code <= 0x10FFFF or 0xD800 <= code <= 0xDFFF:
+        raise SyntaxFault("a string has an unknown escape; write a backslash as \\\\")
+    return chr(code)
+
+
+def _dedented(pieces: list[_Piece]) -> list[_Piece]:
+    indents: dict[int, int] = {}
+    starts_line = True
+    for place, piece in enumerate(pieces):
+        text = piece.text if piece.kind == "text" else ""
+        is_blank_line = text.endswith("\n") and text.isspace()
+        if starts_line and not is_blank_line:
+            indents[place] = len(text) - len(text.lstrip())
+        starts_line = text.endswith("\n")
+    least = min(indents.values(), default=0)
+    return [replace(piece, text=piece.text[least:]) if at in indents else piece for at, piece in enumerate(pieces)]
+
+
+def _assemble(pieces: list[_Piece], parse: Parse) -> Expression:
+    if len(pieces) == 1 and pieces[0].kind == "value":
+        return parse(pieces[0].text)  # a lone interpolation keeps its type
+    if all(piece.kind == "text" for piece in pieces):
+        return Literal(unicodedata.normalize("NFC", "".join(piece.text for piece in pieces)))
+    return _until(("end",), iter([*pieces, _Piece("end", "")]), parse)[0]
+
+
+def _until(closers: tuple[str, ...], pieces: Iterator[_Piece], parse: Parse) -> tuple[Template, str]:
+    parts: list[Expression] = []
+    for piece in pieces:
+        if piece.kind in closers:
+            return Template(tuple(parts)), piece.kind
+        if piece.kind == "text":
+            parts.append(Literal(piece.text))
+        elif piece.kind == "value":
+            parts.append(parse(piece.text))
+        elif piece.kind == "if":
+            if_true, closer = _until(("else", "endif"), pieces, parse)
+            if_false = _until(("endif",), pieces, parse)[0] if closer == "else" else Literal("")
+            parts.append(Conditional(parse(piece.text), if_true, if_false))
+        elif piece.kind == "for" and (loop := _LOOP.fullmatch(piece.text)):
+            parts.append(Joined(For(loop[1], loop[2], parse(loop[3]), _until(("endfor",), pieces, parse)[0])))
+        else:
+            break
+    raise SyntaxFault("a template's directives do not pair up")

@@ -6,12 +6,11 @@ from typing import Any
 
 from policysvc.model.errors import ConfigError
 from policysvc.model.location import Location
-from policysvc.terraform.source.evaluate import Budget, evaluate
-from policysvc.terraform.source.native_syntax import whole_body
-from policysvc.terraform.source.syntax import Attribute, Block, SyntaxFault, parsed
-from policysvc.terraform.source.text import SourceText
-from policysvc.terraform.source.unknowns import first_unknown
-from policysvc.terraform.source.values import Unknown, ValueSet
+from policysvc.terraform.source.blocks import whole_body
+from policysvc.terraform.source.budget import Budget
+from policysvc.terraform.source.evaluate import evaluate
+from policysvc.terraform.source.syntax import Attribute, Block, SourceText, SyntaxFault, parsed
+from policysvc.terraform.source.values import Unknown, ValueSet, first_unknown
 
 _BARE_DATE = re.compile(r"\d{4}-\d\d?-\d\d?")
 

@@ -12,24 +12,26 @@ from policysvc.model.errors import BadInput
 from policysvc.model.limits import Limits
 from policysvc.model.location import Location
 from policysvc.terraform.plan.model import OPENTOFU_REGISTRY, Plan
-from policysvc.terraform.source.data_files import DataFiles
-from policysvc.terraform.source.files import INSTALLED_MODULES, MODULE_MANIFEST, SELECTED_WORKSPACE, DiskFiles, Files
-from policysvc.terraform.source.folder import Folder, Header, Lost, files_in_effect
-from policysvc.terraform.source.registry.address import is_local
-from policysvc.terraform.source.registry.mounts import Mount, MountedFiles
-from policysvc.terraform.source.registry.shared_folder import Dispute, SharedFolder
-from policysvc.terraform.source.syntax import Attribute, Block, Literal, parsed
-from policysvc.terraform.source.text import SourceText
+from policysvc.terraform.source.files import (
+    INSTALLED_MODULES,
+    MODULE_MANIFEST,
+    SELECTED_WORKSPACE,
+    DataFiles,
+    DiskFiles,
+    Files,
+)
+from policysvc.terraform.source.folder import Folder, Header, UnreadText, files_in_effect
+from policysvc.terraform.source.module_source import is_local
+from policysvc.terraform.source.mounts import Dispute, Mount, MountedFiles, SharedFolder
+from policysvc.terraform.source.syntax import Attribute, Block, Literal, SourceText, parsed
 from policysvc.terraform.source.values import EvaluationError, Unknown, Unsupported
 
 if TYPE_CHECKING:
-    from policysvc.terraform.source.registry.agreement import Candidate
-
-__all__ = ["Attribute", "Block", "Module", "Problem", "Source"]
+    from policysvc.terraform.source.packages import CandidateVersion
 
 
 @dataclass(frozen=True)
-class Problem:
+class SourceProblem:
     file: str
     reason: str
 
@@ -40,7 +42,7 @@ class Source:
         self._files = MountedFiles(files)
         self.data_files = DataFiles(self._files, root_path, top)
         self._workspace = workspace
-        self.problems: list[Problem] = []  # one for each faulty file; it grows as files are read
+        self.problems: list[SourceProblem] = []  # one for each faulty file; it grows as files are read
         self.failed_downloads: dict[str, str] = {}  # the cause, by the path of the module
         self._faulty: set[str] = set()
         self._root_path = root_path
@@ -48,7 +50,7 @@ class Source:
         self._folders: dict[str, Folder] = {}
         self.for_opentofu = True
         self.planned_addresses: dict[str, str] = {}  # of modules, by key
-        self.root = Module(self, root_path, "")
+        self.root = SourceModule(self, root_path, "")
 
     def read_as_planned(self, plan: Plan) -> None:
         """The plan shows which program read the files, and where a module's source with a variable led."""
@@ -57,7 +59,7 @@ class Source:
         if planned != (self.for_opentofu, self.planned_addresses):
             self.for_opentofu, self.planned_addresses = planned
             self._folders.clear()
-            self.root = Module(self, self._root_path, "")
+            self.root = SourceModule(self, self._root_path, "")
 
     @classmethod
     def from_directory(
@@ -170,13 +172,13 @@ class Source:
             self.note(MODULE_MANIFEST, "it is not a list of modules; `terraform init` writes it again")
             return {}
 
-    def _text(self, path: str) -> SourceText | Lost:
+    def _text(self, path: str) -> SourceText | UnreadText:
         name = self.relative(path)
         content = self._files.read(path)
         if content is None:
             cause = "cannot be read; check its permissions, or that it links to a Terraform file within the source"
             self.note(name, f"it {cause}")
-            return Lost(name, f"{name} {cause}")
+            return UnreadText(name, f"{name} {cause}")
         # Terraform allows any bytes in a comment.
         self._texts[name] = SourceText(name, content.decode("utf-8-sig", "replace"), self._report)
         return self._texts[name]
@@ -188,10 +190,10 @@ class Source:
     def note(self, file: str, reason: str) -> None:
         if file not in self._faulty:
             self._faulty.add(file)
-            self.problems.append(Problem(file, reason))
+            self.problems.append(SourceProblem(file, reason))
 
 
-class Module:
+class SourceModule:
     """A module as one chain of calls reaches it. Calls of one folder share what has been read."""
 
     def __init__(self, source: Source, path: str, key: str, fetched_for: Location | None = None) -> None:
@@ -200,7 +202,7 @@ class Module:
         self._fetched_for = fetched_for
         self._path = path
         self._key = key  # the names of the calls, joined with dots
-        self._children: dict[str, Module | Unknown] = {}
+        self._children: dict[str, SourceModule | Unknown] = {}
 
     @cached_property
     def _folder(self) -> Folder:
@@ -262,7 +264,7 @@ class Module:
         """Why a block of this kind may exist though it was not found."""
         return self._folder.doubt(kind)
 
-    def fitted_to(self, headers: Collection[Header], what: str) -> "Module | Unknown":
+    def fitted_to(self, headers: Collection[Header], what: str) -> "SourceModule | Unknown":
         """`headers` are the blocks that the plan has here. Source with none of them is another configuration's."""
         missing = [header for header in headers if not self.locate(*header) and not self.doubt(header[0])]
         if not missing:
@@ -275,18 +277,18 @@ class Module:
         self._source.note(f"source of {what}", reason)
         return Unknown(reason) if len(missing) == len(headers) else self
 
-    def child(self, name: str) -> "Module | Unknown":
+    def child(self, name: str) -> "SourceModule | Unknown":
         if name not in self._children:
             self._children[name] = self._find_child(name)
         return self._children[name]
 
-    def install(self, name: str, versions: "Sequence[Candidate]", subdir: str, dispute: Dispute) -> bool:
+    def install(self, name: str, versions: "Sequence[CandidateVersion]", subdir: str, dispute: Dispute) -> bool:
         """Gives a call the fetched versions that it may have used, newest first."""
         key, newest = self._key_of(name), versions[0].package
         inside = newest.files.real_path(f"{newest.top}/{subdir}")
         point = inside and self._source.mount(key, Mount(versions, dispute))
         if point:
-            self._children[name] = Module(
+            self._children[name] = SourceModule(
                 self._source, f"{point}{inside}".rstrip("/"), key, self.locate("module", name)
             )
         return bool(point)
@@ -297,7 +299,7 @@ class Module:
     def _key_of(self, name: str) -> str:
         return f"{self._key}.{name}" if self._key else name
 
-    def _find_child(self, name: str) -> "Module | Unknown":
+    def _find_child(self, name: str) -> "SourceModule | Unknown":
         call = self.block("module", name)
         if call is None:
             cause = self.doubt("module") or "check that it is this plan's source"
@@ -308,7 +310,7 @@ class Module:
         if isinstance(written, Literal) and isinstance(written.value, str):
             address = written.value
         if path := self._source.module_path(self._path, address, key):
-            return Module(self._source, path, key, self._fetched_for)
+            return SourceModule(self._source, path, key, self._fetched_for)
         if address and address.startswith("."):
             return Unknown(f"the folder of module.{name} is not in the source; source that includes it would settle it")
         return Unknown(

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from policysvc.providers.generator.import_ids import errors_in, import_errors, plan_imports
-from policysvc.providers.generator.provider import Provider
+from policysvc.providers.generator.keys import errors_in, import_errors, plan_imports
+from policysvc.providers.generator.provider import InstalledProvider
 
 _PROBE_BLOCK = """
 region                      = "us-east-1"
@@ -33,7 +33,7 @@ class Answer(NamedTuple):
     form: tuple[str, ...] = ()  # the parts of the id that it expects, with the separators between them
 
 
-def answers(provider: Provider) -> dict[str, Answer]:
+def answers(provider: InstalledProvider) -> dict[str, Answer]:
     words = {
         type_name: f"probe{number}x" for number, type_name in enumerate(provider.types) if type_name not in _CRASHING
     }

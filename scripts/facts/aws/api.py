@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import botocore.session
 from botocore.utils import CLIENT_NAME_TO_HYPHENIZED_SERVICE_ID_OVERRIDES
 
-from policysvc.providers.generator.import_ids import letters
+from policysvc.providers.generator.keys import letters
 from scripts.facts.aws.answers import Answer
 
 # Prefixes of types that take two words to name a service.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cache
 from importlib.resources import files
 
-from policysvc.providers.generator.import_ids import letters
+from policysvc.providers.generator.keys import letters
 from policysvc.terraform.plan.model import Json
 from scripts.facts.aws.api import Calls
 

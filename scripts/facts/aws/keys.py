@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from policysvc.providers.generator.import_ids import placeholders
-from policysvc.providers.generator.rows import assigned
+from policysvc.providers.generator.keys import assigned, placeholders
 from policysvc.providers.keys import NAME, Row
 from scripts.facts.aws.api import members, own_words, read_call
 from scripts.facts.aws.cloudformation import chosen_identifier

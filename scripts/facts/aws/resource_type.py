@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from policysvc.providers.generator.import_ids import letters
-from policysvc.providers.generator.provider import Provider
+from policysvc.providers.generator.keys import letters
+from policysvc.providers.generator.provider import InstalledProvider
 from policysvc.terraform.plan.model import Json
 from scripts.facts.aws.answers import Answer
 from scripts.facts.aws.api import Calls, own_words
@@ -17,7 +17,7 @@ _ENDING = re.compile("(identifier|name|arn|id)$")
 
 @dataclass(frozen=True)
 class ResourceType:
-    provider: Provider
+    provider: InstalledProvider
     name: str
     answer: Answer
     calls: Calls | None

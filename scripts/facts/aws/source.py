@@ -1,7 +1,7 @@
 """AWS's facts: from the provider's answers, botocore's models and CloudFormation's schemas."""
 
-from policysvc.providers.generator.provider import Facts, Provider
-from policysvc.providers.name_limits import NAME_LIMITS_FILE
+from policysvc.providers.generator.provider import GeneratedFacts, InstalledProvider
+from policysvc.providers.keys import NAME_LIMITS_FILE
 from policysvc.providers.partitions import PARTITIONS_FILE
 from scripts.facts.aws.answers import answers
 from scripts.facts.aws.api import calls_by_type
@@ -11,13 +11,13 @@ from scripts.facts.aws.partitions import partitions_table
 from scripts.facts.aws.resource_type import ResourceType
 
 
-def resource_types(provider: Provider) -> list[ResourceType]:
+def resource_types(provider: InstalledProvider) -> list[ResourceType]:
     answered = answers(provider)
     calls = calls_by_type(answered)
     return [ResourceType(provider, name, answered[name], calls.get(name)) for name in provider.types]
 
 
-def add_facts(provider: Provider, facts: Facts) -> None:
+def add_facts(provider: InstalledProvider, facts: GeneratedFacts) -> None:
     types = resource_types(provider)
     # An identity schema alone gives too narrow a key for some types, so the rows made from those are not kept.
     facts.keys = {kind.name: row for kind in types if (row := row_of(kind))}

@@ -4,8 +4,8 @@ import json
 import re
 from typing import NamedTuple
 
-from policysvc.providers.generator.import_ids import MARK, import_errors
-from policysvc.providers.generator.provider import Provider
+from policysvc.providers.generator.keys import MARK, import_errors
+from policysvc.providers.generator.provider import InstalledProvider
 from policysvc.terraform.plan.model import Json
 from scripts.cloud_stand_ins import SUBSCRIPTION
 
@@ -30,7 +30,7 @@ class IdForm(NamedTuple):
     path: str  # with VARIABLE for each name, or blank if it is not known
 
 
-def type_forms(provider: Provider) -> dict[str, IdForm]:
+def type_forms(provider: InstalledProvider) -> dict[str, IdForm]:
     errors = import_errors(provider, dict.fromkeys(provider.types, MARK))
     forms = {type_name: _stated(errors.get(type_name, "")) for type_name in provider.types}
     for type_name, path in _paths_by_trial(provider, [kind for kind in forms if not forms[kind].path]).items():
@@ -38,7 +38,7 @@ def type_forms(provider: Provider) -> dict[str, IdForm]:
     return forms
 
 
-def argument_forms(provider: Provider) -> dict[tuple[str, str], IdForm]:
+def argument_forms(provider: InstalledProvider) -> dict[tuple[str, str], IdForm]:
     """By type and argument, for the types that are not simply named in a resource group."""
     types = [kind for kind in provider.types if not provider.arguments(kind).get("resource_group_name")]
     forms = {}
@@ -54,7 +54,7 @@ def argument_forms(provider: Provider) -> dict[tuple[str, str], IdForm]:
     return forms
 
 
-def _resource(provider: Provider, type_name: str) -> list[str]:
+def _resource(provider: InstalledProvider, type_name: str) -> list[str]:
     given = {name: f'"/{name}"' for name in provider.arguments(type_name) if name.endswith("_id")}
     block = provider.schema["resource_schemas"][type_name]["block"]
     return _filled(f'resource "{type_name}" "probe"', block, given) if given else []
@@ -80,7 +80,7 @@ def _stated(error: str) -> IdForm:
     return IdForm((kind[1] or kind[2]) if kind else "", path)
 
 
-def _paths_by_trial(provider: Provider, types: list[str]) -> dict[str, str]:
+def _paths_by_trial(provider: InstalledProvider, types: list[str]) -> dict[str, str]:
     """Older parsers name one missing segment at a time. Once they have all, the stand-in tells what was read."""
     ids, paths = dict.fromkeys(types, _GROUP), {}
     for _ in range(_MAX_DEPTH):

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import permutations
 from typing import NamedTuple
 
-from policysvc.providers.generator.import_ids import letters, placeholders
-from policysvc.providers.generator.provider import Facts, Provider
+from policysvc.providers.generator.keys import letters, placeholders
+from policysvc.providers.generator.provider import GeneratedFacts, InstalledProvider
 from policysvc.providers.keys import NAME, Row
 from scripts.facts.azurerm.answers import SCOPE, VARIABLE, IdForm, argument_forms, type_forms
 
@@ -24,7 +24,7 @@ class _Address(NamedTuple):
     parent: str = ""  # the argument that holds the first part of the id
 
 
-def add_facts(provider: Provider, facts: Facts) -> None:
+def add_facts(provider: InstalledProvider, facts: GeneratedFacts) -> None:
     forms, taken = type_forms(provider), argument_forms(provider)
     facts.keys = {}
     for type_name, form in forms.items():

@@ -3,9 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from policysvc.providers.generator.import_ids import import_errors, letters, placeholders, stated_forms
-from policysvc.providers.generator.provider import Facts, Provider
-from policysvc.providers.generator.rows import LOCATING, assigned, key_part
+from policysvc.providers.generator.keys import (
+    LOCATING,
+    assigned,
+    import_errors,
+    key_part,
+    letters,
+    placeholders,
+    stated_forms,
+)
+from policysvc.providers.generator.provider import GeneratedFacts, InstalledProvider
 from policysvc.providers.keys import NAME, Row
 
 _PROJECT = "project"
@@ -24,7 +31,7 @@ _NAMING_ANOTHER = ("_attachment", "_named_port")  # the `name` of these is that 
 _PARENTS = ("parent", "org_id", "organization", "folder", "folder_id", "billing_account", *LOCATING)
 
 
-def add_facts(provider: Provider, facts: Facts) -> None:
+def add_facts(provider: InstalledProvider, facts: GeneratedFacts) -> None:
     forms, types = _forms(provider, facts), set(provider.types)
     facts.keys = {}
     for type_name in provider.types:
@@ -38,7 +45,7 @@ def add_facts(provider: Provider, facts: Facts) -> None:
             facts.keys[type_name] = row
 
 
-def _forms(provider: Provider, facts: Facts) -> dict[str, str]:
+def _forms(provider: InstalledProvider, facts: GeneratedFacts) -> dict[str, str]:
     """The fullest form of each type's id, if it has only the type's own attributes."""
     forms: dict[str, str] = {}
     errors = facts.import_errors
@@ -52,7 +59,7 @@ def _forms(provider: Provider, facts: Facts) -> dict[str, str]:
     return forms
 
 
-def _iam_row(provider: Provider, base: str, suffix: str, form: str) -> Row:
+def _iam_row(provider: InstalledProvider, base: str, suffix: str, form: str) -> Row:
     """Each of these sets a part of one object's IAM policy, and the last to write wins."""
     what, own_key, own_id = _IAM[suffix]
     arguments = provider.arguments(f"{base}_iam_policy")
@@ -70,7 +77,7 @@ def _iam_row(provider: Provider, base: str, suffix: str, form: str) -> Row:
     }
 
 
-def _row(provider: Provider, type_name: str, form: str) -> Row | None:
+def _row(provider: InstalledProvider, type_name: str, form: str) -> Row | None:
     arguments = provider.arguments(type_name)
     stated = placeholders(form)
     address = stated or _in_order(provider, type_name)
@@ -93,7 +100,7 @@ def _row(provider: Provider, type_name: str, form: str) -> Row | None:
     return (_name_row(address) if is_named else _key_row(provider, type_name, address)) | known
 
 
-def _in_order(provider: Provider, type_name: str) -> list[str]:
+def _in_order(provider: InstalledProvider, type_name: str) -> list[str]:
     """An identity schema has no order, so the object's own part is put last."""
     arguments = provider.arguments(type_name)
     return sorted(
@@ -107,7 +114,7 @@ def _chosen_id(type_name: str, arguments: dict[str, bool]) -> str:
     return max((name for name in arguments if name != NAME and _is_own_name(type_name, name)), key=len, default="")
 
 
-def _named_for_types(provider: Provider, type_name: str) -> list[str]:
+def _named_for_types(provider: InstalledProvider, type_name: str) -> list[str]:
     """The required arguments that are named for another type of the same product, as a version's `parameter` is."""
     product = "_".join(type_name.split("_")[:2])
     related = [other for other in provider.types if other.startswith(product)]
@@ -129,7 +136,7 @@ def _name_row(address: Sequence[str]) -> Row:
     return {"what": NAME, "key": name, "scope": scope, "within": ",".join(within)} | _UNKNOWN
 
 
-def _key_row(provider: Provider, type_name: str, address: Sequence[str]) -> Row:
+def _key_row(provider: InstalledProvider, type_name: str, address: Sequence[str]) -> Row:
     key = ",".join(key_part(provider, type_name, name) for name in address if name != _PROJECT)
     is_in_project = _PROJECT in address or _PROJECT in provider.arguments(type_name)
     row = {"what": "id", "key": key, "scope": "account" if is_in_project else "global"} | _UNKNOWN

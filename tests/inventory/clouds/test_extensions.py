@@ -4,7 +4,7 @@ import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.model.errors import ConfigError
-from policysvc.providers.keys import Key, KeyPart
+from policysvc.providers.keys import KeyDefinition, KeyPart
 
 HEADER = "type\tname_attribute\tscope\n"
 WIDGET = "acme_widget\tname\tglobal\n"
@@ -19,7 +19,7 @@ def folder_with(folder, **tables):
 
 def test_a_row_adds_a_type_and_keeps_ours(tmp_path):
     facts = load_facts([folder_with(tmp_path, name_scopes=HEADER + WIDGET)])
-    assert facts.name_of("acme_widget") == Key(
+    assert facts.name_of("acme_widget") == KeyDefinition(
         "name", (KeyPart("name", "", False),), "global", (), "", "", "acme_widget", ""
     )
     assert facts.identity("aws_sqs_queue") == load_facts().identity("aws_sqs_queue")

@@ -3,7 +3,7 @@
 import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.clouds.vocabulary import Certainty, Vocabulary
+from policysvc.inventory.hints.regions import Certainty, Vocabulary
 
 FACTS = load_facts()
 

@@ -6,7 +6,7 @@ from io import BytesIO
 import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.clouds.vocabulary import Vocabulary
+from policysvc.inventory.hints.regions import Vocabulary
 from policysvc.inventory.inventory import Inventory
 from policysvc.model.limits import Limits
 from policysvc.terraform.plan.read import read_plan

@@ -6,9 +6,8 @@ from collections import Counter
 import botocore.session
 import pytest
 
-from policysvc.inventory.clouds.conditions import paths_in
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.clouds.patterns import type_matches
+from policysvc.inventory.clouds.patterns import paths_in, type_matches
 from policysvc.inventory.clouds.tables import DATA, KEYS, checked_rows, read_tables
 from policysvc.providers.schema import schema_of
 

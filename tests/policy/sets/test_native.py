@@ -5,7 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from policysvc.inventory.documents import RESOURCE_FIELDS
+from policysvc.inventory.views.documents import RESOURCE_FIELDS
 from policysvc.model.errors import PolicyError
 from policysvc.model.limits import Limits
 from policysvc.model.report import Level, Rule

@@ -6,8 +6,8 @@ import pytest
 import sqlalchemy as sa
 
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.estate.other_plans import OtherPlans
 from policysvc.inventory.inventory import Inventory
+from policysvc.inventory.views.estate import OtherPlans
 from policysvc.model.run import Run
 from policysvc.pipeline import Checker
 from policysvc.policy.configuration.rulebook import Rulebook

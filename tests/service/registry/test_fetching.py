@@ -12,7 +12,7 @@ from policysvc.service.settings import Settings
 from policysvc.service.tfe import module_cache
 from policysvc.service.tfe import registry as protocol
 from policysvc.terraform.plan.read import read_plan
-from policysvc.terraform.source.registry.package import Package
+from policysvc.terraform.source.packages import Package
 from tests.service.registry.reading import SourceReader
 from tests.service.registry.site_files import KEY_LOCAL, MODULE, NAME, site
 from tests.support.registry import Registry, tar_gz

@@ -18,7 +18,7 @@ from policysvc.service.runs import module_downloads
 from policysvc.service.settings import Settings
 from policysvc.service.tfe import git
 from policysvc.terraform.plan.read import read_plan
-from policysvc.terraform.source.registry.address import git_source
+from policysvc.terraform.source.module_source import git_source
 from policysvc.terraform.source.values import Unknown
 from scripts.cloud_stand_ins import _self_signed
 from tests.policy.sets.support import write

@@ -11,8 +11,8 @@ from policysvc.model.location import Location
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.service.settings import Settings
 from policysvc.terraform.plan.read import read_plan
-from policysvc.terraform.source.registry.versions import Constraint
 from policysvc.terraform.source.values import Unknown
+from policysvc.terraform.source.versions import VersionConstraint
 from tests.service.registry.reading import SourceReader
 from tests.support.programs import program
 from tests.support.registry import tar_gz
@@ -64,7 +64,7 @@ def test_constraints_choose_the_version_that_terraform_installs(registry, tmp_pa
     printed = terraform(tmp_path, registry, "get").stdout.splitlines()
     downloads = [line.removesuffix("...").split() for line in printed if line.startswith("Downloading")]
     installed = {CONSTRAINTS[int(words[-1][1:])]: words[2] for words in downloads}
-    ours = {text: found[0] for text in CONSTRAINTS if (found := Constraint.parse(text).matching(VERSIONS))}
+    ours = {text: found[0] for text in CONSTRAINTS if (found := VersionConstraint.parse(text).matching(VERSIONS))}
     assert len(installed) > 20
     assert ours == installed
 

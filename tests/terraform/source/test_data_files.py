@@ -10,7 +10,8 @@ import tarfile
 import pytest
 
 from policysvc.model.limits import MIB, Limits
-from policysvc.terraform.source.evaluate import Budget, evaluate
+from policysvc.terraform.source.budget import Budget
+from policysvc.terraform.source.evaluate import evaluate
 from policysvc.terraform.source.parse import parse_expression
 from policysvc.terraform.source.tree import Source
 from policysvc.terraform.source.values import Sensitive, Unknown, ValueSet

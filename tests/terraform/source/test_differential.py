@@ -9,11 +9,11 @@ import subprocess
 import pytest
 
 from policysvc.model.limits import Limits
-from policysvc.terraform.source.evaluate import Budget, convert, evaluate
+from policysvc.terraform.source.budget import Budget
+from policysvc.terraform.source.evaluate import convert, evaluate
 from policysvc.terraform.source.functions import FUNCTIONS
 from policysvc.terraform.source.tree import Source
-from policysvc.terraform.source.unknowns import first_unknown, leaves
-from policysvc.terraform.source.values import Unknown, ValueSet
+from policysvc.terraform.source.values import Unknown, ValueSet, first_unknown, leaves
 from tests.support.programs import program
 from tests.terraform.source.generated import VARIABLES, expressions
 

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policysvc.terraform.source.evaluate import Budget, convert, evaluate
+from policysvc.terraform.source.budget import Budget
+from policysvc.terraform.source.evaluate import convert, evaluate
 from policysvc.terraform.source.functions import FUNCTIONS
-from policysvc.terraform.source.marks import bare
 from policysvc.terraform.source.parse import deferred, parse_expression
-from policysvc.terraform.source.references import provider_map, provider_reference
+from policysvc.terraform.source.provider_syntax import provider_map, provider_reference
 from policysvc.terraform.source.syntax import Literal
-from policysvc.terraform.source.values import EvaluationError, LazyObject, Unknown, ValueSet
+from policysvc.terraform.source.values import EvaluationError, LazyObject, Unknown, ValueSet, bare
 
 
 class Carrier(str):

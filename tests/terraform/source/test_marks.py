@@ -5,11 +5,20 @@ import re
 import pytest
 
 from policysvc.model.limits import Limits
-from policysvc.terraform.source.evaluate import Budget, convert, evaluate
-from policysvc.terraform.source.marks import marked, unmarked
+from policysvc.terraform.source.budget import Budget
+from policysvc.terraform.source.evaluate import convert, evaluate
 from policysvc.terraform.source.tree import Source
-from policysvc.terraform.source.unknowns import first_unknown, identity
-from policysvc.terraform.source.values import EvaluationError, LazyObject, Sensitive, Unknown, ValueSet
+from policysvc.terraform.source.values import (
+    EvaluationError,
+    LazyObject,
+    Sensitive,
+    Unknown,
+    ValueSet,
+    first_unknown,
+    identity,
+    marked,
+    unmarked,
+)
 from tests.terraform.source.generated import expressions
 
 TEXTS = [text for text in expressions(7, 2500) if "var." in text and "nonsensitive" not in text]

@@ -10,7 +10,7 @@ from io import BytesIO
 import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
-from policysvc.inventory.data_files import files_to_judge
+from policysvc.inventory.views.data_files import files_to_judge
 from policysvc.model.errors import TooLarge
 from policysvc.model.limits import Limits
 from policysvc.model.run import Run

@@ -1,14 +1,14 @@
 import pytest
 
 from policysvc.service.tfe.simulation import pack
-from policysvc.terraform.source.evaluate import Budget, evaluate
-from policysvc.terraform.source.registry.address import ModuleAddress, registry_source
-from policysvc.terraform.source.registry.agreement import Candidate
-from policysvc.terraform.source.registry.package import Package
-from policysvc.terraform.source.registry.shared_folder import SharedFolder
-from policysvc.terraform.source.registry.versions import Constraint
-from policysvc.terraform.source.text import SourceText
+from policysvc.terraform.source.budget import Budget
+from policysvc.terraform.source.evaluate import evaluate
+from policysvc.terraform.source.module_source import ModuleAddress, registry_source
+from policysvc.terraform.source.mounts import SharedFolder
+from policysvc.terraform.source.packages import CandidateVersion, Package
+from policysvc.terraform.source.syntax import SourceText
 from policysvc.terraform.source.values import Unknown
+from policysvc.terraform.source.versions import VersionConstraint
 from tests.support.cases import NAMES, plan_document
 from tests.support.paths import CASES
 from tests.support.registry import tar_gz
@@ -17,7 +17,7 @@ from tests.support.registry import tar_gz
 def test_no_configuration_is_taken_to_disagree_with_its_own_plan():
     def agrees(name):
         config = plan_document(name)["configuration"]["root_module"]
-        return Candidate(Package.unpack("1.0.0", pack(CASES / name / "src"), "")).agrees(".", config)
+        return CandidateVersion(Package.unpack("1.0.0", pack(CASES / name / "src"), "")).agrees(".", config)
 
     assert [name for name in NAMES if not agrees(name)] == []
 
@@ -40,7 +40,7 @@ def test_registry_addresses(source, expected):
 
 @pytest.mark.parametrize("text", ["latest", "^1.2", "1.2 1.3", "~>", "1.2,", "1." * 500 + "1"], ids=range(6))
 def test_what_is_no_constraint(text):
-    assert Constraint.parse(text) is None
+    assert VersionConstraint.parse(text) is None
 
 
 def shared(newest, older):

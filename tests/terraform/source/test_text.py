@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from policysvc.terraform.source.text import SourceText
+from policysvc.terraform.source.syntax import SourceText
 
 
 @given(st.lists(st.sampled_from([0, 1, 511, 1022, 1023, 1024, 3000]), min_size=1, max_size=12))

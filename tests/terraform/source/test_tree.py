@@ -7,9 +7,10 @@ import pytest
 from policysvc.model.errors import BadInput, TooLarge
 from policysvc.model.limits import Limits
 from policysvc.model.location import Location
-from policysvc.terraform.source.evaluate import Budget, evaluate
-from policysvc.terraform.source.references import provider_map
-from policysvc.terraform.source.tree import Problem, Source
+from policysvc.terraform.source.budget import Budget
+from policysvc.terraform.source.evaluate import evaluate
+from policysvc.terraform.source.provider_syntax import provider_map
+from policysvc.terraform.source.tree import Source, SourceProblem
 from policysvc.terraform.source.values import Unknown
 
 MAIN = """\
@@ -208,7 +209,7 @@ def test_a_broken_manifest_is_a_problem(source_of):
     source = source_of({"main.tf": 'module "a" { source = "a/b/c" }', ".terraform/modules/modules.json": "[]"})
     assert isinstance(source.root.child("a"), Unknown)
     reason = "it is not a list of modules; `terraform init` writes it again"
-    assert source.problems == [Problem(".terraform/modules/modules.json", reason)]
+    assert source.problems == [SourceProblem(".terraform/modules/modules.json", reason)]
 
 
 def test_a_folder_without_terraform_files_is_refused(source_of):

@@ -5,27 +5,13 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from policysvc.terraform.source.functions import (
-    collections,
-    documents,
-    encodings,
-    formats,
-    networks,
-    numeric,
-    patterns,
-    strings,
-)
-from policysvc.terraform.source.marks import Marks, bare, marked
-from policysvc.terraform.source.values import EvaluationError, Unsupported
+from policysvc.terraform.source.functions import collections, encodings, numeric, strings
+from policysvc.terraform.source.values import EvaluationError, Marks, Unsupported, bare, marked
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **collections.FUNCTIONS,
-    **documents.FUNCTIONS,
-    **networks.FUNCTIONS,
     **encodings.FUNCTIONS,
-    **formats.FUNCTIONS,
     **numeric.FUNCTIONS,
-    **patterns.FUNCTIONS,
     **strings.FUNCTIONS,
     "nonsensitive": bare,
     "sensitive": marked,
@@ -33,8 +19,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 # Their cost does not grow with the collection that they are given.
 READS_ONE_MEMBER = frozenset({"lookup", "element"})
 RETURNS_TEXT = frozenset(
-    {*encodings.FUNCTIONS, *strings.FUNCTIONS, "cidrhost", "cidrnetmask", "cidrsubnet", "format", "replace"}
-    - {"endswith", "jsondecode", "split", "startswith", "strcontains"}
+    {*encodings.FUNCTIONS, *strings.FUNCTIONS, "cidrhost", "cidrnetmask", "cidrsubnet"}
+    - {"csvdecode", "jsondecode", "yamldecode"}
+    - {"endswith", "formatlist", "regex", "regexall", "split", "startswith", "strcontains"}
 )
 # These pick or move members without reading them, so a sensitive member does not make its neighbours sensitive.
 _MOVES_MEMBERS = frozenset(

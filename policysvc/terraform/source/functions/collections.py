@@ -20,9 +20,16 @@ from policysvc.terraform.source.coerce import (
     without_repeats,
 )
 from policysvc.terraform.source.functions.strings import characters
-from policysvc.terraform.source.marks import Marks
-from policysvc.terraform.source.unknowns import first_unknown, identity
-from policysvc.terraform.source.values import EvaluationError, LazyObject, Undecided, Unknown, ValueSet
+from policysvc.terraform.source.values import (
+    EvaluationError,
+    LazyObject,
+    Marks,
+    Undecided,
+    Unknown,
+    ValueSet,
+    first_unknown,
+    identity,
+)
 
 _NO_DEFAULT = object()
 

@@ -1,14 +1,37 @@
-"""Functions over strings."""
+"""Functions over strings, with `format` and Go's regular expressions, which `regex` runs under a time limit."""
 
+import math
 import posixpath
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from policysvc.terraform.source.budget import require_room
-from policysvc.terraform.source.coerce import sequence, text, whole
-from policysvc.terraform.source.unknowns import joined
-from policysvc.terraform.source.values import EvaluationError, Unknown
+from policysvc.terraform.source.budget import CHARACTERS_PER_STEP, Budget, OverBudget, require_room
+from policysvc.terraform.source.coerce import boolean, may_be_sequence, number, sequence, text, whole
+from policysvc.terraform.source.functions.encodings import json_text
+from policysvc.terraform.source.values import (
+    EvaluationError,
+    PartlyKnown,
+    TextPart,
+    Undecided,
+    Unknown,
+    Unsupported,
+    as_text,
+    derive,
+    joined,
+)
+
+_VERB = re.compile(r"%(?:%|([-+# 0]*+)(\d*+)(?:\.(\d*+))?(?:\[(\d+)\])?([a-zA-Z])|)")
+_MAX_SURE_PLACES = 9
+
+_TIMEOUT_SECONDS = 0.25
+_MAX_PATTERN_LENGTH = 2000
+_MAX_NESTED_REPEATS = 100_000
+_MAX_MATCHES = 10_000
+_PATTERN_PART = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*+\]|\(\?<?[=!]|\(\?[^:)<]*|[*+?}]\+|\{,|.", re.DOTALL)
+_NOT_IN_GO = re.compile(r"\\[1-9ZGKRXh]|\(\?<?[=!]|[*+?]\+")
+_UNLIKE_GO = re.compile(r"\\[QC]|\{,|\}\+|\(\?(?!P$)[^:)<]*[^ims?(-].*")
+_GROUP_REFERENCE = re.compile(r"\$(?:(\$)|\{(\w+)\}|(\w+))", re.ASCII)
 
 
 def characters(string: str) -> Sequence[str]:
@@ -65,14 +88,176 @@ def _dirname(value: Any) -> str:
     return posixpath.normpath(re.sub("^/+", "/", posixpath.dirname(text(value))))
 
 
+def _format(template: Any, *values: Any) -> str:
+    written = text(template)
+    parts: list[TextPart] = []
+    place = highest = size = end = 0
+    for verb in _VERB.finditer(written):
+        parts.append(written[end : verb.start()])
+        end = verb.end()
+        if verb[0] == "%%":
+            parts.append("%")
+            continue
+        place = int(verb[4]) if verb[4] else place + 1
+        highest = max(highest, place)
+        if not verb[5] or not 1 <= place <= len(values):
+            raise EvaluationError("a format string does not fit its arguments")
+        width, value = int(verb[2] or 0), values[place - 1]
+        require_room(characters=size + width)
+        try:
+            filled = _filled(verb[5], verb[1], width, None if verb[3] is None else int(verb[3] or 0), value)
+        except Undecided:
+            is_as_given = (
+                isinstance(value, Unknown) and value.is_text and verb[5] in "sv" and not any(verb.groups()[:3])
+            )
+            parts.append(value if is_as_given else derive(verb[0], value))
+        else:
+            parts.append(filled)
+            size += len(filled)
+        size += CHARACTERS_PER_STEP
+    if highest < len(values):
+        raise EvaluationError("a format string does not fit its arguments")
+    return joined([*parts, written[end:]])
+
+
+def _filled(verb: str, flags: str, width: int, precision: int | None, value: Any) -> str:
+    if verb in "dxXobf":
+        return _filled_number(verb, flags, width, precision, value)
+    if verb == "t":
+        return text(boolean(value))
+    if verb == "v":
+        if isinstance(value, float) or (isinstance(value, int) and abs(value) >= 10**21):
+            raise Unsupported("format's %v is not evaluated for this number")
+        filled = value if isinstance(value, str) and "#" not in flags else json_text(value)
+    elif verb in "sq":
+        filled = "".join(characters(text(value))[:precision]) if precision else text(value)
+        filled = json_text(filled) if verb == "q" else filled
+    else:
+        raise Unsupported("a format verb is not evaluated")
+    padding = ("0" if "0" in flags else " ") * (width - len(characters(filled)))
+    return filled + padding if "-" in flags else padding + filled
+
+
+def _filled_number(verb: str, flags: str, width: int, precision: int | None, value: Any) -> str:
+    is_long = verb == "f" and ((precision or 0) > _MAX_SURE_PLACES or abs(number(value)) > 10**6)
+    if "#" in flags or is_long or (verb != "f" and precision is not None):
+        raise Unsupported("a format verb is not evaluated")
+    sign = "+" if "+" in flags else " " if " " in flags else ""
+    layout = f"<{sign}" if "-" in flags else f"{sign}0" if "0" in flags else sign
+    if verb == "f":
+        return format(number(value), f"{layout}{width or ''}.{6 if precision is None else precision}f")
+    return format(whole(value), f"{layout}{width or ''}{verb}")
+
+
+def _formatlist(template: Any, *values: Any) -> list[Any]:
+    lists = {at: sequence(value) for at, value in enumerate(values) if may_be_sequence(value)}
+    lengths = {len(items) for items in lists.values()} or {1}
+    if len(lengths) > 1:
+        raise EvaluationError("formatlist is given lists of different lengths")
+    budget, results = Budget(), []
+    for row in range(lengths.pop()):
+        arguments = [template, *(lists[at][row] if at in lists else value for at, value in enumerate(values))]
+        budget.spend_on(arguments)
+        try:
+            results.append(budget.spend_on(_format(*arguments)))
+        except PartlyKnown as partly:
+            results.append(as_text(derive("format", *arguments), partly.parts))
+        except Undecided:
+            results.append(derive("format", *arguments))
+    return results
+
+
+def _compiled(pattern: str, subject: str) -> Any:
+    import regex
+
+    if len(pattern) > _MAX_PATTERN_LENGTH:
+        raise OverBudget
+    nested_counts = [max(int(count), 1) for count in re.findall(r"[)}]\??\{(\d+)", pattern)]
+    widest = max(map(int, re.findall(r"\{(\d+)", pattern)), default=1)
+    if math.prod(nested_counts) * widest > _MAX_NESTED_REPEATS:
+        raise OverBudget
+    parts = _PATTERN_PART.findall(pattern)
+    if any(_NOT_IN_GO.fullmatch(part) for part in parts):
+        raise EvaluationError("a regular expression is not valid")
+    needs_unicode = not subject.isascii() and re.search(r"\\[pP]|\(\?\w*i", pattern)
+    if needs_unicode or any(_UNLIKE_GO.fullmatch(part) for part in parts):
+        raise Unsupported("a regular expression uses a form that is not evaluated")
+    # Without the m flag, Go's $ does not match before a last line end.
+    ends = {r"\z": r"\Z"} if re.search(r"\(\?\w*m", pattern) else {r"\z": r"\Z", "$": r"\Z"}
+    try:
+        return regex.compile("".join(ends.get(part, part) for part in parts), regex.ASCII)
+    except regex.error:
+        raise Unsupported("a regular expression is not valid, or uses a form that is not evaluated") from None
+
+
+def _matches(pattern: Any, subject: Any) -> list[Any]:
+    found: list[Any] = []
+    compiled, at = _compiled(text(pattern), text(subject)), 0
+    try:
+        for match in compiled.finditer(text(subject), timeout=_TIMEOUT_SECONDS):
+            # Go skips an empty match that touches the last one, and moves on after any empty match.
+            if match.start() >= at and not (found and match.start() == match.end() == found[-1].end()):
+                found.append(match)
+            at = match.end() + (match.start() == match.end())
+            if len(found) > _MAX_MATCHES:
+                raise OverBudget
+    except TimeoutError:
+        raise OverBudget from None
+    require_room(characters=len(text(subject)) * compiled.groups)
+    return found
+
+
+def _captured(match: Any) -> Any:
+    named = match.groupdict()
+    if named and len(named) < len(match.groups()):
+        raise EvaluationError("a regular expression mixes named and unnamed groups")
+    return named or list(match.groups()) or match[0]
+
+
+def _regex(pattern: Any, subject: Any) -> Any:
+    matches = _matches(pattern, subject)
+    if not matches:
+        raise EvaluationError("a regular expression does not match")
+    return _captured(matches[0])
+
+
+def _expanded(replacement: str, match: Any) -> str:
+    def group(reference: re.Match[str]) -> str:
+        name = reference[2] or reference[3]
+        if name and name.isdecimal():
+            return (match[int(name)] if int(name) <= len(match.groups()) else None) or ""
+        return reference[1] or match.groupdict().get(name) or ""
+
+    return _GROUP_REFERENCE.sub(group, replacement)
+
+
+def _replace(value: Any, search: Any, replacement: Any) -> str:
+    subject, wanted, new = text(value), text(search), text(replacement)
+    if len(wanted) < 2 or not wanted.startswith("/") or not wanted.endswith("/"):
+        require_room(characters=subject.count(wanted) * len(new))
+        return subject.replace(wanted, new)
+    matches = _matches(wanted[1:-1], subject)
+    require_room(characters=len(matches) * len(new) + new.count("$") * len(subject))
+    pieces, at = [], 0
+    for match in matches:
+        pieces += [subject[at : match.start()], _expanded(new, match)]
+        at = match.end()
+    return "".join(pieces) + subject[at:]
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "basename": _basename,
     "chomp": lambda value: text(value).rstrip("\r\n"),
     "dirname": _dirname,
     "endswith": lambda value, suffix: text(value).endswith(text(suffix)),
+    "format": _format,
+    "formatlist": _formatlist,
     "indent": _indent,
     "join": _join,
     "lower": lambda value: _recased(text(value), str.lower),
+    "regex": _regex,
+    "regexall": lambda pattern, subject: [_captured(match) for match in _matches(pattern, subject)],
+    "replace": _replace,
     "split": _split,
     "startswith": lambda value, prefix: text(value).startswith(text(prefix)),
     "strcontains": lambda value, part: text(part) in text(value),

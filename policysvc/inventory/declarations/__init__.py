@@ -1,1 +1,0 @@
-"""What a configuration declares beside resources and provider blocks."""

@@ -1,1 +1,0 @@
-"""Who holds a plan's keys beyond the plan."""

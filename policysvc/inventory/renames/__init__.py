@@ -1,1 +1,0 @@
-"""New names with the region in them, for advice."""

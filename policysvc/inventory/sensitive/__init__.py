@@ -1,1 +1,0 @@
-"""The secrets that only the inventory can find, and the texts that it knows to be public."""

@@ -1,0 +1,1 @@
+"""What the rest of the package reads from a finished inventory: the rules' input, evidence, gaps and import ids."""
