@@ -14,8 +14,8 @@ from pathlib import Path
 import click
 
 from benchmarks.plans import grown_plan
-from policysvc.service.tfe.signature import RUN_TASK_HEADER, sign
 from policysvc.service.tfe.simulator import SimulatedRun
+from policysvc.service.tfe.task import RUN_TASK_HEADER, sign
 from tests.service.test_fairness import CONFIG, SLOW_POLICY, Gate, of
 from tests.support.policy_listener import PolicyListener
 from tests.support.postgres import Postgres

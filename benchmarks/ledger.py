@@ -26,10 +26,10 @@ from policysvc.service.approvals.using import RunApprovals
 from policysvc.service.database.engine import open_database
 from policysvc.service.database.ledger_tables import names, workspaces
 from policysvc.service.database.migrate import migrate
+from policysvc.service.hashing import digest
+from policysvc.service.ledger.checking import check_and_record
 from policysvc.service.ledger.entries import Entry
-from policysvc.service.ledger.hashing import digest
 from policysvc.service.ledger.operating import search
-from policysvc.service.ledger.reserving import check_and_record
 from policysvc.terraform.plan.read import read_plan
 from tests.support.postgres import Postgres
 

@@ -19,15 +19,14 @@ from flask.testing import FlaskClient
 from benchmarks.measure import median_seconds
 from policysvc.policy.configuration.config import Scope
 from policysvc.service.access.identity import API_TOKEN, Role
-from policysvc.service.access.period import DAY
+from policysvc.service.access.times import DAY
 from policysvc.service.access.tokens import Tokens
-from policysvc.service.database.access_tables import approvals, audit
 from policysvc.service.database.engine import allow_long_transaction, open_database
 from policysvc.service.database.ledger_tables import names, releases, syncs, workspaces
 from policysvc.service.database.migrate import migrate
-from policysvc.service.database.tables import run_rules, runs
+from policysvc.service.database.tables import approvals, audit, run_rules, runs
+from policysvc.service.hashing import digest
 from policysvc.service.ledger.entries import Entry
-from policysvc.service.ledger.hashing import digest
 from policysvc.service.settings import Settings
 from policysvc.service.web.app import create_app
 from tests.support.postgres import Postgres

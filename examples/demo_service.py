@@ -10,9 +10,9 @@ from pathlib import Path
 
 from policysvc.cli import remote
 from policysvc.model.errors import CannotJudge
-from policysvc.service.processes.throwaway import throwaway_service
 from policysvc.service.tfe import simulation
 from policysvc.service.tfe.callback import NOT_JUDGED
+from policysvc.service.tfe.simulation import throwaway_service
 from policysvc.service.tfe.simulator import Simulator
 
 EXAMPLES = Path(__file__).parent

@@ -65,9 +65,9 @@ def simulate_command(
       POLICYSVC_DATABASE_URL=sqlite:///demo.db policysvc serve &
       policysvc simulate plan.json --url http://127.0.0.1:8080
     """
-    from policysvc.service.processes.throwaway import throwaway_service
     from policysvc.service.tfe import simulation
     from policysvc.service.tfe.callback import NOT_JUDGED
+    from policysvc.service.tfe.simulation import throwaway_service
 
     facts = written_facts(given_facts(organization, workspace))
     key = os.environ.get("POLICYSVC_HMAC_KEY", "").strip() if url else secrets.token_hex()

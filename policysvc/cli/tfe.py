@@ -19,7 +19,7 @@ from policysvc.render.terminal import one_line
 if TYPE_CHECKING:
     from policysvc.service.settings import Settings
     from policysvc.service.tfe.setup.links import Link
-    from policysvc.service.tfe.setup.steps import Step
+    from policysvc.service.tfe.setup.steps import SetupStep
 
 _MAX_NAMED = 10
 
@@ -68,13 +68,12 @@ def setup_command(
     --advisory and --remove need only the first two, and work while the service is down.
     """
     from policysvc.service.settings import Settings
-    from policysvc.service.tfe.setup import switching_off
-    from policysvc.service.tfe.setup.attachments import Attachments
+    from policysvc.service.tfe.setup.attachments import Attachments, hidden_attachments, removal, to_advisory
     from policysvc.service.tfe.setup.links import check_links
     from policysvc.service.tfe.setup.notifications import Notifications
     from policysvc.service.tfe.setup.organization import Organization
     from policysvc.service.tfe.setup.steps import Wanted
-    from policysvc.service.tfe.setup.task import NAME, Task
+    from policysvc.service.tfe.setup.task import NAME, RegisteredTask
 
     if advisory + remove + bool(mandatory or resend_key or agent_pool) > 1:
         raise click.UsageError(
@@ -96,20 +95,20 @@ def setup_command(
     selection = found.select(projects, workspaces)
     pool = None if agent_pool is None else found.agent_pool(api, agent_pool)
     wanted = Wanted(url, next(iter(settings.hmac_keys), ""), mandatory, resend_key, pool)
-    task = Task(api, found.name, wanted)
+    task = RegisteredTask(api, found.name, wanted)
     attached = Attachments(api, found, selection, task, wanted)
     notifications = Notifications(api, selection, wanted, only_renews=task.uses_agents)
     if is_off:
         if advisory and not task.existing:
             raise BadInput(f"{found.name} has no run task that is named {NAME} or calls the service. Check --url.")
         steps = list(
-            [*switching_off.removal(api, task, attached), *notifications.removal()]
+            [*removal(api, task, attached), *notifications.removal()]
             if remove
-            else switching_off.to_advisory(api, selection, task, attached)
+            else to_advisory(api, selection, task, attached)
         )
         _list_changes(steps)
         is_whole = _make_changes([steps], wanted.key, dry_run=dry_run, yes=yes)
-        if hidden := selection.is_whole and switching_off.hidden_attachments(task, attached):
+        if hidden := selection.is_whole and hidden_attachments(task, attached):
             _say(
                 f"The task stays as it is in {counted(hidden, 'workspace')} that the token cannot see. Use an owner's."
             )
@@ -136,7 +135,7 @@ def setup_command(
 
 def _service_url(text: str | None) -> str:
     """People paste a bare host, or the run task's whole URL."""
-    from policysvc.service.tfe.origins import origin_of
+    from policysvc.service.outbound import origin_of
 
     if not text:
         raise BadInput("The service's address is not known. Give --url, or set POLICYSVC_PUBLIC_URL.")
@@ -146,12 +145,12 @@ def _service_url(text: str | None) -> str:
     return url.rstrip("/").removesuffix("/v1/run-task")
 
 
-def _list_changes(steps: "Sequence[Step]") -> None:
+def _list_changes(steps: "Sequence[SetupStep]") -> None:
     _say("\nChanges:" if steps else "\nNothing to change.")
     _show(steps)
 
 
-def _make_changes(phases: "Sequence[Sequence[Step]]", key: str, *, dry_run: bool, yes: bool) -> bool:
+def _make_changes(phases: "Sequence[Sequence[SetupStep]]", key: str, *, dry_run: bool, yes: bool) -> bool:
     """False if TFE refused any. A phase begins only if the one before it is whole."""
     if not any(phases):
         return True
@@ -165,11 +164,11 @@ def _make_changes(phases: "Sequence[Sequence[Step]]", key: str, *, dry_run: bool
     return is_whole
 
 
-def _take(steps: "Sequence[Step]", key: str) -> bool:
+def _take(steps: "Sequence[SetupStep]", key: str) -> bool:
     """One workspace's refusal does not stop the others. False if there was any."""
     from policysvc.service.tfe.client import TfeRefused
 
-    refused: dict[str, list[Step]] = defaultdict(list)
+    refused: dict[str, list[SetupStep]] = defaultdict(list)
     is_whole = True
     for step in steps:
         try:
@@ -192,7 +191,7 @@ def _take(steps: "Sequence[Step]", key: str) -> bool:
     return is_whole and not refused
 
 
-def _show(steps: "Sequence[Step]") -> None:
+def _show(steps: "Sequence[SetupStep]") -> None:
     grouped: dict[str, list[str]] = {step.sentence: [] for step in steps}
     for step in steps:
         grouped[step.sentence] += [step.member.name] if step.member else []

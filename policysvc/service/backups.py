@@ -14,12 +14,11 @@ from policysvc.model.errors import BadInput, ConfigError
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import SERVICE
 from policysvc.service.approvals.states import CAN_PASS_A_RUN
-from policysvc.service.database.access_tables import approvals, sign_ins, tokens
 from policysvc.service.database.engine import Now, describe, exclusive, open_database
 from policysvc.service.database.files import claimed, copy_database, is_open_elsewhere, sqlite_file
 from policysvc.service.database.migrate import migrate
-from policysvc.service.database.tables import metadata, outbox
-from policysvc.service.ledger.hashing_key import replace_key
+from policysvc.service.database.tables import approvals, metadata, outbox, sign_ins, tokens
+from policysvc.service.hashing import replace_key
 from policysvc.service.settings import Settings
 
 _LOGS = ("-wal", "-shm", "-journal")

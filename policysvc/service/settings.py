@@ -13,9 +13,9 @@ from platformdirs import user_data_path
 
 from policysvc.model.errors import ConfigError
 from policysvc.model.limits import Limits, positive_number
-from policysvc.service.tfe.api import REQUESTS_A_SECOND, Pace, TfeApi
+from policysvc.service.outbound import HCP_TERRAFORM, origin_of
+from policysvc.service.tfe.api import REQUESTS_A_SECOND, RateLimiter, TfeApi
 from policysvc.service.tfe.client import TfeClient
-from policysvc.service.tfe.origins import HCP_TERRAFORM, origin_of
 from policysvc.terraform.source.module_source import git_source
 
 _NUMBERS = (
@@ -31,7 +31,7 @@ _NUMBERS = (
     "preflight_mib",
 )
 _ZERO_IS_OFF = ("sync_minutes", "keep_plans_days")
-_PACE = Pace(REQUESTS_A_SECOND)  # one for the process, since TFE counts by user
+_RATE_LIMITER = RateLimiter(REQUESTS_A_SECOND)  # one for the process, since TFE counts by user
 DISCOVERY_PATH = "/.well-known/openid-configuration"
 _OIDC_REQUIRED = ("oidc_issuer", "oidc_client_id", "oidc_client_secret", "oidc_roles", "public_url")
 
@@ -147,12 +147,12 @@ class Settings:
             **numbers,
         )
 
-    def tfe_api(self, run_origin: str | None = None, pace: Pace | None = None) -> TfeApi | None:
+    def tfe_api(self, run_origin: str | None = None, limiter: RateLimiter | None = None) -> TfeApi | None:
         """None unless there is a token for that TFE. Without `tfe_url`, it belongs to whichever TFE sent the run."""
         origin = self.tfe_url or run_origin or (HCP_TERRAFORM[0] if self.tfe_origins == HCP_TERRAFORM else None)
         if not self.tfe_token or not origin or run_origin not in (None, origin):
             return None
-        return TfeApi(TfeClient(self.tfe_origins, self.ca_bundle), origin, self.tfe_token, pace or _PACE)
+        return TfeApi(TfeClient(self.tfe_origins, self.ca_bundle), origin, self.tfe_token, limiter or _RATE_LIMITER)
 
     def link(self, path: str) -> str | None:
         """Where people outside reach one of our paths, if that is known."""

@@ -7,8 +7,8 @@ import yaml
 from policysvc import __version__
 from policysvc.policy.opa.binary import PACKAGE
 from policysvc.policy.opa.servers import MAX_BODY_BYTES
-from policysvc.service.access.group_roles import grants_of
 from policysvc.service.access.identity import Grant, Role, scope_of
+from policysvc.service.access.people import grants_of
 from policysvc.service.settings import Settings
 from tests.helm.chart import CHART, EXAMPLES, ROOT, helm, pod_spec, render
 from tests.support.programs import PACKAGES

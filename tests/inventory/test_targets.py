@@ -15,9 +15,9 @@ from policysvc.policy.configuration.in_force import take_snapshot
 from policysvc.providers.declaration import ProviderDeclarations
 from policysvc.providers.schema import FOLDER, schema_of
 from policysvc.render import report_json
+from policysvc.service.hashing import KeyedHash
+from policysvc.service.ledger.claims import PlanClaims
 from policysvc.service.ledger.entries import synced
-from policysvc.service.ledger.hashing import KeyedHash
-from policysvc.service.ledger.reading import Reading
 from policysvc.terraform.plan.model import PLACEHOLDER, Plan
 from tests.support.cases import check_document
 
@@ -171,7 +171,7 @@ def test_state_alone_shows_no_default_target():
 
 
 def entries(document):
-    return Reading(inventory(document), "acme", KeyedHash(b"key")).held("run")
+    return PlanClaims(inventory(document), "acme", KeyedHash(b"key")).held("run")
 
 
 def test_a_sync_keeps_the_namespace_that_only_the_plan_showed():

@@ -19,8 +19,7 @@ from policysvc.render import inventory as inventory_rendering
 from policysvc.render.formats import FORMATS
 from policysvc.render.overview import overview
 from policysvc.render.report_json import to_json
-from policysvc.service.replay.keeping import KeptRun
-from policysvc.service.replay.kept_source import NotingSource
+from policysvc.service.replay.keeping import KeptRun, NotingSource
 from policysvc.service.tfe import callback
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.tree import Source

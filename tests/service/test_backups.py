@@ -13,15 +13,13 @@ from click.testing import CliRunner
 from policysvc.cli import main
 from policysvc.policy.configuration.config import Scope
 from policysvc.service.access.identity import API_TOKEN, Role
-from policysvc.service.access.sign_ins import SignIns
-from policysvc.service.access.tokens import Tokens, secret_digest
+from policysvc.service.access.tokens import SignIns, Tokens, secret_digest
 from policysvc.service.approvals.states import STATE
-from policysvc.service.database.access_tables import approvals
 from policysvc.service.database.engine import open_database
 from policysvc.service.database.migrate import migrate
-from policysvc.service.runs.intake import NewRun, empty_spillover
+from policysvc.service.database.tables import approvals
+from policysvc.service.runs.intake import NewRun, Spillover, empty_spillover
 from policysvc.service.runs.queue import Queue
-from policysvc.service.runs.spillover import Spillover
 from tests.support.service import Service, wait_until
 
 

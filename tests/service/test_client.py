@@ -9,9 +9,9 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 import pytest
 import trustme
 
+from policysvc.service.outbound import origin_of
+from policysvc.service.retry import Deadline
 from policysvc.service.tfe.client import TfeClient, TfeError
-from policysvc.service.tfe.origins import origin_of
-from policysvc.service.tfe.retry import Deadline
 from tests.support.service import free_port
 from tests.support.tfe import Tfe
 

@@ -33,11 +33,11 @@ rule "name_collision" {
 PATIENT = """
 import sys
 from policysvc.cli import main
-from policysvc.service.ledger import apply_logs
-from policysvc.service.runs import judging, module_downloads
-from policysvc.service.tfe import registry
-module_downloads.SILENCE_SECONDS = module_downloads.CHECK_SECONDS = registry._CALL_SECONDS = 600
-apply_logs._PATIENCE_SECONDS = judging._LOG_TURN_SECONDS = 600
+from policysvc.service.ledger import orphans
+from policysvc.service.modules import downloads, registry
+from policysvc.service.runs import judging
+downloads.SILENCE_SECONDS = downloads.CHECK_SECONDS = registry._CALL_SECONDS = 600
+orphans._WAIT_SECONDS = judging._LOG_TURN_SECONDS = 600
 main(sys.argv[sys.argv.index("serve"):])
 """
 

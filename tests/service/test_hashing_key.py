@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from policysvc.cli import main
 from policysvc.model.errors import ConfigError
-from policysvc.service.ledger.hashing_key import load_key
+from policysvc.service.hashing import load_key
 from policysvc.service.runs.intake import Intake, NewRun
 from policysvc.service.settings import Settings
 from tests.service.ledger.plans import plan, storage

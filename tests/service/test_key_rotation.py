@@ -2,10 +2,9 @@
 
 import json
 
-from policysvc.service.runs.encryption import encrypt
 from policysvc.service.runs.intake import Intake, NewRun
 from policysvc.service.runs.judge_client import JudgeClient
-from policysvc.service.runs.queue import Queue
+from policysvc.service.runs.queue import Queue, encrypt
 from policysvc.service.runs.runner import Runner
 from policysvc.service.settings import Settings
 

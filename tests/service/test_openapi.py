@@ -10,7 +10,7 @@ from policysvc.inventory.views.estate import State
 from policysvc.render.formats import FORMATS
 from policysvc.service.openapi import api_document
 from policysvc.service.settings import Settings
-from policysvc.service.tfe.signature import NOTIFICATION_HEADER, RUN_TASK_HEADER
+from policysvc.service.tfe.task import NOTIFICATION_HEADER, RUN_TASK_HEADER
 from policysvc.service.web.app import create_app
 from tests.support.service import API_TOKEN
 from tests.support.tfe import case_files

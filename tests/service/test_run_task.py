@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
-from policysvc.service.tfe.signature import RUN_TASK_HEADER, sign
 from policysvc.service.tfe.simulation import pack
+from policysvc.service.tfe.task import RUN_TASK_HEADER, sign
 from tests.support.service import HMAC_KEY, wait_until
 from tests.support.tfe import CASES, Tfe, callbacks, case_files, outcomes
 

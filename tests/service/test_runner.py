@@ -8,12 +8,11 @@ import pytest
 
 from policysvc.service.database.engine import open_database
 from policysvc.service.database.migrate import migrate
-from policysvc.service.runs.encryption import encrypt
 from policysvc.service.runs.history import History
 from policysvc.service.runs.intake import Intake, NewRun
 from policysvc.service.runs.judge_client import WORK_SOCKET, JudgeClient, listen
 from policysvc.service.runs.judging import MAX_JUDGE_DEATHS
-from policysvc.service.runs.queue import Queue
+from policysvc.service.runs.queue import Queue, encrypt
 from policysvc.service.runs.runner import Runner
 from policysvc.service.settings import Settings
 from tests.support.service import wait_until

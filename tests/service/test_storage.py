@@ -16,11 +16,9 @@ from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import Now, exclusive, open_database
 from policysvc.service.database.migrate import migrate
 from policysvc.service.database.tables import jobs, metadata, reports, runs
-from policysvc.service.runs.encryption import decrypt, encrypt
 from policysvc.service.runs.history import History
-from policysvc.service.runs.intake import Intake, NewRun
-from policysvc.service.runs.queue import Queue, Verdict
-from policysvc.service.runs.spillover import Spillover
+from policysvc.service.runs.intake import Intake, NewRun, Spillover
+from policysvc.service.runs.queue import Queue, Verdict, decrypt, encrypt
 from tests.support.service import wait_until
 
 FAILED = Verdict("failed", "first", report="{}", overview="{}", rules=("name_collision",))

@@ -5,18 +5,18 @@ from random import Random
 import pytest
 
 from policysvc.model.limits import MIB, Limits
-from policysvc.service.runs.fairness import RUNS_IN_HAND, Line, Overloaded, Owner, Turns, admitted
+from policysvc.service.retry import Deadline
+from policysvc.service.runs.fairness import MAX_LEASED_RUNS, FairQueue, FairSemaphore, Overloaded, Owner, admitted
 from policysvc.service.runs.intake import Intake, NewRun
 from policysvc.service.runs.memory_budget import PLAN, MemoryBudget
 from policysvc.service.runs.queue import Queue
-from policysvc.service.tfe.retry import Deadline
 
 BUSY, NEIGHBOUR, STRANGER = Owner("acme", "busy"), Owner("acme", "other"), Owner("other", "other")
 LARGE = bytes(5 * MIB)
 
 
 def test_one_judge_goes_round_the_organizations_and_their_workspaces():
-    line, served = Line(), []
+    line, served = FairQueue(), []
     for ticket, owner in enumerate([BUSY] * 3 + [NEIGHBOUR] + [STRANGER] * 2):
         line.join(ticket, owner)
     while line.waiting:
@@ -28,7 +28,7 @@ def test_one_judge_goes_round_the_organizations_and_their_workspaces():
 
 
 def test_full_room_has_places_for_newcomers_up_to_a_bound():
-    room = Turns(32)
+    room = FairSemaphore(32)
     assert sum(room.take(object(), BUSY, 0) for _ in range(99)) == 32
     assert sum(room.take(object(), Owner("acme", str(number)), 0) for number in range(99)) == 4
     assert sum(room.take(object(), Owner(str(number), ""), 0) for number in range(99)) == 4
@@ -36,7 +36,7 @@ def test_full_room_has_places_for_newcomers_up_to_a_bound():
 
 @pytest.mark.parametrize(
     ("in_hand", "at_judges", "expected"),
-    [(0, 0, 6), (100, 0, 6), (8, 8, 0), (RUNS_IN_HAND, 0, 0)],
+    [(0, 0, 6), (100, 0, 6), (8, 8, 0), (MAX_LEASED_RUNS, 0, 0)],
     ids=["idle", "all wait for TFE", "no slot", "no thread"],
 )
 def test_newcomers_are_leased_past_a_backlog(in_hand, at_judges, expected):

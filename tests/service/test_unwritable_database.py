@@ -8,11 +8,11 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from policysvc.service.database import write_probe
 from policysvc.service.database.engine import UNAVAILABLE, exclusive, open_database
 from policysvc.service.database.migrate import migrate
 from policysvc.service.database.tables import jobs, runs
-from policysvc.service.runs import write_probe
-from policysvc.service.runs.write_probe import WriteProbe
+from policysvc.service.database.write_probe import WriteProbe
 from tests.support.postgres import Postgres
 from tests.support.service import Service, wait_until
 from tests.support.tfe import case_files

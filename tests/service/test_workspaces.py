@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from policysvc.model.run import HIDDEN, Run
-from policysvc.service.tfe.api import Pace, TfeApi
+from policysvc.service.tfe.api import RateLimiter, TfeApi
 from policysvc.service.tfe.client import TfeClient, TfeError
 from policysvc.service.tfe.run_facts import with_tfe_facts
 from policysvc.service.tfe.workspaces import list_workspaces, workspace_environment
@@ -31,7 +31,7 @@ def tfe(server):
 
 @pytest.fixture
 def api(server):
-    return TfeApi(TfeClient(server.origins), server.origins[0], TFE_TOKEN, Pace(1000))
+    return TfeApi(TfeClient(server.origins), server.origins[0], TFE_TOKEN, RateLimiter(1000))
 
 
 def test_a_listing_comes_page_by_page(tfe, api):
@@ -118,7 +118,7 @@ def test_tfes_facts_win_over_the_callers(tfe, api):
 @pytest.mark.parametrize(("fault", "advice"), [(401, "Replace POLICYSVC_TFE_TOKEN"), (503, "once TFE's API answers")])
 def test_the_callers_facts_do_not_stand_in_for_those_that_tfe_failed_to_give(tfe, api, fault, advice):
     tfe.faults["/app"] = [fault] * 20
-    run = with_tfe_facts(GIVEN, api, patience=1)
+    run = with_tfe_facts(GIVEN, api, timeout=1)
     assert (run.project, run.tags) == (None, None)
     assert advice in run.unread["tags"]
 
@@ -126,6 +126,6 @@ def test_the_callers_facts_do_not_stand_in_for_those_that_tfe_failed_to_give(tfe
 def test_a_silent_tfe_is_not_waited_for(tfe, api):
     released = threading.Event()
     tfe.faults["/app"] = [lambda: released.wait(60) and 404]
-    run = with_tfe_facts(GIVEN, api, patience=0.2)
+    run = with_tfe_facts(GIVEN, api, timeout=0.2)
     released.set()
     assert "did not answer in time" in run.unread["tags"]

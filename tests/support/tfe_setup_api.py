@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import requests
 
-from policysvc.service.tfe.signature import NOTIFICATION_HEADER, RUN_TASK_HEADER, sign
+from policysvc.service.tfe.task import NOTIFICATION_HEADER, RUN_TASK_HEADER, sign
 from tests.support.tfe_api import NOT_FOUND, serves
 
 

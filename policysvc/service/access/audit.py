@@ -8,11 +8,10 @@ import sqlalchemy as sa
 
 from policysvc.policy.configuration.config import matches
 from policysvc.service.access.identity import Identity, Kind, Right, scope_of
-from policysvc.service.access.period import PERIOD, is_in_period
 from policysvc.service.access.reach import Condition, Reach, is_of_workspace
-from policysvc.service.database.access_tables import audit, tokens
+from policysvc.service.access.times import PERIOD, is_in_period
 from policysvc.service.database.engine import Now
-from policysvc.service.database.tables import outbox
+from policysvc.service.database.tables import audit, outbox, tokens
 from policysvc.service.database.values import is_like, is_one_of, storable, utc_text
 from policysvc.terraform.plan.model import Json
 

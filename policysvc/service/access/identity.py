@@ -1,5 +1,6 @@
 """Who is calling, and what their roles let them do."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -97,6 +98,21 @@ API_TOKEN = Identity("POLICYSVC_API_TOKEN", Kind.API_TOKEN, (Grant(Role.ADMIN),)
 LOCAL = Identity("local", Kind.LOCAL, (Grant(Role.ADMIN),))
 SERVICE = Identity("policysvc", Kind.SERVICE)
 LINK_HOLDER = Identity("someone with the link", Kind.UNVERIFIED)
+
+
+def read_scope(text: str) -> Scope:
+    """As in `organizations=acme workspaces=pay-*,billing`. Raises ValueError."""
+    limits: dict[str, list[str]] = {}
+    for word in shlex.split(text):
+        key, _, patterns = word.partition("=")
+        if key not in SCOPE_KEYS:
+            raise ValueError(f"{word!r} does not start with one of {'=, '.join(SCOPE_KEYS)}=")
+        if key in limits:
+            raise ValueError(f"{key} is given twice")
+        limits[key] = patterns.split(",")
+        if not all(map(str.strip, limits[key])):
+            raise ValueError(f"{key} has an empty value; put no space around = or after a comma")
+    return scope_of(limits)
 
 
 def scope_of(document: Mapping[str, Sequence[str]]) -> Scope:

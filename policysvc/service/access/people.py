@@ -1,16 +1,57 @@
-"""What an identity provider's claims say about a person."""
+"""People who sign in by OpenID Connect: what their claims say, and the roles that POLICYSVC_OIDC_ROLES gives."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
-from policysvc.service.access.group_roles import grants_of
-from policysvc.service.access.identity import Identity, Kind
+from policysvc.model.errors import ConfigError
+from policysvc.service.access.identity import Grant, Identity, Kind, Role, read_scope
 from policysvc.service.settings import OidcSettings
 from policysvc.terraform.plan.model import Json
 
+_ROLES = (Role.VIEWER, Role.APPROVER, Role.ADMIN)  # a checker has no use for pages
+_EXAMPLE = "platform: admin; payments: approver organizations=acme workspaces=pay-*,billing"
+
 _NAME_CLAIMS = ("preferred_username", "email", "upn", "nickname")
 _VERIFIED_CLAIMS = ("email_verified", "xms_edov")  # the second is Entra ID's
+
+
+@dataclass(frozen=True)
+class GroupRole:
+    group: str
+    grant: Grant
+
+
+def grants_of(groups: Collection[str], roles: str) -> tuple[Grant, ...]:
+    return tuple(each.grant for each in read_group_roles(roles) if each.group in groups)
+
+
+@cache
+def read_group_roles(text: str) -> tuple[GroupRole, ...]:
+    found = []
+    for entry in filter(None, map(str.strip, re.split(r"[;\n]", text))):
+        try:
+            found.append(_read_entry(entry))
+        except ValueError as error:
+            raise ConfigError(f"POLICYSVC_OIDC_ROLES has {entry!r}: {error}. An example: {_EXAMPLE}") from None
+    if not found:
+        raise ConfigError(f"POLICYSVC_OIDC_ROLES gives no group a role. An example: {_EXAMPLE}")
+    return tuple(found)
+
+
+def _read_entry(entry: str) -> GroupRole:
+    # A group's name may hold spaces, colons and equals signs, as those from LDAP and GitHub do.
+    parts = re.fullmatch(r"(.+?)\s*:\s+(\S+)(.*)", entry)
+    if not parts:
+        raise ValueError("write the group, a colon, a space and the role")
+    group, role, limits = parts.groups()
+    if "*" in group or group.startswith(("'", '"', "#", "- ", "{")):
+        raise ValueError("write the group's name alone and in full, with no quotes or wildcard")
+    if role.lower() not in _ROLES:
+        raise ValueError(f"the role must be one of {', '.join(_ROLES)}")
+    return GroupRole(group, Grant(Role(role.lower()), read_scope(limits)))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Named tokens. Only their hashes are stored."""
+"""Named tokens, and browsers' sign-ins. Only hashes of their secrets are stored."""
 
 import hashlib
 import secrets
@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from policysvc.model.errors import BadInput, CannotJudge
 from policysvc.policy.configuration.config import Scope
 from policysvc.service.access.audit import Action, record
-from policysvc.service.access.expiry import read_expiry
 from policysvc.service.access.identity import (
     API_TOKEN,
     LOCAL,
@@ -25,8 +24,9 @@ from policysvc.service.access.identity import (
     scope_document,
     scope_of,
 )
-from policysvc.service.database.access_tables import tokens
+from policysvc.service.access.times import read_expiry
 from policysvc.service.database.engine import UNAVAILABLE, Now, exclusive
+from policysvc.service.database.tables import sign_ins, tokens
 from policysvc.service.database.values import utc_text
 from policysvc.terraform.plan.model import Json
 
@@ -38,6 +38,8 @@ _STATE = sa.case(
 ).label("state")
 _ALL = sa.select(tokens, _STATE)
 _ACTIVE = _ALL.where(_STATE == "active")
+
+SIGN_IN_HOURS = 8
 
 
 class NameInUse(CannotJudge, code="name_in_use", status=409):
@@ -135,3 +137,30 @@ def _document(row: Any) -> Json:
         "expires_at": row.expires_at and utc_text(row.expires_at),
         "last_used_at": row.last_used_at and utc_text(row.last_used_at),
     }
+
+
+class SignIns:
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+
+    def begin(self, identity: Identity, proof: Json) -> str:
+        """Returns the key."""
+        key = secrets.token_urlsafe(32)
+        values = {"digest": secret_digest(key), "kind": identity.kind.value, "proof": proof}
+        roles = sorted({each.role for each in identity.grants})
+        grants = [{"role": each.role, **scope_document(each.scope)} for each in identity.grants]
+        with self._engine.begin() as connection:
+            connection.execute(sign_ins.delete().where(sign_ins.c.expires_at <= Now()))
+            connection.execute(sign_ins.insert().values(**values, expires_at=Now() + SIGN_IN_HOURS * 3600))
+            record(connection, identity, Action.SIGNED_IN, {"roles": roles, "grants": grants})
+        return key
+
+    def find(self, key: str) -> tuple[Kind, Json] | None:
+        query = sa.select(sign_ins).where(sign_ins.c.digest == secret_digest(key), sign_ins.c.expires_at > Now())
+        with self._engine.connect() as connection:
+            row = connection.execute(query).first()
+        return (Kind(row.kind), row.proof) if row else None
+
+    def end(self, key: str) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(sign_ins.delete().where(sign_ins.c.digest == secret_digest(key)))

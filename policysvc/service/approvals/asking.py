@@ -1,11 +1,23 @@
-"""Tells the owner of a failed run how to ask for an approval."""
+"""How the owner of a failed run asks for an approval. A request is an audit event, which approvers are told of."""
 
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
+import sqlalchemy as sa
+
+from policysvc.model.errors import BadInput
 from policysvc.model.report import Finding, Report
 from policysvc.model.run import Run
 from policysvc.render.summary import first_few
+from policysvc.service.access.audit import Action, record
+from policysvc.service.access.identity import Identity
+from policysvc.service.database.engine import Now, exclusive
+from policysvc.service.database.tables import audit
+from policysvc.service.database.values import storable
+
+MAX_REASON = 300
+_STANDS_SECONDS = 86_400
 
 
 def how_to_ask(report: Report, run: Run, id: str, public_url: str | None, approvable: Collection[str]) -> str | None:
@@ -27,3 +39,25 @@ def why_not_approvable(findings: Iterable[Finding]) -> str:
         "policysvc cannot see all that it is made from. Check the plan again with its whole source (--source), "
         "or write a waiver."
     )
+
+
+def request_approval(engine: sa.Engine, asker: Identity, run: Mapping[str, Any], reason: str) -> None:
+    """Does nothing while a request stands, so neither a double click nor a stranger with the link floods anyone."""
+    reason = " ".join(reason.split())
+    if not reason or len(reason) > MAX_REASON:
+        raise BadInput(f"Give a reason, of at most {MAX_REASON} characters.")
+    details = {"check": run["id"], "run_id": run["run_id"], "reason": storable(reason)}
+    whose = run["organization"], run["workspace"], run["ledger_id"]
+    with exclusive(engine, f"approval request {run['id']}") as connection:
+        if not standing_request(connection, run):
+            record(connection, asker, Action.APPROVAL_REQUESTED, details, *whose)
+
+
+def standing_request(connection: sa.Connection, run: Mapping[str, Any]) -> Any:
+    """The event, if someone asked about this check in the last day."""
+    recent = sa.select(audit).where(
+        audit.c.ledger_id == run["ledger_id"],
+        audit.c.action == Action.APPROVAL_REQUESTED,
+        audit.c.at > Now() - _STANDS_SECONDS,
+    )
+    return next((event for event in connection.execute(recent).all() if event.details["check"] == run["id"]), None)

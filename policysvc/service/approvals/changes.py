@@ -11,7 +11,7 @@ from policysvc.inventory.values.resolver import provider_block
 from policysvc.inventory.views.estate import State
 from policysvc.model.report import Finding
 from policysvc.policy.subject import Subject
-from policysvc.service.ledger.hashing import KeyedHash
+from policysvc.service.hashing import KeyedHash
 from policysvc.terraform.plan.address import without_keys
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json

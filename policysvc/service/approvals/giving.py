@@ -13,14 +13,13 @@ from policysvc.model.report import Finding, Level
 from policysvc.render.report_json import from_json
 from policysvc.render.summary import first_few
 from policysvc.service.access.audit import Action, record
-from policysvc.service.access.expiry import read_expiry
 from policysvc.service.access.identity import Forbidden, Identity, NotFound, Right
 from policysvc.service.access.reach import Reach, is_of_workspace
+from policysvc.service.access.times import read_expiry
 from policysvc.service.approvals.asking import why_not_approvable
 from policysvc.service.approvals.states import STATE
-from policysvc.service.database.access_tables import approvals
 from policysvc.service.database.engine import Now, exclusive
-from policysvc.service.database.tables import reports, runs
+from policysvc.service.database.tables import approvals, reports, runs
 from policysvc.service.database.values import is_like, storable, utc_text
 from policysvc.service.ledger.naming import of_workspace_called
 from policysvc.terraform.plan.model import Json
@@ -37,7 +36,7 @@ class NotApprovable(CannotJudge, code="not_approvable", status=409):
 
 
 @dataclass(frozen=True)
-class Request:
+class ApprovalRequest:
     run_id: str  # or the id of one check of it, as /v1/runs lists them
     reason: str
     findings: Sequence[str] | None = None  # all that block
@@ -55,7 +54,7 @@ class Approvals:
         self._readable = Reach(engine, caller.scopes(Right.READ))
         self._approvable = Reach(engine, caller.scopes(Right.APPROVE))
 
-    def give(self, request: Request) -> Json:
+    def give(self, request: ApprovalRequest) -> Json:
         run = self.failed_run(request.run_id, request.organization, request.workspace)
         chosen = _chosen(from_json(json.loads(run.report)).findings, request.findings)
         if unseen := [finding for finding in chosen if finding.id not in run.changes]:

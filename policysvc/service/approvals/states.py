@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from policysvc.service.database.access_tables import approvals
 from policysvc.service.database.engine import Now
+from policysvc.service.database.tables import approvals
 
 STATES = ("open", "spent", "expired", "withdrawn")
 STATE = sa.case(

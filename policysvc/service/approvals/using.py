@@ -15,9 +15,9 @@ from policysvc.service.access.identity import SERVICE
 from policysvc.service.approvals.asking import why_not_approvable
 from policysvc.service.approvals.changes import PlannedChanges
 from policysvc.service.approvals.states import STATE, is_kept_by
-from policysvc.service.database.access_tables import approvals
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import workspaces
+from policysvc.service.database.tables import approvals
 from policysvc.service.database.values import utc_text
 from policysvc.service.ledger.naming import is_workspace
 from policysvc.service.ledger.recording import RaceLost

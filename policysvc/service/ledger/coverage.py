@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 import sqlalchemy as sa
 
 from policysvc.inventory.views.estate import State
-from policysvc.service.access.period import DAY
 from policysvc.service.access.reach import Reach
+from policysvc.service.access.times import DAY
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import HAS_NAME, IS_FROM_TFE, names, syncs, workspaces
 from policysvc.service.database.values import is_like, storable
@@ -33,7 +33,7 @@ _STATE = sa.case(
 _IS_TAKEN = (names.c.workspace == workspaces.c.id) & (names.c.state != State.DELETED.value)
 
 
-class Coverage:
+class WorkspaceCoverage:
     """A deleted workspace is listed for as long as it holds a name."""
 
     def __init__(self, engine: sa.Engine, reach: Reach) -> None:

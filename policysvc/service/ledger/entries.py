@@ -10,7 +10,7 @@ from typing import NamedTuple
 from policysvc.inventory.keys.model import ANY_PARTITION, Scope, decode_part, is_placeholder
 from policysvc.inventory.model import grouped
 from policysvc.inventory.views.estate import State
-from policysvc.service.ledger.hashing import HASH_PREFIX
+from policysvc.service.hashing import HASH_PREFIX
 
 FROM_STATE = "from state"  # in place of a run's id, for a name that a sync or an import showed first
 
@@ -81,7 +81,7 @@ class Entry(NamedTuple):
         return self._replace(probably_gone=self.state != State.DELETED)
 
 
-class Index:
+class EntryIndex:
     """Finds the entries that stand for the same object as another."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
@@ -137,7 +137,7 @@ def learned(
 ) -> list[Entry]:
     """A plan shows what the state held when it was made, and nothing says when that was."""
     earlier, others = _found_again(entries, [each for each in planned if each.is_in_state], usual_slots)
-    wanted = Index(each for each in planned if each.state == State.RESERVED)
+    wanted = EntryIndex(each for each in planned if each.state == State.RESERVED)
     kept = [each if is_partial or (not each.is_in_state and wanted.like(each)) else each.doubted() for each in others]
     return _current([*kept, *(_as_held(shown, before) for shown, before in earlier.items())], now)
 
@@ -182,15 +182,15 @@ def _with_hashed_place(entry: Entry, earlier: Iterable[Entry]) -> Entry:
 
 def changes_among(planned: Collection[Entry]) -> list[Entry]:
     """The names that a plan takes or gives up. A replacement under the same name does neither."""
-    staying = Index(entry for entry in planned if entry.state == State.HELD)
+    staying = EntryIndex(entry for entry in planned if entry.state == State.HELD)
     return [entry for entry in planned if entry.state == State.RESERVED or not staying.like(entry)]
 
 
 def promised(entries: Iterable[Entry], changes: Collection[Entry], run_id: str, now: float) -> list[Entry]:
     """A run may go on to its apply: reserve what it creates, and mark what it gives up."""
-    giving_up = Index(change for change in changes if change.is_given_up)
+    giving_up = EntryIndex(change for change in changes if change.is_given_up)
     reserving = [change for change in changes if change.state == State.RESERVED]
-    renewed, result, lapsed = Index(reserving), [], {}
+    renewed, result, lapsed = EntryIndex(reserving), [], {}
     for entry in entries:
         if entry.is_in_state and (found := giving_up.like(entry)):
             marks = {"state": found[0].state, "lingers_for": found[0].lingers_for}
@@ -207,9 +207,9 @@ def promised(entries: Iterable[Entry], changes: Collection[Entry], run_id: str, 
 def carried_out(entries: Iterable[Entry], changes: Collection[Entry], applied_at: float, now: float) -> list[Entry]:
     """These changes are facts, whether or not their run passed and whatever was planned since."""
     entries = list(entries)
-    given_up = Index(change for change in changes if change.is_given_up)
+    given_up = EntryIndex(change for change in changes if change.is_given_up)
     creates = [change for change in changes if change.state == State.RESERVED]
-    created, in_state = Index(creates), Index(entry for entry in entries if entry.is_in_state)
+    created, in_state = EntryIndex(creates), EntryIndex(entry for entry in entries if entry.is_in_state)
     result = [entry for entry in entries if not (entry.is_in_state and (given_up.like(entry) or created.like(entry)))]
     result = [each for each in result if not (each.has_lapsed(now) and created.like(each))]
     result += [change.deleted(applied_at) for change in changes if change.lingers_for]
@@ -226,7 +226,7 @@ def carried_out(entries: Iterable[Entry], changes: Collection[Entry], applied_at
 
 def doubted(entries: Iterable[Entry], given_up: Iterable[Entry]) -> list[Entry]:
     """These were given up at some time, which may have been before the entry's object was made."""
-    index = Index(given_up)
+    index = EntryIndex(given_up)
     return [entry.doubted() if entry.is_in_state and index.like(entry) else entry for entry in entries]
 
 

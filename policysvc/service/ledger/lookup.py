@@ -13,10 +13,10 @@ from policysvc.model.run import Run
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import names, runs, workspaces
 from policysvc.service.database.values import utc_text
+from policysvc.service.ledger.claims import PlanClaims
 from policysvc.service.ledger.entries import Entry
 from policysvc.service.ledger.events import WorkspaceKey
 from policysvc.service.ledger.naming import is_workspace
-from policysvc.service.ledger.reading import Reading
 from policysvc.service.ledger.workspace import ENTRY_COLUMNS
 from policysvc.terraform.plan.model import Json
 
@@ -36,10 +36,10 @@ def has_neighbours(connection: sa.Connection, asker: WorkspaceKey) -> bool:
 
 
 def find_holders(
-    connection: sa.Connection, asker: WorkspaceKey, reading: Reading, wanted: Sequence[Named]
+    connection: sa.Connection, asker: WorkspaceKey, claims: PlanClaims, wanted: Sequence[Named]
 ) -> dict[str, list[Json]]:
     now = connection.execute(sa.select(Now())).scalar_one()
-    slots = list({slot for named in wanted if named.is_live for slot in reading.slots(named.claim)})
+    slots = list({slot for named in wanted if named.is_live for slot in claims.slots(named.claim)})
     is_current = (names.c.state != State.DELETED.value) | sa.func.coalesce(names.c.expires_at > now, True)
     turn = sa.select(runs.c.id).where(runs.c.workspace == names.c.workspace, runs.c.run_id == names.c.run_id)
     # The organization is compared below: a condition on it here could lead the planner off the index of slots.
@@ -60,7 +60,7 @@ def find_holders(
             if organization == asker.organization:
                 holder = Run(organization, None if name_lost else name, project=project, tags=tags)
                 workspace = f"{name} [{tfe_id}]" if name_lost else name
-                entry = reading.mapped(Entry._make(columns), holder)
+                entry = claims.mapped(Entry._make(columns), holder)
                 found[entry.slot].append(_Found(workspace, bool(is_own), order or 0, entry))
 
     def namesakes(claim: Claim) -> list[Holder]:
@@ -71,15 +71,13 @@ def find_holders(
                 entry.address,
                 State(entry.state),
                 entry.has_lapsed(now),
-                reading.recognized(entry.scope, claim),
+                claims.recognized(entry.scope, claim),
                 entry.shared_by_design,
                 utc_text(entry.expires_at) if entry.state == State.DELETED and entry.expires_at else None,
-                reading.writes_the_same(claim, entry.content),
+                claims.writes_the_same(claim, entry.content),
                 entry.probably_gone,
             )
-            for workspace, entry in _rivals(
-                [each for slot in reading.slots(claim) for each in found.get(slot, ())], now
-            )
+            for workspace, entry in _rivals([each for slot in claims.slots(claim) for each in found.get(slot, ())], now)
         ]
 
     return holders_section(wanted, namesakes)

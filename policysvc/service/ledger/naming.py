@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from policysvc.inventory.views.estate import State
 from policysvc.model.errors import BadInput
 from policysvc.service.database import tables
-from policysvc.service.database.access_tables import approvals
 from policysvc.service.database.engine import Now, insert, try_exclusive
 from policysvc.service.database.ledger_tables import HAS_NAME, IS_FROM_TFE, names, releases, runs, workspaces
+from policysvc.service.database.tables import approvals
 from policysvc.service.database.values import storable
 from policysvc.service.ledger.events import RunKey, WorkspaceKey
 

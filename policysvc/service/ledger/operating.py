@@ -1,13 +1,15 @@
-"""What operators do with the ledger: search it, release names, and read the record of releases."""
+"""What operators do with the ledger: search it, release names, and list those that several workspaces manage."""
 
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.keys.model import is_placeholder
+from policysvc.inventory.keys.model import PartKind, decode_part, is_placeholder
 from policysvc.inventory.views.estate import State
 from policysvc.model.errors import BadInput
 from policysvc.redaction.secrets import MASK
@@ -17,8 +19,8 @@ from policysvc.service.access.reach import Condition, Reach
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import names, releases, runs, workspaces
 from policysvc.service.database.values import is_like, is_one_of, storable, utc_text
+from policysvc.service.hashing import HASH_PREFIX, KeyedHash, folded
 from policysvc.service.ledger.entries import FROM_STATE
-from policysvc.service.ledger.hashing import HASH_PREFIX, KeyedHash, folded
 from policysvc.service.ledger.workspace import IS_DESCRIBED, locked
 from policysvc.terraform.plan.model import Json
 
@@ -29,6 +31,8 @@ FILTERS = {
     "exact": ("true", "false"),
 }
 _REPEAT_SECONDS = 60
+
+_PLACE = names.c["slot", "account", "region", "zone", "parent"]
 
 
 @dataclass(frozen=True)
@@ -241,3 +245,60 @@ def _release_document(row: Any) -> Json:
 
 def shown(stored: str) -> str | None:
     return MASK if stored.startswith(HASH_PREFIX) else stored or None
+
+
+def managed_twice(connection: sa.Connection, is_own: sa.ColumnElement[bool]) -> list[Json]:
+    """Those of which a workspace that `is_own` holds one. Other holders are counted in `hidden`."""
+    current = sa.select(workspaces.c.id).where(workspaces.c.removed_at.is_(None)).correlate(None)
+    held = (names.c.state == State.HELD.value, (names.c.workspace + 0).in_(current))
+    # The index alone answers this, and leaves few rows to read.
+    crowded = sa.select(names.c.slot).group_by(names.c.slot).having(sa.func.count() > 1).correlate(None)
+    contested = (
+        sa.select(*_PLACE)
+        .where(names.c.slot.in_(crowded), *held)
+        .group_by(*_PLACE)
+        .having(sa.func.min(names.c.workspace) != sa.func.max(names.c.workspace))
+        .subquery()
+    )
+    query = (
+        sa.select(names, workspaces.c.organization, workspaces.c.name.label("holder"), is_own.label("is_own"))
+        .join_from(contested, names, sa.and_(*(part == contested.c[part.name] for part in _PLACE)))
+        .join(workspaces)
+        .where(*held)
+        .order_by(*_PLACE, workspaces.c.name, names.c.address)
+    )
+    places = (list(rivals) for _, rivals in groupby(connection.execute(query), lambda row: (row.slot, *_scope(row))))
+    found = (
+        _shared_document(rivals) for rivals in places if any(row.is_own for row in rivals) and _is_one_object(rivals)
+    )
+    return sorted(found, key=lambda each: (each["name"] or "", each["type"]))
+
+
+def _scope(row: Any) -> tuple[str, ...]:
+    return row.account, row.region, row.zone, row.parent
+
+
+def _is_one_object(rivals: Sequence[Any]) -> bool:
+    contents = {row.content for row in rivals}
+    # Some write one value on purpose. A plan's content and a state's cannot be compared here.
+    from_plans = {content for content in contents if content and content.startswith(HASH_PREFIX)}
+    differ = None in contents or len(from_plans) > 1 or len(contents - from_plans) > 1
+    return differ and all(decode_part(part).kind in (PartKind.KNOWN, PartKind.DEFAULT) for part in _scope(rivals[0]))
+
+
+def _shared_document(rivals: Sequence[Any]) -> Json:
+    own = [row for row in rivals if row.is_own]
+    return {
+        "name": shown(own[0].name),
+        "type": own[0].type,
+        "holders": [
+            {
+                "organization": row.organization,
+                "workspace": row.holder,
+                "ledger_id": row.workspace,
+                "address": row.address,
+            }
+            for row in own
+        ],
+        "hidden": len({row.workspace for row in rivals if not row.is_own}),
+    }

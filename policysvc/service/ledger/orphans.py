@@ -1,18 +1,27 @@
 """Finds the creates of a plan that an unfinished apply may have carried out already."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from policysvc.apply_log.failures import Failure
+from policysvc.apply_log.failures import Failure, lost_creates
+from policysvc.apply_log.kinds import cause_of
+from policysvc.apply_log.transcript import Transcript
 from policysvc.inventory.model import Resource
 from policysvc.inventory.views.documents import references_of
 from policysvc.inventory.views.import_ids import planned_import_id
+from policysvc.model.limits import MIB
 from policysvc.service.database.ledger_tables import runs, workspaces
+from policysvc.service.ledger.claims import PlanClaims
 from policysvc.service.ledger.events import WorkspaceKey
 from policysvc.service.ledger.naming import is_workspace
-from policysvc.service.ledger.reading import Reading
+from policysvc.service.retry import Deadline
+from policysvc.service.tfe.api import TfeApi, route
+from policysvc.service.tfe.client import TfeError, at_most
+from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
 # Given a run's id: every create that its apply may have lost, or None if that cannot be told.
@@ -20,6 +29,11 @@ ApplyFailures = Callable[[str], Sequence[Failure] | None]
 
 _MAX_LOGS = 3
 _CERTAINTY = ("unfinished", "lost_response", "already_exists")
+
+log = logging.getLogger(__name__)
+
+MAX_LOG_MIB = 32
+_WAIT_SECONDS = 15
 
 
 class UnfinishedApply(NamedTuple):
@@ -39,21 +53,21 @@ def unfinished_applies(connection: sa.Connection, asker: WorkspaceKey, except_ru
 
 
 def unfinished_section(
-    reading: Reading, applies: Sequence[UnfinishedApply], apply_failures: ApplyFailures | None
+    claims: PlanClaims, applies: Sequence[UnfinishedApply], apply_failures: ApplyFailures | None
 ) -> dict[str, Json]:
     section: dict[str, Json] = {}
     logs_left = _MAX_LOGS
     for apply in applies:
-        repeated = list(_repeated(reading, apply))
+        repeated = list(_repeated(claims, apply))
         failures = None
         if repeated and apply_failures and logs_left:
             failures, logs_left = apply_failures(apply.run_id), logs_left - 1
         for resource, old_address in repeated:
-            planned_id = planned_import_id(reading.inventory, resource)
+            planned_id = planned_import_id(claims.inventory, resource)
             cause, import_id = _cause(failures, old_address, planned_id)
             known = section.get(resource.address)
             if cause and (known is None or _CERTAINTY.index(cause) > _CERTAINTY.index(known["cause"])):
-                is_shown = import_id and not reading.is_sensitive(import_id)
+                is_shown = import_id and not claims.is_sensitive(import_id)
                 section[resource.address] = {
                     "run_id": apply.run_id,
                     "cause": cause,
@@ -62,23 +76,23 @@ def unfinished_section(
     return section
 
 
-def _repeated(reading: Reading, apply: UnfinishedApply) -> Iterator[tuple[Resource, str]]:
+def _repeated(claims: PlanClaims, apply: UnfinishedApply) -> Iterator[tuple[Resource, str]]:
     """Each resource that creates one of the apply's objects again, with the address that it had then."""
-    given_up = {name: address for address, name in apply.creates.items() if name and address not in reading.creates}
-    for resource in reading.inventory.resources:
-        name = reading.creates.get(resource.address)
+    given_up = {name: address for address, name in apply.creates.items() if name and address not in claims.creates}
+    for resource in claims.inventory.resources:
+        name = claims.creates.get(resource.address)
         if name is None or resource.action != "create":
             continue
         then = apply.creates.get(resource.address)
         is_same = then is not None and (then == name or not then or not name)
         old_address = resource.address if is_same else given_up.get(name)
-        if old_address and old_address not in reading.in_state and not _never_started(reading, resource, apply):
+        if old_address and old_address not in claims.in_state and not _never_started(claims, resource, apply):
             yield resource, old_address
 
 
-def _never_started(reading: Reading, resource: Resource, apply: UnfinishedApply) -> bool:
+def _never_started(claims: PlanClaims, resource: Resource, apply: UnfinishedApply) -> bool:
     """Terraform starts a create only after those that it refers to are in state."""
-    targets = (each.target for each in references_of(reading.inventory, resource))
+    targets = (each.target for each in references_of(claims.inventory, resource))
     return any(target and target.action == "create" and target.address in apply.creates for target in targets)
 
 
@@ -91,3 +105,40 @@ def _cause(failures: Sequence[Failure] | None, address: str, planned_id: str | N
             return failure.cause, planned_id or failure.import_id
     # Older providers name no address, so such a failure may be anyone's.
     return ("unfinished" if any(failure.address is None for failure in failures) else None), planned_id
+
+
+@dataclass(frozen=True)
+class ApplyLogs:
+    """An `orphans.ApplyFailures`. It only narrows advice, so trouble with TFE never fails a run."""
+
+    api: TfeApi
+
+    def __call__(self, run_id: str) -> Sequence[Failure] | None:
+        try:
+            return self._failures(run_id, Deadline(_WAIT_SECONDS))
+        except TfeError as error:
+            log.warning(
+                f"{error} Every create of that run counts as unfinished. Check that POLICYSVC_TFE_TOKEN can read runs."
+            )
+            return None
+
+    def _failures(self, run_id: str, deadline: Deadline) -> Sequence[Failure] | None:
+        apply_id = follow(self._get("runs", run_id, deadline), ("data", "relationships", "apply", "data", "id"))
+        if not isinstance(apply_id, str):
+            return None
+        apply = self._get("applies", apply_id, deadline)
+        status, link = (follow(apply, ("data", "attributes", name)) for name in ("status", "log-read-url"))
+        if status in ("finished", "unreachable"):
+            return []
+        if status != "errored" or not isinstance(link, str):
+            return None
+        read = at_most(MAX_LOG_MIB * MIB, "an apply log")
+        text = self.api.download(link, "an apply log", read, deadline.remaining).decode(errors="replace")
+        transcript = Transcript(text)
+        errors = transcript.errors
+        # An agent that died, or state that could not be saved, may have lost any create.
+        is_explained = errors and all(error.address or cause_of(error) for error in errors)
+        return lost_creates(transcript) if is_explained else None
+
+    def _get(self, collection: str, id: str, deadline: Deadline) -> Json:
+        return self.api.get(route(collection, id), "an earlier run", timeout=deadline.remaining)

@@ -4,17 +4,22 @@ No run's date counts. A run waits for its verdict before it applies, and Terrafo
 state. So the runs that are applied reach the ledger in the order of their applies, which is the order of their rows.
 """
 
+import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
+from policysvc.inventory.model import grouped
 from policysvc.inventory.views.estate import State
 from policysvc.service.database.engine import Now
+from policysvc.service.database.ledger_tables import runs
+from policysvc.service.ledger.claims import PlanClaims
 from policysvc.service.ledger.entries import (
     Entry,
-    Index,
+    EntryIndex,
     carried_out,
     changes_among,
     confirmed,
@@ -26,9 +31,7 @@ from policysvc.service.ledger.entries import (
 )
 from policysvc.service.ledger.events import APPLYING, ENDINGS, Ending, RunKey, Stage
 from policysvc.service.ledger.lookup import find_holders
-from policysvc.service.ledger.past_runs import PastRuns, as_text
-from policysvc.service.ledger.reading import Reading
-from policysvc.service.ledger.workspace import WorkspaceInRun, opened
+from policysvc.service.ledger.workspace import LedgerWorkspace, WorkspaceInRun, opened
 from policysvc.terraform.plan.model import Json
 
 Holders = Mapping[str, list[Json]]
@@ -39,29 +42,29 @@ class RaceLost(Exception):
 
 
 @dataclass(frozen=True)
-class JudgedPlan:
+class PlanToRecord:
     key: RunKey
     stage: Stage
-    reading: Reading
+    claims: PlanClaims
     passed: bool
     is_mandatory: bool  # a failure stops the run
     holders: Holders | None  # those that the rules were shown, or None if no rule asked
-    unplanned: Reading | None = None  # what its prior state holds besides
-    vanished: Reading | None = None  # what its refresh no longer found
+    unplanned: PlanClaims | None = None  # what its prior state holds besides
+    vanished: PlanClaims | None = None  # what its refresh no longer found
 
 
 def record_plan(
-    engine: sa.Engine, plan: JudgedPlan, reservation_seconds: float, alongside: Callable[[sa.Connection], None]
+    engine: sa.Engine, plan: PlanToRecord, reservation_seconds: float, alongside: Callable[[sa.Connection], None]
 ) -> None:
     """What `alongside` writes stands or falls with the plan's names."""
-    key, reading = plan.key, plan.reading
+    key, claims = plan.key, plan.claims
     # What needs no lock comes first: on SQLite every other writer waits for it.
     with engine.connect() as connection:
         expires_at = connection.execute(sa.select(Now())).scalar_one() + reservation_seconds
-    planned = reading.entries(key.run_id, expires_at)
+    planned = claims.entries(key.run_id, expires_at)
     vanished = plan.vanished.entries(key.run_id, expires_at) if plan.vanished else []
     changes = changes_among(planned)
-    changes_as_text, creates = as_text(changes + vanished), reading.creates
+    changes_as_text, creates = as_text(changes + vanished), claims.creates
     with opened(engine, key) as workspace:
         alongside(workspace.connection)
         before = workspace.run
@@ -79,7 +82,7 @@ def record_plan(
 
         if ending == Ending.APPLIED:
             if before.applied_at is None or before.stage == Stage.NO_PLAN:
-                _confirm(workspace, [resource.address for resource in reading.inventory.resources])
+                _confirm(workspace, [resource.address for resource in claims.inventory.resources])
             return
         if ending is None and plan.passed:
             _require_no_new_holder(workspace, plan)
@@ -91,21 +94,21 @@ def record_plan(
             workspace.entries = withdrawn(workspace.entries, key.run_id)
 
 
-def _learn(workspace: WorkspaceInRun, plan: JudgedPlan, planned: list[Entry], vanished: Sequence[Entry]) -> None:
-    readings = [each for each in (plan.reading, plan.unplanned) if each]
+def _learn(workspace: WorkspaceInRun, plan: PlanToRecord, planned: list[Entry], vanished: Sequence[Entry]) -> None:
+    all_claims = [each for each in (plan.claims, plan.unplanned) if each]
     past, run_id = PastRuns(workspace), plan.key.run_id
     if workspace.row.removed_at is not None:
         workspace.update(removed_at=None)
-    workspace.settle_earlier_creates({address for each in readings for address in each.in_state})
+    workspace.settle_earlier_creates({address for each in all_claims for address in each.in_state})
     shown = planned + (plan.unplanned.held(run_id) if plan.unplanned else [])
-    usual_slots = {slot: usual for each in readings for slot, usual in each.usual_slots.items()}
-    known = Index(workspace.entries)
+    usual_slots = {slot: usual for each in all_claims for slot, usual in each.usual_slots.items()}
+    known = EntryIndex(workspace.entries)
     unheard_of = [each for each in shown if each.is_in_state and not known.like(each)]
     # A plan that creates what the workspace is thought to have shows that it was lost, as drift does.
-    created = Index(each for each in planned if each.state == State.RESERVED)
+    created = EntryIndex(each for each in planned if each.state == State.RESERVED)
     if found_gone := [*vanished, *(each for each in workspace.entries if each.is_in_state and created.like(each))]:
         workspace.update_run(found_gone=as_text(found_gone))
-    workspace.entries = learned(workspace.entries, shown, usual_slots, plan.reading.is_partial, workspace.now)
+    workspace.entries = learned(workspace.entries, shown, usual_slots, plan.claims.is_partial, workspace.now)
     # The plan may be older than a destroy that it does not show, or than the create that followed its drift.
     workspace.entries = doubted(workspace.entries, [*past.given_up_by_others(unheard_of, run_id), *vanished])
     stale = set(past.given_up_by_others(vanished, run_id))
@@ -113,9 +116,9 @@ def _learn(workspace: WorkspaceInRun, plan: JudgedPlan, planned: list[Entry], va
     workspace.entries = carried_out(workspace.entries, gone, workspace.now, workspace.now)
 
 
-def _require_no_new_holder(workspace: WorkspaceInRun, plan: JudgedPlan) -> None:
-    wanted = [named for named in plan.reading.names if named.state is State.RESERVED]
-    holders = find_holders(workspace.connection, plan.key, plan.reading, wanted)
+def _require_no_new_holder(workspace: WorkspaceInRun, plan: PlanToRecord) -> None:
+    wanted = [named for named in plan.claims.names if named.state is State.RESERVED]
+    holders = find_holders(workspace.connection, plan.key, plan.claims, wanted)
     if plan.holders is not None and _certain(holders) - _certain(plan.holders):
         raise RaceLost
 
@@ -160,7 +163,7 @@ def record_status(engine: sa.Engine, key: RunKey, status: str) -> None:
 
 def _hold_for_apply(workspace: WorkspaceInRun) -> None:
     """Its objects may exist from now on, even if it did not pass, so its reservations no longer lapse."""
-    run, in_state = workspace.run, Index(entry for entry in workspace.entries if entry.is_in_state)
+    run, in_state = workspace.run, EntryIndex(entry for entry in workspace.entries if entry.is_in_state)
     changes = PastRuns(workspace).yet_to_do(run) if run.changes else _promised_to(workspace)
     pending = [each._replace(expires_at=None) for each in changes if each.is_given_up or not in_state.like(each)]
     workspace.entries = promised(workspace.entries, pending, run.run_id, workspace.now)
@@ -180,3 +183,70 @@ def _confirm(workspace: WorkspaceInRun, addresses: Iterable[str]) -> None:
         workspace.entries = confirmed(workspace.entries, run.run_id, workspace.now)
     workspace.settle_earlier_creates(set(addresses))
     workspace.update_run(creates=None)
+
+
+def as_text(changes: Sequence[Entry]) -> str:
+    """JSON columns refuse the infinity in a name that lingers for ever."""
+    return json.dumps([entry._asdict() for entry in changes])
+
+
+def _entries(stored: str | None) -> list[Entry]:
+    return [Entry(**fields) for fields in json.loads(stored or "[]")]
+
+
+class PastRuns:
+    def __init__(self, workspace: LedgerWorkspace) -> None:
+        self._workspace = workspace
+
+    def carry_out(self, run: Any) -> None:
+        """Makes facts of an applied run's changes, less those that a later run may have reversed."""
+        workspace, changes = self._workspace, _entries(run.changes)
+        standing = self.not_undone(run)
+        workspace.entries = carried_out(workspace.entries, standing, run.applied_at, workspace.now)
+        still_there = EntryIndex(each for each in standing if each.state == State.RESERVED)
+        unsure = (each for each in set(changes) - set(standing) if each.is_given_up and not still_there.like(each))
+        workspace.entries = doubted(workspace.entries, unsure if not run.is_ordered else ())
+
+    def not_undone(self, run: Any) -> list[Entry]:
+        """News of an apply can come after that of later ones. Where the order is not known, a name stays."""
+        others = self._changes(runs.c.id > run.id if run.is_ordered else runs.c.id != run.id)
+        reserved = {(each.run_id, each.slot) for each in self._workspace.entries if each.state == State.RESERVED}
+
+        def is_undone(change: Entry) -> bool:
+            later = [(other, each) for other, each in others.get(change.slot, ()) if each.may_be_in_place_of(change)]
+            if change.is_given_up:
+                # A run that still has its reservation will hold the name by itself.
+                return any(
+                    each.state == State.RESERVED and (other.run_id, each.slot) not in reserved for other, each in later
+                )
+            return run.is_ordered and any(
+                each.is_given_up
+                and each.address == change.address
+                and other.is_ordered
+                and other.outcome == Ending.APPLIED
+                for other, each in later
+            )
+
+        return [change for change in _entries(run.changes) if not is_undone(change)]
+
+    def given_up_by_others(self, entries: Collection[Entry], run_id: str) -> list[Entry]:
+        """Those of the entries whose object another run has destroyed, forgotten or found gone, or may have."""
+        query = sa.select(runs.c.changes, runs.c.found_gone).where(self._workspace.own_runs, runs.c.run_id != run_id)
+        rows = self._workspace.connection.execute(query).all() if entries else ()
+        gone = grouped(
+            (each.slot, each)
+            for row in rows
+            for each in (*(each for each in _entries(row.changes) if each.is_given_up), *_entries(row.found_gone))
+        )
+        return [entry for entry in entries if any(each.may_be_in_place_of(entry) for each in gone.get(entry.slot, ()))]
+
+    def yet_to_do(self, run: Any) -> list[Entry]:
+        """What its apply does, as opposed to what its plan found."""
+        found_gone = set(_entries(run.found_gone))
+        return [change for change in self.not_undone(run) if change not in found_gone]
+
+    def _changes(self, chosen: sa.ColumnElement[bool]) -> dict[str, list[tuple[Any, Entry]]]:
+        """By slot. A run that is known not to have been applied has none."""
+        query = sa.select(runs).where(self._workspace.own_runs, runs.c.changes.is_not(None), chosen)
+        rows = self._workspace.connection.execute(query)
+        return grouped((entry.slot, (row, entry)) for row in rows for entry in _entries(row.changes))

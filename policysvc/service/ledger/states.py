@@ -16,14 +16,14 @@ from policysvc.render.summary import first_few
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Identity
 from policysvc.service.database.ledger_tables import runs
+from policysvc.service.hashing import KeyedHash, digest
+from policysvc.service.ledger.claims import PlanClaims
 from policysvc.service.ledger.entries import FROM_STATE, synced
 from policysvc.service.ledger.events import Ending, WorkspaceKey
-from policysvc.service.ledger.hashing import KeyedHash, digest
 from policysvc.service.ledger.operating import shown
 from policysvc.service.ledger.organizations import former_names_of
-from policysvc.service.ledger.past_runs import PastRuns
-from policysvc.service.ledger.reading import Reading
-from policysvc.service.ledger.workspace import Workspace, locked
+from policysvc.service.ledger.recording import PastRuns
+from policysvc.service.ledger.workspace import LedgerWorkspace, locked
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.state import StateFile
 
@@ -77,21 +77,21 @@ def record_state(
     keyed_hash = KeyedHash(secret)
     # A name that is sensitive under one provider configuration may stand unmarked under another.
     secrets = Secrets(text for part in parts for text in part.secrets.declared.texts)
-    readings = [Reading(part, organization, keyed_hash, former_names, secrets) for part in parts]
-    in_state = [entry for reading in readings for entry in reading.held(FROM_STATE)]
+    all_claims = [PlanClaims(part, organization, keyed_hash, former_names, secrets) for part in parts]
+    in_state = [entry for claims in all_claims for entry in claims.held(FROM_STATE)]
     with locked(engine, organization) as connection:
-        workspace = Workspace(connection, snapshot.key)
+        workspace = LedgerWorkspace(connection, snapshot.key)
         before = _held(workspace)
         asked_at = snapshot.asked_at or workspace.now
         written_at = snapshot.written_at or asked_at
         is_newest = _is_newest(snapshot, state, workspace.row, asked_at)
-        usual_slots = {slot: usual for reading in readings for slot, usual in reading.usual_slots.items()}
+        usual_slots = {slot: usual for claims in all_claims for slot, usual in claims.usual_slots.items()}
         failed_runs = _failed_runs(workspace) if is_newest else None
         workspace.entries = synced(workspace.entries, in_state, usual_slots, failed_runs, workspace.now)
         applied_since = sa.select(runs).where(workspace.own_runs, runs.c.applied_at >= asked_at).order_by(runs.c.id)
         for run in connection.execute(applied_since).all() if not is_newest else ():
             PastRuns(workspace).carry_out(run)
-        workspace.settle_creates({address for reading in readings for address in reading.in_state})
+        workspace.settle_creates({address for claims in all_claims for address in claims.in_state})
         after = _held(workspace)
         # By name, since an address may have moved and a slot changes with the organization's name.
         kept = set(after.values())
@@ -143,12 +143,12 @@ def _is_newest(snapshot: Snapshot, state: StateFile, known: Any, asked_at: float
     return _is_quiet(known, asked_at) and not _doubt(state, known)
 
 
-def _failed_runs(workspace: Workspace) -> set[str]:
+def _failed_runs(workspace: LedgerWorkspace) -> set[str]:
     broke_off = runs.c.applying & runs.c.outcome.in_([Ending.ERRORED.value, Ending.CANCELED.value])
     return set(workspace.connection.scalars(sa.select(runs.c.run_id).where(workspace.own_runs, broke_off)))
 
 
-def _held(workspace: Workspace) -> dict[tuple[str, str], tuple[str, str]]:
+def _held(workspace: LedgerWorkspace) -> dict[tuple[str, str], tuple[str, str]]:
     held = (each for each in workspace.entries if each.is_in_state)
     return {(each.slot, each.address): (each.type, each.name) for each in held}
 

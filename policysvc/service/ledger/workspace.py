@@ -78,7 +78,7 @@ def last_known(engine: sa.Engine, run: Run) -> Any:
         return connection.execute(query.order_by(HAS_NAME.desc(), IS_DESCRIBED.desc(), workspaces.c.id.desc())).first()
 
 
-class Workspace:
+class LedgerWorkspace:
     """Assign to `entries` to change them, then call `save_entries`."""
 
     def __init__(self, connection: sa.Connection, key: WorkspaceKey) -> None:
@@ -122,7 +122,7 @@ def opened(engine: sa.Engine, key: RunKey) -> Iterator["WorkspaceInRun"]:
         workspace.save_entries()
 
 
-class WorkspaceInRun(Workspace):
+class WorkspaceInRun(LedgerWorkspace):
     """`run` is the row of the run that the event is about."""
 
     def __init__(self, connection: sa.Connection, key: RunKey) -> None:

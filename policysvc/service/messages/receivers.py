@@ -10,12 +10,11 @@ import sqlalchemy as sa
 
 from policysvc.model.errors import ConfigError
 from policysvc.policy.configuration.config import Scope
-from policysvc.service.access.group_roles import read_scope
-from policysvc.service.access.identity import SCOPE_KEYS
+from policysvc.service.access.identity import SCOPE_KEYS, read_scope
 from policysvc.service.access.reach import Reach
 
 
-class Kind(StrEnum):
+class MessageKind(StrEnum):
     BLOCKED = "blocked"
     NOT_JUDGED = "not_judged"
     APPROVAL_REQUESTED = "approval_requested"
@@ -29,7 +28,7 @@ class Receiver:
     name: str  # as its variables begin, such as POLICYSVC_NOTIFY_PLATFORM
     url: str = field(repr=False)
     scope: Scope
-    kinds: frozenset[Kind]
+    kinds: frozenset[MessageKind]
 
 
 def read_receivers(variables: Mapping[str, str]) -> list[Receiver]:
@@ -44,7 +43,7 @@ def read_receivers(variables: Mapping[str, str]) -> list[Receiver]:
 
 
 def interested(
-    engine: sa.Engine, receivers: Sequence[Receiver], kind: Kind, organization: str | None, ledger_id: int | None
+    engine: sa.Engine, receivers: Sequence[Receiver], kind: MessageKind, organization: str | None, ledger_id: int | None
 ) -> list[Receiver]:
     """A receiver hears of what a viewer with its scope could read."""
     return [
@@ -63,6 +62,6 @@ def _receiver(name: str, parts: Mapping[str, str]) -> Receiver:
             "around = or after a comma, as in: organizations=acme workspaces=pay-*,billing"
         ) from None
     words = re.findall(r"[^\s,]+", parts.get("KINDS", "").lower())
-    if not set(words) <= set(Kind):
-        raise ConfigError(f"{name}_KINDS has an unknown kind. Choose among {', '.join(Kind)}.")
-    return Receiver(name, parts["URL"], scope, frozenset(map(Kind, words) if words else Kind))
+    if not set(words) <= set(MessageKind):
+        raise ConfigError(f"{name}_KINDS has an unknown kind. Choose among {', '.join(MessageKind)}.")
+    return Receiver(name, parts["URL"], scope, frozenset(map(MessageKind, words) if words else MessageKind))

@@ -11,17 +11,16 @@ import sqlalchemy as sa
 from policysvc.render.report_json import from_json
 from policysvc.render.summary import by_cause, counted, first_few, summary_line
 from policysvc.service.access.audit import Action
-from policysvc.service.database.access_tables import approvals, audit
-from policysvc.service.database.tables import reports, runs
-from policysvc.service.messages.receivers import Kind
+from policysvc.service.database.tables import approvals, audit, reports, runs
+from policysvc.service.messages.receivers import MessageKind
 
 _MAX_CAUSES = 5
 _INERT = re.compile(r"[A-Za-z0-9]+(?:[-_/][A-Za-z0-9]+)*")
 
 
 @dataclass(frozen=True)
-class Message:
-    kind: Kind
+class Notice:
+    kind: MessageKind
     heading: str
     lines: Sequence[str]  # may hold users' text
     path: str | None = None  # of the page that says more
@@ -36,7 +35,7 @@ class Message:
         return f"{self.heading}: {place}" if len(place) <= 100 and _INERT.fullmatch(place) else self.heading
 
 
-def of_run(connection: sa.Connection, id: str) -> Message | None:
+def of_run(connection: sa.Connection, id: str) -> Notice | None:
     query = sa.select(runs, reports.c.report).outerjoin(reports).where(runs.c.id == id)
     run = connection.execute(query).first()
     if run is None or _repeats_a_failure(connection, run):
@@ -45,31 +44,31 @@ def of_run(connection: sa.Connection, id: str) -> Message | None:
     if run.error:
         effect = ["The task is advisory, so this did not stop the run."] * run.advisory
         lines = [f"{_run_in_words(run)} could not be judged.", run.error, *effect]
-        return Message(Kind.NOT_JUDGED, "Run not judged", lines, *about)
+        return Notice(MessageKind.NOT_JUDGED, "Run not judged", lines, *about)
     if run.advisory or run.speculative or run.stage == "post_apply" or not run.report:
         return None
     report = from_json(json.loads(run.report))
     causes = (f"{each.finding.rule}: {each.headline}" for each in by_cause(f for f in report.findings if f.blocks))
     lines = [f"{_run_in_words(run)} is blocked.", summary_line(report), *first_few(causes, _MAX_CAUSES)]
-    return Message(Kind.BLOCKED, "Run blocked", lines, *about)
+    return Notice(MessageKind.BLOCKED, "Run blocked", lines, *about)
 
 
-def of_event(connection: sa.Connection, id: int) -> Message | None:
+def of_event(connection: sa.Connection, id: int) -> Notice | None:
     event = connection.execute(sa.select(audit).where(audit.c.id == id)).one()
     details = event.details
     if event.action == Action.POLICY_REFUSED:
         lines = ["The policies did not reload.", details["cause"]]
-        return Message(Kind.RELOAD_FAILED, "Reload failed", lines, "audit")
+        return Notice(MessageKind.RELOAD_FAILED, "Reload failed", lines, "audit")
     if event.action == Action.SYNC_ENDED:
         if details["error"] in (None, _previous_sync_error(connection, event)):
             return None
         lines = [f"The sync of {event.organization} failed, so the ledger may lack some names.", details["error"]]
-        return Message(Kind.SYNC_FAILED, "Sync failed", lines, "workspaces", event.organization)
+        return Notice(MessageKind.SYNC_FAILED, "Sync failed", lines, "workspaces", event.organization)
     if event.action == Action.APPROVAL_REQUESTED:
-        kind, heading, check = Kind.APPROVAL_REQUESTED, "Approval requested", details["check"]
+        kind, heading, check = MessageKind.APPROVAL_REQUESTED, "Approval requested", details["check"]
         lines = [f"Asked by {event.actor}: {details['reason']}"]
     else:
-        kind, heading = Kind.APPROVAL_GIVEN, "Approval given"
+        kind, heading = MessageKind.APPROVAL_GIVEN, "Approval given"
         check = connection.scalar(sa.select(approvals.c.run).where(approvals.c.id == details["approval"]))
         extent = f"It covers {counted(len(details['findings']), 'finding')} in one new run"
         lines = [f"Approved by {event.actor}: {details['reason']}", f"{extent}, until {details['expires_at']}."]
@@ -77,7 +76,7 @@ def of_event(connection: sa.Connection, id: int) -> Message | None:
     if run is None:
         return None
     about = f"reports/{run.report_key}", run.organization, run.workspace, run.ledger_id
-    return Message(kind, heading, [f"{_run_in_words(run)} failed.", *lines], *about)
+    return Notice(kind, heading, [f"{_run_in_words(run)} failed.", *lines], *about)
 
 
 def _run_in_words(run: Any) -> str:

@@ -20,7 +20,7 @@ from policysvc.terraform.plan.model import Json
 log = logging.getLogger("policysvc.job")
 
 # A job gets the folder of the unpacked copy and the path of its configuration. It yields progress, and last a result.
-Job = Callable[[Path, str], Iterator[Json]]
+ConfigJob = Callable[[Path, str], Iterator[Json]]
 
 _LOWEST_PRIORITY = 19
 _DIED = "The process that did this died, most likely for lack of memory. Give the service more."
@@ -29,7 +29,7 @@ _DIED = "The process that did this died, most likely for lack of memory. Give th
 class JobProcess:
     """Iterating gives the job's lines as JSON. The last has `result` or `error`. Closing ends the process."""
 
-    def __init__(self, job: Job, copy: ConfigCopy) -> None:
+    def __init__(self, job: ConfigJob, copy: ConfigCopy) -> None:
         with ExitStack() as stack:
             root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="policysvc-job-")))
             copy.unpack(root)

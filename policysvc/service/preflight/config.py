@@ -36,7 +36,7 @@ _PASSED_ON = re.compile(
 
 
 @dataclass(frozen=True)
-class Grant:
+class AccountGrant:
     """One `scope` block: who may ask about which account, and through what."""
 
     source: str  # with its registry's host, as it is installed
@@ -47,7 +47,7 @@ class Grant:
 
 @dataclass(frozen=True)
 class PreflightConfig:
-    grants: tuple[Grant, ...]
+    grants: tuple[AccountGrant, ...]
     terraform: Terraform = field(repr=False)
     credentials: Secrets = field(repr=False)
 
@@ -69,12 +69,12 @@ def read_preflight_config(path: Path) -> PreflightConfig:
         raise ConfigError(f"{path}: it has no provider block. Add one, or unset POLICYSVC_PREFLIGHT_CONFIG.")
     required = requirements(block for block in body.blocks if block.kind == "terraform")
     environment = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
-    terraform, settings, grants = Terraform("", folder, environment), _Settings(environment), list[Grant]()
+    terraform, settings, grants = Terraform("", folder, environment), _Settings(environment), list[AccountGrant]()
     for block in providers:
         requirement = required.get(block.labels[0])
         source = _installed(terraform, block, requirement.source if requirement else "")
         connection = read_only(settings.connection(block), source, terraform.locked_version(source))
-        grants += (Grant(source, account, scope, connection) for account, scope in _scopes(block))
+        grants += (AccountGrant(source, account, scope, connection) for account, scope in _scopes(block))
     terraform = replace(terraform, program=_program(grants))
     return PreflightConfig(tuple(grants), terraform, credentials_in(environment | settings.texts))
 
@@ -93,7 +93,7 @@ def _installed(terraform: Terraform, block: Block, written: str | None) -> str:
     )
 
 
-def _program(grants: list[Grant]) -> str:
+def _program(grants: list[AccountGrant]) -> str:
     is_tofu = any(grant.source.startswith("registry.opentofu.org/") for grant in grants)
     names = ("tofu",) if is_tofu else ("terraform", "tofu")
     if program := next(filter(None, map(shutil.which, names)), None):

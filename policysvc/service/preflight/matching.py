@@ -1,6 +1,7 @@
 """Matches a plan's probes to the operator's provider blocks. Of the plan, only types, ids and real regions go on."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,11 +9,17 @@ from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Resource
 from policysvc.inventory.targets.accounts import account_of
 from policysvc.model.preflight import Answer, Answers, Outcome, answer
-from policysvc.preflight.probes import Probe, probes_of
-from policysvc.service.preflight.config import Grant, usual_source
-from policysvc.service.preflight.confinement import stays_within
+from policysvc.preflight.probes import CALLERS_ACCOUNT, Probe, probes_of
+from policysvc.service.preflight.config import AccountGrant, usual_source
 
 _MAX_QUOTED = 120
+
+_MAX_LENGTH = 2048
+_LEAVES_PATH = re.compile(r"(^|/)\.\.?(/|$)|\\")
+_ENDS_PATH = re.compile(r"[%?#]")  # or hides a part of it
+_QUEUE_URL = re.compile(r"^https://sqs\.([a-z0-9-]+)\.amazonaws\.com(?:\.cn)?/")
+_ARN_REGION = re.compile(r"arn:[\w-]+:[\w-]+:([^:]+):")
+_REGION_SUFFIX = re.compile(r"@([a-z]+(?:-[a-z]+)+-\d+)$")
 
 
 class Route(NamedTuple):
@@ -27,7 +34,7 @@ class Inquiry:
     refusals: Answers  # by address, for the probes that have no route
 
 
-def inquiry_of(inventory: Inventory, grants: Sequence[Grant]) -> Inquiry:
+def inquiry_of(inventory: Inventory, grants: Sequence[AccountGrant]) -> Inquiry:
     resources = {each.address: each for each in inventory.resources}
     probes, routes, refusals = [], {}, {}
     for probe in probes_of(inventory):
@@ -42,7 +49,7 @@ def inquiry_of(inventory: Inventory, grants: Sequence[Grant]) -> Inquiry:
     return Inquiry(tuple(probes), routes, refusals)
 
 
-def _route(inventory: Inventory, grants: Sequence[Grant], probe: Probe, resource: Resource) -> Route | Answer:
+def _route(inventory: Inventory, grants: Sequence[AccountGrant], probe: Probe, resource: Resource) -> Route | Answer:
     source, facts = usual_source(probe.source), inventory.facts
     cloud, shown = source.rpartition("/")[2], source[:_MAX_QUOTED]
     # An AWS provider works in one account. Elsewhere a resource can choose its own.
@@ -76,3 +83,28 @@ def _route(inventory: Inventory, grants: Sequence[Grant], probe: Probe, resource
 
 def _not_asked(reason: str) -> Answer:
     return answer(Outcome.UNANSWERED, asked=False, reason=reason)
+
+
+def stays_within(import_id: str, cloud: str, account: str, regions: Collection[str]) -> bool:
+    """`account` is in lower case. `regions` are the cloud's real ones."""
+    text = import_id.lower()
+    if len(text) > _MAX_LENGTH or not text.isprintable() or CALLERS_ACCOUNT in text or _LEAVES_PATH.search(text):
+        return False
+    if cloud == "aws":
+        return _within_aws(text, account, regions)
+    if "://" in text or _ENDS_PATH.search(text):  # a provider would send its token to that host
+        return False
+    if cloud == "azurerm":
+        first, *others = re.split("[|;,]", text)
+        paths = (first, *(each for each in others if "/" in each))
+        return all(f"{path}/".startswith(f"/subscriptions/{account}/") for path in paths)
+    if cloud in ("google", "google-beta"):
+        starts = (f"projects/{account}/", f"apps/{account}/", f"{account}/")
+        return f"{text}/".startswith(starts) and set(re.findall(r"(?<![\w-])projects/([^/ ]*)", text)) <= {account}
+    return True
+
+
+def _within_aws(text: str, account: str, regions: Collection[str]) -> bool:
+    named = (region for pattern in (_QUEUE_URL, _ARN_REGION, _REGION_SUFFIX) for region in pattern.findall(text))
+    accounts = {part for part in re.split("[:/,|+@]", text) if re.fullmatch(r"\d{12}", part)}
+    return "://" not in _QUEUE_URL.sub("", text) and accounts <= {account} and all(each in regions for each in named)

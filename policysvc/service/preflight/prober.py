@@ -11,8 +11,8 @@ from policysvc.preflight.replies import NotInstalled
 from policysvc.preflight.terraform import Connection
 from policysvc.service.preflight.config import PreflightConfig
 from policysvc.service.preflight.matching import Inquiry, Route
+from policysvc.service.retry import Deadline
 from policysvc.service.settings import Settings
-from policysvc.service.tfe.retry import Deadline
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +31,11 @@ class Prober:
 
     def answers(self, inquiry: Inquiry, seconds: float) -> Answers:
         """`seconds` covers the wait for a turn too."""
-        deadline, patience = Deadline(seconds), Deadline(min(self._seconds, seconds / 2))
+        deadline, waiting = Deadline(seconds), Deadline(min(self._seconds, seconds / 2))
         accounts = sorted({self._config.grants[route.grant].account for route in inquiry.routes.values()})
         with ExitStack() as held:
             for turns in (*(self._shares[account] for account in accounts), self._turns):
-                if patience.remaining <= 0 or not turns.acquire(timeout=max(0, patience.remaining)):
+                if waiting.remaining <= 0 or not turns.acquire(timeout=max(0, waiting.remaining)):
                     return self._unanswered(inquiry, "the service had no time for it, or too many preflights to run")
                 held.callback(turns.release)
             connections = {label: self._connection(route) for label, route in inquiry.routes.items()}

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
-from policysvc.service.runs.fairness import Line, Owner, Shares
+from policysvc.service.runs.fairness import FairQueue, Owner, Usage
 from policysvc.service.runs.judge_client import JUDGES_SOCKET, SPARE_SOCKETS
 
 SLOW_SECONDS = 2  # a quicker order frees its judge about as soon as a spare could start
@@ -21,7 +21,7 @@ class Dispatcher:
         self._listener = listener
         self._judges = judges
         self._clients: set[Connection] = set()
-        self._line: Line[Connection] = Line()
+        self._queue: FairQueue[Connection] = FairQueue()
         self._may_use_spare: set[Connection] = set()
         self._sent_to: dict[Connection, str] = {}
         self._last_turn = 0.0
@@ -29,7 +29,7 @@ class Dispatcher:
     def run(self) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # as a judge does
         while True:
-            for ready in wait([self._listener, *self._clients], _TICK_SECONDS if self._line.waiting else None):
+            for ready in wait([self._listener, *self._clients], _TICK_SECONDS if self._queue.waiting else None):
                 if isinstance(ready, Connection):
                     self._hear(ready)
                 else:
@@ -41,30 +41,30 @@ class Dispatcher:
         try:
             owner, may_use_spare = client.recv()
         except (OSError, EOFError):
-            self._line.leave(client)
+            self._queue.leave(client)
             self._sent_to.pop(client, None)
             self._may_use_spare.discard(client)
             self._clients.remove(client)
             client.close()
             return
-        self._line.join(client, owner)
+        self._queue.join(client, owner)
         if may_use_spare:
             self._may_use_spare.add(client)
 
     def _next_turn(self) -> tuple[Connection, str] | None:
-        in_use, waiting = list(self._sent_to.values()), self._line.in_order()
+        in_use, waiting = list(self._sent_to.values()), self._queue.in_order()
         if waiting and in_use.count(JUDGES_SOCKET) < self._judges:
             return waiting[0], JUDGES_SOCKET
         spares = [name for name in SPARE_SOCKETS if name not in in_use]
         if spares and time.monotonic() - self._last_turn > SLOW_SECONDS:
-            held = Shares(self._line.holding.values())
+            held = Usage(self._queue.holding.values())
             for client in waiting:
-                if client in self._may_use_spare and _is_shut_out(self._line.waiting[client], held):
+                if client in self._may_use_spare and _is_shut_out(self._queue.waiting[client], held):
                     return client, spares[0]
         return None
 
     def _give(self, client: Connection, name: str) -> None:
-        self._line.admit(client)
+        self._queue.admit(client)
         self._sent_to[client] = name
         if name == JUDGES_SOCKET:
             self._last_turn = time.monotonic()
@@ -72,7 +72,7 @@ class Dispatcher:
             client.send(name)
 
 
-def _is_shut_out(owner: Owner, held: Shares) -> bool:
+def _is_shut_out(owner: Owner, held: Usage) -> bool:
     """Whether one other workspace, or one other organization, has every judge that is at work."""
     by_workspace = len(held.workspaces) == 1 and owner not in held.workspaces
     return by_workspace or (len(held.organizations) == 1 and owner.organization not in held.organizations)

@@ -12,13 +12,13 @@ from functools import partial
 from multiprocessing.connection import Connection, wait
 
 from policysvc.model.errors import CannotJudge, TooLarge
+from policysvc.service import metrics
 from policysvc.service.database.engine import UNAVAILABLE
 from policysvc.service.logs import run_fields
-from policysvc.service.runs import metrics
+from policysvc.service.retry import Deadline
 from policysvc.service.runs.judge import Judge
 from policysvc.service.runs.judge_client import JUDGE_SECONDS, READY, StateOrder, database_outage
-from policysvc.service.runs.needs import Needs
-from policysvc.service.tfe.retry import Deadline
+from policysvc.service.runs.needs import FetchNeeded
 
 log = logging.getLogger(__name__)
 
@@ -96,8 +96,8 @@ def _answer(action: Callable[[], object]) -> object:
     """The result, or an error that is safe to show and to send to another process."""
     try:
         return action()
-    except Needs as needs:
-        return Needs(*needs.args)  # without the traceback, which holds the plan
+    except FetchNeeded as needs:
+        return FetchNeeded(*needs.args)  # without the traceback, which holds the plan
     except CannotJudge as error:
         # Rebuilt without its constructor's arguments and attributes, which may quote the plan.
         kind = next(kind for kind in type(error).__mro__ if "code" in vars(kind))

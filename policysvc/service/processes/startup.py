@@ -20,20 +20,22 @@ from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.binary import opa_binary
 from policysvc.policy.opa.client import sidecar_url
 from policysvc.policy.opa.servers import Sidecar
-from policysvc.service.access.group_roles import read_group_roles
+from policysvc.service.access.people import read_group_roles
 from policysvc.service.database.engine import UNAVAILABLE, describe, open_database
 from policysvc.service.database.files import claimed, fold_log, sqlite_file
 from policysvc.service.database.migrate import migrate
-from policysvc.service.ledger.hashing_key import load_key
+from policysvc.service.hashing import load_key
 from policysvc.service.logs import configure_logging
 from policysvc.service.messages.receivers import read_receivers
 from policysvc.service.messages.sending import Sender
+from policysvc.service.outbound import trusting
 from policysvc.service.preflight.config import read_preflight_config
 from policysvc.service.processes.dispatcher import Dispatcher
 from policysvc.service.processes.http import run_http
 from policysvc.service.processes.judge import run_judge, run_spare
 from policysvc.service.processes.supervisor import Supervisor
 from policysvc.service.processes.worker import Worker
+from policysvc.service.retry import Deadline, retry
 from policysvc.service.runs.intake import empty_spillover
 from policysvc.service.runs.judge import Judge
 from policysvc.service.runs.judge_client import (
@@ -45,8 +47,6 @@ from policysvc.service.runs.judge_client import (
     listen,
 )
 from policysvc.service.settings import Settings, is_loopback, unknown_variables
-from policysvc.service.tfe.retry import Deadline, retry
-from policysvc.service.tfe.transport import trusting
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +62,8 @@ def serve(settings: Settings, host: str, port: int, folder: Path) -> None:
     _check(settings, host)
     record = folder / "in_force"
     # With no `opa` program here, the sidecar parses the built-in rules, and it may start after us.
-    patience = Deadline(_SIDECAR_SECONDS if sidecar_url() else 0)
-    retry(partial(_load_rulebook, settings.config, record), (OpaUnavailable,), patience)
+    deadline = Deadline(_SIDECAR_SECONDS if sidecar_url() else 0)
+    retry(partial(_load_rulebook, settings.config, record), (OpaUnavailable,), deadline)
     with _using_database(settings.database_url):
         _supervise(replace(settings, secret=_prepare_database(settings)), host, port, folder, record)
 
@@ -153,10 +153,10 @@ def _leave_one_file(engine: Engine, file: Path) -> None:
 def _prepare_database(settings: Settings) -> bytes:
     """Returns its hashing key."""
     engine = open_database(settings.database_url)
-    patience = Deadline(0 if engine.dialect.name == "sqlite" else _DATABASE_SECONDS)
+    deadline = Deadline(0 if engine.dialect.name == "sqlite" else _DATABASE_SECONDS)
     try:
-        retry(partial(migrate, engine), UNAVAILABLE, patience)
-        return retry(partial(load_key, engine, settings), UNAVAILABLE, patience)
+        retry(partial(migrate, engine), UNAVAILABLE, deadline)
+        return retry(partial(load_key, engine, settings), UNAVAILABLE, deadline)
     except DBAPIError as error:
         raise ConfigError(f"Cannot use the database ({describe(error)}). Check POLICYSVC_DATABASE_URL.") from None
     finally:

@@ -13,8 +13,8 @@ from multiprocessing.process import BaseProcess
 from prometheus_client.multiprocess import mark_process_dead
 
 from policysvc.model.errors import CannotJudge
-from policysvc.service.runs import metrics
-from policysvc.service.tfe.retry import Deadline
+from policysvc.service import metrics
+from policysvc.service.retry import Deadline
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Supervisor:
                 signal.signal(number, self._stop)
         try:
             while not self._stopping:
-                self._tend()
+                self._poll()
             self._drain(Deadline(drain_seconds + _EXIT_SECONDS))
         finally:
             for child in self._children.values():
@@ -55,7 +55,7 @@ class Supervisor:
     def _stop(self, *_: object) -> None:
         self._stopping = True
 
-    def _tend(self) -> None:
+    def _poll(self) -> None:
         for role, main in self._roles.items():
             child = self._children.get(role)
             if child and not child.is_alive():

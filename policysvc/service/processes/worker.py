@@ -5,10 +5,11 @@ import signal
 import threading
 import time
 
+from policysvc.service import metrics
 from policysvc.service.database.engine import UNAVAILABLE, describe, open_database
-from policysvc.service.messages.messenger import Messenger
+from policysvc.service.messages.sending import Messenger
 from policysvc.service.replay.store import KeptRuns
-from policysvc.service.runs import metrics
+from policysvc.service.retry import Deadline
 from policysvc.service.runs.fairness import SLOTS_PER_JUDGE, admitted
 from policysvc.service.runs.history import History
 from policysvc.service.runs.judge_client import JudgeClient
@@ -16,7 +17,6 @@ from policysvc.service.runs.queue import Job, Queue
 from policysvc.service.runs.runner import Runner
 from policysvc.service.settings import Settings
 from policysvc.service.sync.syncer import Syncer
-from policysvc.service.tfe.retry import Deadline
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Worker:
         while self._drain is None or (self._leased and self._drain.remaining > 0):
             self._leased = {thread: job for thread, job in self._leased.items() if thread.is_alive()}
             try:
-                self._tend()
+                self._poll()
             except UNAVAILABLE as error:
                 log.error("The database is unavailable", extra={"cause": describe(error)})
                 time.sleep(1)
@@ -60,7 +60,7 @@ class Worker:
     def _begin_draining(self, *_: object) -> None:
         self._drain = self._drain or Deadline(self._settings.drain_seconds)
 
-    def _tend(self) -> None:
+    def _poll(self) -> None:
         if self._leased and self._renewal.remaining < 0:
             self._queue.renew(self._leased.values())
             self._renewal = Deadline(self._settings.lease_seconds / 4)
@@ -75,9 +75,9 @@ class Worker:
 
     def _lease_more(self) -> None:
         judges = self._settings.judges
-        in_hand = [job.owner for job in self._leased.values()]
+        leased = [job.owner for job in self._leased.values()]
         queued = self._queue.unleased(SLOTS_PER_JUDGE * judges)
-        if chosen := admitted(queued, in_hand, self._runner.judging.at_judges.copy(), judges):
+        if chosen := admitted(queued, leased, self._runner.judging.at_judges.copy(), judges):
             for job in self._queue.lease(len(chosen), chosen):
                 self._start(job)
 

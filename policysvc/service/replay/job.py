@@ -1,14 +1,18 @@
-"""A replay. It only reads the database, and calls nothing but an OPA of its own."""
+"""A replay judges kept runs under candidate rules. It only reads the database, and calls only an OPA of its own."""
 
 import gc
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
-from policysvc.model.errors import BadInput, ConfigError, PolicyError
+from policysvc.model.errors import BadInput, CannotJudge, ConfigError, OpaUnavailable, PolicyError
+from policysvc.pipeline import Checker
 from policysvc.policy.configuration.config import Config, Scope
 from policysvc.policy.configuration.config_copy import read_unpacked
 from policysvc.policy.configuration.config_file import read_config
@@ -17,15 +21,113 @@ from policysvc.policy.opa.client import Opa
 from policysvc.policy.sets.loading import builtin_bundles
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import open_database
+from policysvc.service.database.values import utc_text
 from policysvc.service.policies.revisions import Revisions
-from policysvc.service.replay.comparing import Comparer
 from policysvc.service.replay.keeping import KeptRun
 from policysvc.service.replay.store import KeptRuns
-from policysvc.service.replay.summary import Summary
 from policysvc.service.settings import Settings
-from policysvc.terraform.plan.model import Json
+from policysvc.terraform.plan.model import Json, Plan
+
+NOT_JUDGED = "(could not be judged)"  # in place of a rule's name
+
+_CHANGES = ("newly_failing", "newly_passing", "failing_for_more")
 
 _PROGRESS_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each side gives the rules that block the run, with one message of each."""
+
+    today: Mapping[str, str]
+    candidate: Mapping[str, str]
+    unchecked: frozenset[str] = field(default_factory=frozenset)  # rules that newly cannot judge all of it
+    is_faithful: bool = True  # False if the kept copy does not give the verdict that the run got
+
+
+class Comparer:
+    def __init__(self, opa: Opa, candidate: Rulebook, today: Rulebook | None) -> None:
+        """Without today's rules, a run's recorded verdict stands for them."""
+        self._opa = opa
+        self._candidate = candidate
+        self._today = today
+
+    def compare(self, kept: KeptRun, judged_at: float) -> Comparison:
+        now = datetime.now(UTC)
+        candidate, unchecked = self._blockers(self._candidate, kept, now)
+        unchecked -= set(kept.unchecked_rules)
+        recorded = dict.fromkeys(kept.blocking_rules, "")
+        if self._today is None:
+            return Comparison(recorded, candidate, unchecked)
+        has_same_rules = kept.revision == self._today.revision
+        if has_same_rules and candidate.keys() == recorded.keys():
+            return Comparison(candidate, candidate, unchecked)
+        today, _ = self._blockers(self._today, kept, now)
+        is_faithful = not has_same_rules or today.keys() == recorded.keys()
+        if not is_faithful:  # a waiver may have expired since
+            then, _ = self._blockers(self._today, kept, datetime.fromtimestamp(judged_at, UTC))
+            is_faithful = then.keys() == recorded.keys()
+        return Comparison(today, candidate, unchecked, is_faithful)
+
+    def _blockers(self, rulebook: Rulebook, kept: KeptRun, now: datetime) -> tuple[dict[str, str], frozenset[str]]:
+        checker = Checker(self._opa, lambda: rulebook, lambda: now)
+        try:
+            report = checker.check(Plan(kept.plan), kept.source.open() if kept.source else None, kept.run, kept).report
+        except OpaUnavailable:
+            raise
+        except CannotJudge as error:  # which fails a live run too
+            return {NOT_JUDGED: str(error)}, frozenset()
+        blockers = {finding.rule: finding.message for finding in reversed(report.findings) if finding.blocks}
+        return blockers, frozenset(rule for entry in report.unchecked for rule in entry.rules)
+
+
+class Summary:
+    def __init__(self, link: Callable[[str], str | None]) -> None:
+        self.not_kept = 0
+        self.notes: list[str] = []
+        self._link = link
+        self._replayed = 0
+        self._lists: dict[str, list[Json]] = {name: [] for name in (*_CHANGES, "unsure")}
+        self._unchecked: Counter[str] = Counter()
+
+    def add(self, run: Any, comparison: Comparison) -> None:
+        today, candidate = comparison.today, comparison.candidate
+        self._replayed += 1
+        self._unchecked.update(comparison.unchecked)
+        if added := {rule: message for rule, message in candidate.items() if rule not in today}:
+            self._lists["failing_for_more" if today else "newly_failing"].append(self._item(run, added))
+        elif today and not candidate:
+            self._lists["newly_passing"].append(self._item(run, dict(today)))
+        if not comparison.is_faithful:
+            self._lists["unsure"].append(self._item(run, {}))
+
+    def document(self, revision: str) -> Json:
+        workspaces: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for change in _CHANGES:
+            for item in self._lists[change]:
+                for rule in item["rules"]:
+                    workspaces[change, rule].append(f"{item['organization']}/{item['workspace']}")
+        return {
+            "revision": revision,
+            "replayed": self._replayed,
+            "not_kept": self.not_kept,
+            **self._lists,
+            "by_rule": [
+                {"change": change, "rule": rule, "runs": len(names), "workspaces": sorted(set(names))}
+                for (change, rule), names in sorted(workspaces.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+            ],
+            "unchecked_runs": dict(sorted(self._unchecked.items())),
+            "notes": self.notes,
+        }
+
+    def _item(self, run: Any, messages: dict[str, str]) -> Json:
+        return {
+            **{name: getattr(run, name) for name in ("run_id", "organization", "workspace")},
+            "created_at": utc_text(run.created_at),
+            "report_url": self._link(f"reports/{run.report_key}"),
+            "rules": sorted(messages),
+            "messages": messages,
+        }
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from policysvc.model.errors import CannotJudge
 T = TypeVar("T", bound=Hashable)
 
 SLOTS_PER_JUDGE = 8
-RUNS_IN_HAND = 128
+MAX_LEASED_RUNS = 128
 
 
 class Overloaded(CannotJudge, code="overloaded", status=503):
@@ -30,7 +30,7 @@ class Owner(NamedTuple):
         return cls((organization or "").lower(), (workspace or "").lower())
 
 
-class Shares:
+class Usage:
     """How many of something each workspace and organization holds."""
 
     def __init__(self, owners: Collection[Owner] = ()) -> None:
@@ -50,7 +50,7 @@ class Shares:
         return self.total < (limit if self.workspaces[owner] else limit + limit // 8)
 
 
-class Line(Generic[T]):
+class FairQueue(Generic[T]):
     """Organizations take turns, and so do the workspaces of each. Whoever holds least goes first."""
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class Line(Generic[T]):
             self._since.setdefault(party, next(self._clock))
 
     def in_order(self) -> list[T]:
-        held = Shares(self.holding.values())
+        held = Usage(self.holding.values())
 
         def rank(ticket: T) -> tuple[int, ...]:
             owner = self.waiting[ticket]
@@ -94,13 +94,13 @@ class Line(Generic[T]):
         self._since[owner] = self._since[owner.organization] = next(self._clock)
 
 
-class Turns:
-    """Lets `limit` threads do something at once, in a `Line`'s order. Newcomers may go past it, unless it is strict."""
+class FairSemaphore:
+    """A semaphore that admits threads in a `FairQueue`'s order. Newcomers may exceed `limit`, unless it is strict."""
 
     def __init__(self, limit: int, *, is_strict: bool = False) -> None:
         self._limit = limit
         self._is_strict = is_strict
-        self._line: Line[Hashable] = Line()
+        self._queue: FairQueue[Hashable] = FairQueue()
         self._changed = Condition()
 
     @contextmanager
@@ -114,42 +114,42 @@ class Turns:
 
     def take(self, ticket: Hashable, owner: Owner, seconds: float) -> bool:
         with self._changed:
-            if ticket in self._line.holding:
+            if ticket in self._queue.holding:
                 return True
-            self._line.join(ticket, owner)
+            self._queue.join(ticket, owner)
             self._admit()
-            if not (has_turn := self._changed.wait_for(lambda: ticket in self._line.holding, seconds)):
-                self._line.leave(ticket)
+            if not (has_turn := self._changed.wait_for(lambda: ticket in self._queue.holding, seconds)):
+                self._queue.leave(ticket)
             return has_turn
 
     def give_back(self, ticket: Hashable) -> None:
         with self._changed:
-            self._line.leave(ticket)
+            self._queue.leave(ticket)
             self._admit()
 
     def _admit(self) -> None:
         while (ticket := self._next()) is not None:
-            self._line.admit(ticket)
+            self._queue.admit(ticket)
             self._changed.notify_all()
 
     def _next(self) -> Hashable:
-        line, held = self._line, Shares(self._line.holding.values())
+        queue, held = self._queue, Usage(self._queue.holding.values())
         if self._is_strict and held.total >= self._limit:
             return None
-        return next((each for each in line.in_order() if held.has_room(line.waiting[each], self._limit)), None)
+        return next((each for each in queue.in_order() if held.has_room(queue.waiting[each], self._limit)), None)
 
 
 def admitted(
-    queued: Mapping[str, Owner], in_hand: Collection[Owner], at_judges: Collection[Owner], judges: int
+    queued: Mapping[str, Owner], leased: Collection[Owner], at_judges: Collection[Owner], judges: int
 ) -> list[str]:
     """Which runs a worker leases next. `queued` has the oldest first.
 
-    Only runs `at_judges` hold a slot; the rest of those `in_hand` wait for TFE.
+    Only runs `at_judges` hold a slot; the rest of those `leased` wait for TFE.
     The slots leave a backlog to other replicas. They never keep a workspace's first run from the judges' line.
     """
     slots = SLOTS_PER_JUDGE * judges
-    limit = max(RUNS_IN_HAND, 2 * slots)
-    held, busy = Shares(in_hand), Shares(at_judges)
+    limit = max(MAX_LEASED_RUNS, 2 * slots)
+    held, busy = Usage(leased), Usage(at_judges)
     by_owner: dict[Owner, deque[tuple[int, str]]] = defaultdict(deque)
     for position, (id, owner) in enumerate(queued.items()):
         by_owner[owner].append((position, id))

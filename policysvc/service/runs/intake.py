@@ -1,12 +1,17 @@
 """Puts accepted run tasks in the queue."""
 
+import json
 import logging
 import secrets
 import threading
 import time
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,7 +21,15 @@ from policysvc.service.database.engine import UNAVAILABLE, Now, describe, insert
 from policysvc.service.database.tables import jobs, runs
 from policysvc.service.ledger.events import RunKey
 from policysvc.service.ledger.naming import workspace_for_task
-from policysvc.service.runs.spillover import Spillover
+
+_spilled = sa.Table(
+    "spilled",
+    sa.MetaData(),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("fields", sa.Text, nullable=False),  # as JSON
+    sa.Column("encrypted_request", sa.LargeBinary, nullable=False),
+    sa.Column("accepted_at", sa.Double, nullable=False),
+)
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +41,56 @@ _LENGTH = sa.select(sa.func.count()).select_from(jobs)
 _ACCEPTED_AT = sa.func.coalesce(sa.bindparam("accepted_at", type_=sa.Double), Now())
 _SET_WORKSPACE = runs.update().where(runs.c.id == sa.bindparam("run")).values(ledger_id=sa.bindparam("owner"))
 _ADD_JOB = jobs.insert().values(attempt=0, takeovers=0, created_at=_ACCEPTED_AT)
+
+
+class Spillover:
+    """Its file is made on first need."""
+
+    def __init__(self, database: str) -> None:
+        self._path = Path(f"{database}-intake")
+
+    @cached_property
+    def _engine(self) -> sa.Engine:
+        engine = open_database(sa.URL.create("sqlite", database=str(self._path)))
+        with engine.begin() as connection:
+            connection.execute(sa.schema.CreateTable(_spilled, if_not_exists=True))
+        return engine
+
+    def add(self, runs: Collection[Mapping[str, Any]]) -> None:
+        """Each has the fields of a `NewRun`."""
+        with self._engine.begin() as connection:
+            for run in runs:
+                fields = dict(run)
+                row = {"id": run["id"], "encrypted_request": fields.pop("encrypted_request"), "accepted_at": Now()}
+                new = insert(self._engine, _spilled).values(**row, fields=json.dumps(fields))
+                connection.execute(new.on_conflict_do_nothing())
+
+    def ids(self) -> set[str]:
+        return {row.id for row in self._rows(sa.select(_spilled.c.id))}
+
+    def oldest(self, count: int) -> list[tuple[dict[str, Any], float]]:
+        """Each run's fields, and when it was accepted."""
+        rows = self._rows(sa.select(_spilled).order_by(_spilled.c.accepted_at).limit(count))
+        return [
+            (json.loads(row.fields) | {"encrypted_request": row.encrypted_request}, row.accepted_at) for row in rows
+        ]
+
+    def remove(self, ids: Collection[str]) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(_spilled.delete().where(_spilled.c.id.in_(ids)))
+
+    def delete_if_empty(self) -> None:
+        """Only for when no process can add to it."""
+        if self._path.exists() and not self.ids():
+            self._engine.dispose()
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+
+    def _rows(self, query: sa.Select[Any]) -> list[Any]:
+        if not self._path.exists():
+            return []
+        with self._engine.connect() as connection:
+            return list(connection.execute(query))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from io import BytesIO
 from pathlib import Path
 
 import click
+import sqlalchemy as sa
 
 from policysvc import __version__
 from policysvc.apply_log.failures import Failure
@@ -26,25 +27,22 @@ from policysvc.policy.sets.loading import builtin_bundles
 from policysvc.render.formats import FORMATS
 from policysvc.render.overview import overview
 from policysvc.render.report_json import to_json
+from policysvc.service import metrics
 from policysvc.service.approvals.asking import how_to_ask
 from policysvc.service.approvals.using import RunApprovals
 from policysvc.service.database.engine import open_database
-from policysvc.service.ledger.hashing import KeyedHash
-from policysvc.service.ledger.reserving import check_and_record
+from policysvc.service.database.tables import jobs, runs
+from policysvc.service.hashing import KeyedHash
+from policysvc.service.ledger.checking import LedgerView, check_and_record
 from policysvc.service.ledger.states import Learned, inventories, record_state
-from policysvc.service.ledger.view import LedgerView
 from policysvc.service.ledger.workspace import identified
-from policysvc.service.policies.published import PublishedRulebook
+from policysvc.service.policies.live import PolicyAudit, PublishedRulebook
 from policysvc.service.policies.revisions import Revision, Revisions
 from policysvc.service.preflight.config import read_preflight_config
 from policysvc.service.preflight.matching import inquiry_of
-from policysvc.service.replay.keeping import MAX_RUN_MIB, KeptRun
-from policysvc.service.replay.kept_source import NotingSource
-from policysvc.service.runs import metrics
+from policysvc.service.replay.keeping import MAX_RUN_MIB, KeptRun, NotingSource
 from policysvc.service.runs.judge_client import CheckOrder, CheckResult, StateOrder
-from policysvc.service.runs.needs import ApplyLog, Needs, Preflight, install_fetched_modules
-from policysvc.service.runs.overtaking import require_newest_attempt, require_no_failure_since
-from policysvc.service.runs.policy_audit import PolicyAudit
+from policysvc.service.runs.needs import ApplyLog, FetchNeeded, PreflightAnswers, install_fetched_modules
 from policysvc.service.runs.queue import Verdict
 from policysvc.service.settings import Settings
 from policysvc.service.tfe import callback
@@ -163,7 +161,7 @@ class Judge:
 
     def _with_preflight(self, order: CheckOrder, plan: Plan, source: Source | None, run: Run) -> Run:
         for need, answers in order.fetched.items():
-            if isinstance(need, Preflight):
+            if isinstance(need, PreflightAnswers):
                 return replace(run, preflight=answers)
         path = self._settings.preflight_config
         actions = {action for each in plan.changes for action in each["change"]["actions"]}
@@ -172,7 +170,7 @@ class Judge:
         inventory = subject_of(self.rulebook(), plan, source, run).inventory
         inquiry = inquiry_of(inventory, read_preflight_config(path).grants)
         if inquiry.routes:
-            raise Needs(Preflight(inquiry))
+            raise FetchNeeded(PreflightAnswers(inquiry))
         return replace(run, preflight=inquiry.refusals)
 
     def _check_and_record(
@@ -258,10 +256,37 @@ class Judge:
 
 def _apply_log(order: CheckOrder, run_id: str) -> Sequence[Failure] | None:
     if ApplyLog(run_id) not in order.fetched:
-        raise Needs(ApplyLog(run_id))
+        raise FetchNeeded(ApplyLog(run_id))
     failures: Sequence[Failure] | None = order.fetched[ApplyLog(run_id)]
     return failures
 
 
 def _counts(report: Report) -> Counter[str]:
     return Counter(finding.rule for finding in report.findings)
+
+
+class Overtaken(CannotJudge, code="overtaken", status=409):
+    """Another check of the same run has given its verdict, or is going to."""
+
+
+def require_newest_attempt(job_id: str, attempt: int, _: Report, connection: sa.Connection) -> None:
+    undecided = sa.select(jobs.c.id).where(jobs.c.id == job_id, jobs.c.attempt == attempt, jobs.c.callback.is_(None))
+    # This lock puts a takeover off until we commit. A stronger one would hold up the renewal of leases.
+    if connection.scalar(undecided.with_for_update(read=True, key_share=True)) is None:
+        raise Overtaken("Another worker has taken this run over.")
+
+
+def require_no_failure_since(check_id: str, report: Report, connection: sa.Connection) -> None:
+    """A pipeline may be waiting for both of two checks, so only a pass that contradicts its last answer is refused."""
+    if not report.passed:
+        return
+    own = runs.alias()
+    is_repeat = sa.and_(
+        *(runs.c[name] == own.c[name] for name in ("ledger_id", "run_id", "stage", "plan_digest")),
+        runs.c.created_at >= own.c.created_at,
+        runs.c.speculative.is_not(True),
+    )
+    failure = sa.select(runs.c.id).join(own, is_repeat).where(own.c.id == check_id, runs.c.status == "failed")
+    # An error is no verdict, unless it is this check's own: then its caller has given up on it.
+    if connection.scalar(failure.where(runs.c.error.is_(None) | (runs.c.id == check_id)).limit(1)):
+        raise Overtaken("This run sent the same plan again meanwhile, and that check failed. Check the plan again.")

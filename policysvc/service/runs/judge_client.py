@@ -13,10 +13,10 @@ from policysvc.model.errors import CannotJudge
 from policysvc.model.run import Run
 from policysvc.service.database.engine import describe
 from policysvc.service.ledger.states import Learned, Snapshot
+from policysvc.service.retry import Deadline
 from policysvc.service.runs.fairness import Owner
 from policysvc.service.runs.needs import Fetched
 from policysvc.service.runs.queue import Verdict
-from policysvc.service.tfe.retry import Deadline
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class SpareDeclined(JudgeLost):
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskContext:
     """What only a run task's order has."""
 
     tfe_origin: str
@@ -67,7 +67,7 @@ class CheckOrder:
     report_url: str | None = None
     check_id: str | None = None  # set for a pipeline's run, which may send several plans under one run id
     warnings: tuple[str, ...] = ()
-    task: Task | None = None
+    task: TaskContext | None = None
     fetched: Fetched = field(default_factory=dict)
 
     @property

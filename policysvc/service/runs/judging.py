@@ -8,10 +8,13 @@ from typing import Any
 
 from policysvc.model.errors import OpaUnavailable
 from policysvc.model.run import FactsMissing, Run
-from policysvc.service.ledger.apply_logs import ApplyLogs
+from policysvc.service.ledger.orphans import ApplyLogs
+from policysvc.service.modules.cache import ModuleCache
+from policysvc.service.modules.downloads import ModuleDownloads
 from policysvc.service.preflight.config import read_preflight_config
 from policysvc.service.preflight.prober import Prober
-from policysvc.service.runs.fairness import Overloaded, Owner, Turns
+from policysvc.service.retry import Deadline
+from policysvc.service.runs.fairness import FairSemaphore, Overloaded, Owner
 from policysvc.service.runs.judge_client import (
     CheckOrder,
     CheckResult,
@@ -21,12 +24,9 @@ from policysvc.service.runs.judge_client import (
     SpareDeclined,
 )
 from policysvc.service.runs.memory_budget import PLAN, SOURCE, BudgetedReader
-from policysvc.service.runs.module_downloads import ModuleDownloads
-from policysvc.service.runs.needs import ApplyLog, Need, Needs, Preflight, RemoteModule
+from policysvc.service.runs.needs import ApplyLog, FetchNeeded, Need, PreflightAnswers, RemoteModule
 from policysvc.service.settings import Settings
-from policysvc.service.tfe.api import REQUESTS_A_SECOND, Pace
-from policysvc.service.tfe.module_cache import ModuleCache
-from policysvc.service.tfe.retry import Deadline
+from policysvc.service.tfe.api import REQUESTS_A_SECOND, RateLimiter
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class Judging:
         while True:
             try:
                 return self._ask(order, reader, may_use_spare)
-            except Needs as needs:  # a module's own calls are known only once it is read, so this may recur
+            except FetchNeeded as needs:  # a module's own calls are known only once it is read, so this may recur
                 needs.__traceback__ = None  # it holds the files that are to be set aside
                 with reader.set_aside(deadline):
                     fetched = self._fetcher.fetch(needs.args, reader.owner, downloads, deadline)
@@ -104,14 +104,14 @@ class Fetcher:
         self._cache = ModuleCache()
         self._resting: dict[str, float] = {}
         # In line behind a burst of run facts, a download would time out and leave a module unchecked.
-        self._pace = Pace(REQUESTS_A_SECOND)
-        self._module_turns, self._log_turns = Turns(_FETCHING_AT_ONCE), Turns(_FETCHING_AT_ONCE)
+        self._limiter = RateLimiter(REQUESTS_A_SECOND)
+        self._module_turns, self._log_turns = FairSemaphore(_FETCHING_AT_ONCE), FairSemaphore(_FETCHING_AT_ONCE)
         path = settings.preflight_config
         self._prober = Prober(read_preflight_config(path), settings) if path else None
 
     def downloads(self, tfe_origin: str | None) -> ModuleDownloads:
         """One plan's, which holds them to its limits."""
-        return ModuleDownloads(self._settings, tfe_origin, self._cache, self._resting, self._pace)
+        return ModuleDownloads(self._settings, tfe_origin, self._cache, self._resting, self._limiter)
 
     def fetch(
         self, needs: Sequence[Need], owner: Owner, downloads: ModuleDownloads, deadline: Deadline
@@ -129,7 +129,7 @@ class Fetcher:
             if isinstance(need, ApplyLog):  # a log only narrows advice, so a run that gets no turn goes without it
                 with self._log_turns.turn(owner, _LOG_TURN_SECONDS) as has_turn:
                     fetched[need] = ApplyLogs(downloads.tfe)(need.run_id) if has_turn and downloads.tfe else None
-            elif isinstance(need, Preflight):
+            elif isinstance(need, PreflightAnswers):
                 assert self._prober
                 fetched[need] = self._prober.answers(need.inquiry, deadline.remaining - _AFTER_PREFLIGHT_SECONDS)
         return fetched

@@ -8,8 +8,8 @@ from io import BytesIO
 
 from policysvc.model.errors import TooLarge
 from policysvc.model.limits import MIB, Limits, plan_too_large
-from policysvc.service.runs.fairness import Overloaded, Owner, Turns
-from policysvc.service.tfe.retry import Deadline
+from policysvc.service.retry import Deadline
+from policysvc.service.runs.fairness import FairSemaphore, Overloaded, Owner
 
 SMALL_BYTES = 4 * MIB
 PLAN, SOURCE = "plan", "source"
@@ -28,13 +28,13 @@ class MemoryBudget:
 
     def __init__(self, permits: int, limits: Limits) -> None:
         self.limits = limits
-        self.permits = Turns(permits, is_strict=True)
+        self.permits = FairSemaphore(permits, is_strict=True)
         self._bytes_aside = 0
         self._lock = threading.Lock()
 
     @contextmanager
-    def reader(self, patience: float, owner: Owner = _NOBODY) -> Iterator["BudgetedReader"]:
-        reader = BudgetedReader(self, patience, owner)
+    def reader(self, timeout: float, owner: Owner = _NOBODY) -> Iterator["BudgetedReader"]:
+        reader = BudgetedReader(self, timeout, owner)
         try:
             yield reader
         finally:
@@ -57,8 +57,8 @@ class MemoryBudget:
 class BudgetedReader:
     """Reads the files of one request. Once one is large, it needs one of the budget's permits."""
 
-    def __init__(self, budget: MemoryBudget, patience: float, owner: Owner) -> None:
-        self.patience = patience  # the seconds that it waits for a permit
+    def __init__(self, budget: MemoryBudget, timeout: float, owner: Owner) -> None:
+        self.timeout = timeout  # the seconds that it waits for a permit
         self.owner = owner
         self.files: dict[str, bytes] = {}  # those that have come whole
         self._budget = budget
@@ -77,7 +77,7 @@ class BudgetedReader:
 
     def expect(self, size: int) -> None:
         if size > SMALL_BYTES:
-            self._require_permit(self.patience)
+            self._require_permit(self.timeout)
 
     @contextmanager
     def set_aside(self, deadline: Deadline) -> Iterator[None]:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from policysvc.service.modules import downloads
 from policysvc.service.preflight.matching import Inquiry
-from policysvc.service.runs import module_downloads
-from policysvc.service.tfe.retry import Deadline
+from policysvc.service.retry import Deadline
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.install import install_modules
 from policysvc.terraform.source.module_source import GitAddress, ModuleAddress
@@ -30,17 +30,17 @@ class ApplyLog:
 
 
 @dataclass(frozen=True)
-class Preflight:
+class PreflightAnswers:
     """Its answer is the providers' answers. A plan has only one, so all are equal."""
 
     inquiry: Inquiry = field(compare=False)
 
 
-Need = RemoteModule | ApplyLog | Preflight
+Need = RemoteModule | ApplyLog | PreflightAnswers
 Fetched = Mapping[Need, Any]
 
 
-class Needs(Exception):
+class FetchNeeded(Exception):
     """Nothing was recorded. Fetch these, and send the order again."""
 
     args: tuple[Need, ...]
@@ -51,7 +51,7 @@ def install_fetched_modules(source: Source, plan: Plan, fetched: Fetched) -> lis
     registries = _FetchedModules(fetched, plan.made_at)
     notes = install_modules(source, plan, registries)
     if registries.missing:
-        raise Needs(*dict.fromkeys(registries.missing))
+        raise FetchNeeded(*dict.fromkeys(registries.missing))
     return notes
 
 
@@ -60,7 +60,7 @@ class _FetchedModules:
         self._planned_at = planned_at
         self.missing: list[Need] = []
         self._fetched = fetched
-        self._deadline = Deadline(module_downloads.CHECK_SECONDS)
+        self._deadline = Deadline(downloads.CHECK_SECONDS)
 
     def packages(self, address: ModuleAddress | GitAddress, constraint: VersionConstraint) -> Sequence[Package]:
         need = RemoteModule(address, constraint, self._planned_at)
@@ -72,4 +72,4 @@ class _FetchedModules:
         return answer
 
     def require_time(self) -> None:
-        module_downloads.require_time(self._deadline)
+        downloads.require_time(self._deadline)

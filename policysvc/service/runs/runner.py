@@ -9,18 +9,17 @@ from typing import TypeVar
 from policysvc.model.errors import CannotJudge, TooLarge
 from policysvc.model.run import Run
 from policysvc.render.terminal import plain
+from policysvc.service import metrics
 from policysvc.service.database.engine import UNAVAILABLE
 from policysvc.service.logs import run_fields
-from policysvc.service.runs import metrics
-from policysvc.service.runs.encryption import decrypt
-from policysvc.service.runs.judge_client import CheckOrder, CheckResult, JudgeClient, Task
+from policysvc.service.retry import Deadline, retry
+from policysvc.service.runs.judge_client import CheckOrder, CheckResult, JudgeClient, TaskContext
 from policysvc.service.runs.judging import OUTAGE_SECONDS, Judging
 from policysvc.service.runs.memory_budget import BudgetedReader, MemoryBudget
-from policysvc.service.runs.queue import Job, Queue, Verdict
+from policysvc.service.runs.queue import Job, Queue, Verdict, decrypt
 from policysvc.service.settings import Settings
 from policysvc.service.tfe import callback
 from policysvc.service.tfe.client import TfeClient, TfeError, TfeRefused, TfeUnavailable
-from policysvc.service.tfe.retry import Deadline, retry
 from policysvc.service.tfe.run_facts import BRIEF_SECONDS, with_tfe_facts, without_token
 from policysvc.service.tfe.task import STAGES, RunTask
 
@@ -55,7 +54,7 @@ class Runner:
         task = RunTask.parse(request) if request else None
         if request is None and token_life.remaining > 0:
             log.warning("This replica lacks the HMAC key that signed the run, and leaves it to another")
-            _stubbornly(lambda: self._queue.leave_to_others(job, token_life))
+            _retry_write(lambda: self._queue.leave_to_others(job, token_life))
             return
         if task is None:
             self._abandon(job)
@@ -66,7 +65,7 @@ class Runner:
             log.warning("Another worker has taken this run over")
             return
         delivery = self._deliver(task, body, Deadline(max(token_life.remaining, LAST_CHANCE_SECONDS)))
-        _stubbornly(lambda: self._queue.finish(job, delivery))
+        _retry_write(lambda: self._queue.finish(job, delivery))
         seconds = TOKEN_SECONDS - token_life.remaining
         metrics.duration.observe(seconds)
         log.info("Run ended", extra={"delivery": delivery, "seconds": round(seconds, 2)})
@@ -103,7 +102,7 @@ class Runner:
             failure = self._download_source(task, reader, deadline)
             self._download_plan(task, reader, deadline)
             problem, cause = (str(failure), self._why_no_source(task, failure)) if failure else (None, None)
-            about = Task(task.origin, job.attempt, task.wants_outcomes, problem, cause)
+            about = TaskContext(task.origin, job.attempt, task.wants_outcomes, problem, cause)
             order = CheckOrder(run, working_directory=task.working_directory, report_url=url, task=about)
             return self.judging.result(order, reader, deadline, more_facts)
 
@@ -117,7 +116,7 @@ class Runner:
         return f"{failure} {token}If your TFE never gives the source, set POLICYSVC_TFE_WITHHOLDS_SOURCE=true."
 
     def _download_plan(self, task: RunTask, reader: BudgetedReader, deadline: Deadline) -> None:
-        reader.patience = deadline.remaining
+        reader.timeout = deadline.remaining
         try:
             self._tfe.download(task.plan_url or "", task.token, deadline, "the plan", reader.read_plan)
         except TfeRefused as error:
@@ -127,16 +126,16 @@ class Runner:
         """Returns why there is no source, if there is none."""
         if not task.source_url:
             return TfeError("TFE gave no link to the configuration.")
-        url, patience = task.source_url, Deadline(min(SOURCE_SECONDS, deadline.remaining))
+        url, limit = task.source_url, Deadline(min(SOURCE_SECONDS, deadline.remaining))
         api = None if task.is_simulated else self._settings.tfe_api(task.origin)
 
         def with_either_token() -> None:
             try:
-                self._tfe.download(url, task.token, patience, "the source", reader.read_source)
+                self._tfe.download(url, task.token, limit, "the source", reader.read_source)
             except TfeRefused:
                 if api is None:
                     raise
-                api.download(url, "the source", reader.read_source, patience.remaining)
+                api.download(url, "the source", reader.read_source, limit.remaining)
 
         try:
             retry(
@@ -152,7 +151,7 @@ class Runner:
     def _store_verdict(self, job: Job, result: CheckResult) -> str | None:
         verdict = result.verdict
         assert verdict
-        body = _stubbornly(lambda: self._queue.store_verdict(job, verdict))
+        body = _retry_write(lambda: self._queue.store_verdict(job, verdict))
         if body is not None:
             metrics.count_verdict("run_task", "error" if verdict.error else verdict.status, result.findings_by_rule)
             log.info("Verdict", extra={"status": verdict.status, "rules": verdict.rules, "error": verdict.error})
@@ -178,7 +177,7 @@ class Runner:
         self._store_verdict(
             job, _failure("The HMAC key that signed this run was removed before it ended. Start it again.")
         )
-        _stubbornly(lambda: self._queue.finish(job, "undecryptable"))
+        _retry_write(lambda: self._queue.finish(job, "undecryptable"))
         metrics.callback_failures.labels("undecryptable").inc()
 
     @contextmanager
@@ -217,5 +216,5 @@ def _failure(reason: str, url: str | None = None) -> CheckResult:
     return CheckResult("failed", b"", {}, Verdict("failed", notice, reason))
 
 
-def _stubbornly(write: Callable[[], T]) -> T:
+def _retry_write(write: Callable[[], T]) -> T:
     return retry(write, UNAVAILABLE, Deadline(TOKEN_SECONDS))

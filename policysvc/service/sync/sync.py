@@ -7,20 +7,25 @@ from typing import Any, Protocol
 
 from policysvc.model.errors import CannotJudge, TooLarge
 from policysvc.model.run import Run
+from policysvc.service.hashing import digest
 from policysvc.service.ledger.events import timestamp
-from policysvc.service.ledger.hashing import digest
 from policysvc.service.ledger.states import Learned, Snapshot
 from policysvc.service.ledger.syncs import Progress
 from policysvc.service.runs.memory_budget import MemoryBudget
 from policysvc.service.sync.roster import Roster
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.client import TfeError, TfeRefused, TfeUnavailable
-from policysvc.service.tfe.states import current_state_version, download_state
-from policysvc.service.tfe.workspaces import Workspace, list_workspaces, read_workspace
+from policysvc.service.tfe.workspaces import (
+    Workspace,
+    current_state_version,
+    download_state,
+    list_workspaces,
+    read_workspace,
+)
 from policysvc.terraform.plan.expressions import follow
 
 _THREADS = 8  # enough to reach the rate limit when a reply takes 200 ms
-_PATIENCE_SECONDS = 30
+_WAIT_SECONDS = 30
 _MAX_OUTAGES_IN_A_ROW = 10
 # When all vanish, or more than this many that outnumber the rest, the token has more likely lost its rights.
 _FEW = 5
@@ -125,7 +130,7 @@ class Sync:
         if snapshot.digest == row.state_digest:
             return False
         run = Run(self._organization, workspace.name, project=workspace.project, tags=workspace.tags)
-        with self._memory.reader(patience=600) as reader:
+        with self._memory.reader(timeout=600) as reader:
             state = download_state(self._api, version, reader.read_plan)
             with self._one_judge:
                 if self._learner.learn_state(snapshot, run, state).freed:
@@ -154,7 +159,7 @@ class Sync:
 
     def _found_again(self, row: Any) -> bool:
         try:
-            workspace = read_workspace(self._api, route("workspaces", row.tfe_id), _PATIENCE_SECONDS)
+            workspace = read_workspace(self._api, route("workspaces", row.tfe_id), _WAIT_SECONDS)
         except TfeRefused as error:
             if error.answer != 404:
                 raise

@@ -10,15 +10,14 @@ import sqlalchemy as sa
 from policysvc.model.errors import CannotJudge
 from policysvc.service.database.engine import UNAVAILABLE, describe
 from policysvc.service.database.values import storable
-from policysvc.service.ledger.hashing import KeyedHash
+from policysvc.service.hashing import KeyedHash
 from policysvc.service.ledger.syncs import Lease, Syncs
+from policysvc.service.retry import Deadline
 from policysvc.service.runs.memory_budget import MemoryBudget
 from policysvc.service.settings import Settings
-from policysvc.service.sync.roster import Roster
-from policysvc.service.sync.summary import summary
+from policysvc.service.sync.roster import Roster, summary
 from policysvc.service.sync.sync import Learner, Sync
 from policysvc.service.tfe.api import TfeApi
-from policysvc.service.tfe.retry import Deadline
 
 log = logging.getLogger(__name__)
 

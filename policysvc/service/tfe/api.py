@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode, urljoin
 
 from policysvc.model.limits import MIB
+from policysvc.service.outbound import origin_of
+from policysvc.service.retry import Deadline
 from policysvc.service.tfe.client import TfeClient, TfeError, at_most
-from policysvc.service.tfe.origins import origin_of
-from policysvc.service.tfe.retry import Deadline
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
@@ -22,7 +22,7 @@ _PAGE_SIZE = 100
 _MAX_REPLY_BYTES = 32 * MIB
 
 
-class Pace:
+class RateLimiter:
     """Spaces the calls of all threads evenly."""
 
     def __init__(self, per_second: float) -> None:
@@ -46,25 +46,25 @@ def route(*segments: str) -> str:
 
 
 class TfeApi:
-    """Safe to share between threads. `what` names the thing for an error, and `patience` is the seconds for retries."""
+    """Safe to share between threads. `what` names the thing for an error, and `timeout` is the seconds for retries."""
 
-    def __init__(self, client: TfeClient, origin: str, token: str, pace: Pace | None = None) -> None:
+    def __init__(self, client: TfeClient, origin: str, token: str, limiter: RateLimiter | None = None) -> None:
         self.origin = origin
         self._client = client
         self._token = token
-        self._pace = pace or Pace(REQUESTS_A_SECOND)
+        self._limiter = limiter or RateLimiter(REQUESTS_A_SECOND)
 
-    def get(self, path: str, what: str, query: Mapping[str, str | int] | None = None, patience: float = 30) -> Json:
+    def get(self, path: str, what: str, query: Mapping[str, str | int] | None = None, timeout: float = 30) -> Json:
         link = f"{path}?{urlencode(query)}" if query else path
-        return self._document(self.download(link, what, at_most(_MAX_REPLY_BYTES, what), patience))
+        return self._document(self.download(link, what, at_most(_MAX_REPLY_BYTES, what), timeout))
 
     def pages(
-        self, path: str, what: str, query: Mapping[str, str | int] | None = None, patience: float = 30
+        self, path: str, what: str, query: Mapping[str, str | int] | None = None, timeout: float = 30
     ) -> Iterator[Json]:
         """Each page's whole document. Its `data` is a list of objects that have an `id`."""
         number = 1
         while True:
-            page = self.get(path, what, {**(query or {}), "page[number]": number, "page[size]": _PAGE_SIZE}, patience)
+            page = self.get(path, what, {**(query or {}), "page[number]": number, "page[size]": _PAGE_SIZE}, timeout)
             data, following = page.get("data"), follow(page, ("meta", "pagination", "next-page"))
             is_list = isinstance(data, list) and all(isinstance(follow(item, ("id",)), str) for item in data)
             if not is_list or following not in (None, number + 1):
@@ -75,25 +75,25 @@ class TfeApi:
             number += 1
 
     def send(
-        self, method: str, path: str, what: str, document: Json | None, patience: float = 30, *, once: bool = False
+        self, method: str, path: str, what: str, document: Json | None, timeout: float = 30, *, once: bool = False
     ) -> Json:
         """Unless it is sent `once`, a write whose reply is lost is sent again, and may then be done twice."""
         body = b"" if document is None else json.dumps(document).encode()
-        url, deadline = self.origin + path, Deadline(patience)
-        reply = self._client.send(method, url, self._token, deadline, what, body, self._pace.wait, once=once)
+        url, deadline = self.origin + path, Deadline(timeout)
+        reply = self._client.send(method, url, self._token, deadline, what, body, self._limiter.wait, once=once)
         return self._document(reply)
 
-    def download(self, link: str, what: str, read: Callable[[Iterator[bytes]], T], patience: float = 30) -> T:
+    def download(self, link: str, what: str, read: Callable[[Iterator[bytes]], T], timeout: float = 30) -> T:
         """`link` may be relative. One that leads to another origin is its own credential, and gets no token."""
         url = urljoin(self.origin, link)
         if origin_of(url) != self.origin:
-            return self._client.download(url, None, Deadline(patience), what, read)
-        return self._client.download(url, self._token, Deadline(patience), what, read, self._pace.wait)
+            return self._client.download(url, None, Deadline(timeout), what, read)
+        return self._client.download(url, self._token, Deadline(timeout), what, read, self._limiter.wait)
 
-    def module_location(self, url: str, what: str, patience: float = 30) -> str | None:
+    def module_location(self, url: str, what: str, timeout: float = 30) -> str | None:
         """Where a registry says that a module is: in a header or, as OpenTofu allows, in the body."""
         token = self._token if origin_of(url) == self.origin else None
-        deadline, wait = Deadline(patience), self._pace.wait
+        deadline, wait = Deadline(timeout), self._limiter.wait
         header, body = self._client.header_and_body(url, token, deadline, what, "X-Terraform-Get", wait)
         location = header or self._document(body).get("location")
         return location if isinstance(location, str) else None

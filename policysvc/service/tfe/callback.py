@@ -10,7 +10,7 @@ from policysvc.model.report import Finding, Report
 from policysvc.render.markdown import entry_body, escape
 from policysvc.render.summary import FindingGroup, approval_line, by_cause, gaps_of, summary_line
 from policysvc.render.terminal import plain
-from policysvc.service.tfe.origins import origin_of
+from policysvc.service.outbound import origin_of
 
 NOT_JUDGED = "Could not judge."
 MAX_LINE = 1000

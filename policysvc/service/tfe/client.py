@@ -12,9 +12,8 @@ import urllib3
 
 from policysvc.model.errors import CannotJudge
 from policysvc.model.limits import MIB
-from policysvc.service.tfe.origins import origin_of
-from policysvc.service.tfe.retry import Deadline, retry
-from policysvc.service.tfe.transport import Session, describe_failure, untrusted_certificate
+from policysvc.service.outbound import Session, describe_failure, origin_of, untrusted_certificate
+from policysvc.service.retry import Deadline, retry
 from policysvc.terraform.plan.expressions import follow
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ _COPIED = (
     *("is-destroy", "refresh", "refresh-only", "target-addrs", "replace-addrs", "invoke-action-addrs", "variables"),
     *("save-plan", "allow-empty-apply", "allow-config-generation"),
 )
-_PATIENCE_SECONDS = 10
+_WAIT_SECONDS = 10
 
 
 def queue_again(api: TfeApi, run_id: str, message: str) -> str:
@@ -29,14 +29,14 @@ def queue_again(api: TfeApi, run_id: str, message: str) -> str:
             )
         relationships = {name: {"data": link} for name, link in links.items()}
         body = {"type": "runs", "attributes": _options(run) | {"message": message}, "relationships": relationships}
-        reply = api.send("POST", route("runs"), "the new run", {"data": body}, _PATIENCE_SECONDS, once=True)
+        reply = api.send("POST", route("runs"), "the new run", {"data": body}, _WAIT_SECONDS, once=True)
     except TfeRefused as error:
         raise TfeError(f"{error} Let the team of POLICYSVC_TFE_TOKEN queue plans, or start the run in TFE.") from None
     return str(follow(reply, ("data", "id")))
 
 
 def _read_run(api: TfeApi, run_id: str) -> Any:
-    return api.get(route("runs", run_id), "the run", patience=_PATIENCE_SECONDS).get("data")
+    return api.get(route("runs", run_id), "the run", timeout=_WAIT_SECONDS).get("data")
 
 
 def _options(run: Json) -> Json:
@@ -48,7 +48,7 @@ def _options(run: Json) -> Json:
 
 
 def _is_newest(api: TfeApi, workspace_id: str, run_id: str, run: Json) -> bool:
-    workspace = api.get(route("workspaces", workspace_id), "the workspace", patience=_PATIENCE_SECONDS)
+    workspace = api.get(route("workspaces", workspace_id), "the workspace", timeout=_WAIT_SECONDS)
     current = follow(workspace, ("data", "relationships", "current-run", "data", "id"))
     if current == run_id or follow(run, ("attributes", "save-plan")) is not True:
         return bool(current == run_id)

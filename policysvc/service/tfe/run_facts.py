@@ -1,17 +1,18 @@
 """Adds to a run what only TFE's API knows: the project, tags, variables and the kind of plan."""
 
+import contextvars
 import logging
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from policysvc.model.run import Run
+from policysvc.service.retry import Deadline
 from policysvc.service.tfe.api import TfeApi, route
-from policysvc.service.tfe.background import in_background
 from policysvc.service.tfe.client import TfeError, TfeRefused, TfeUnavailable
-from policysvc.service.tfe.retry import Deadline
-from policysvc.service.tfe.variables import Variable, environment_of, read_variables
+from policysvc.service.tfe.variables import WorkspaceVariable, environment_of, read_variables
 from policysvc.service.tfe.workspaces import Workspace, read_workspace
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
@@ -26,8 +27,8 @@ _WORKSPACE_FIELDS = ("created_at", "description", "execution_mode", "auto_apply"
 _VCS_FIELDS = ("identifier", "display_identifier", "branch", "ingress_submodules")
 
 
-def with_tfe_facts(run: Run, api: TfeApi, patience: float = BRIEF_SECONDS, *, is_in_tfe: bool = False) -> Run:
-    """Never raises for TFE's faults, and returns within `patience` seconds. `Run.unread` says what is missing.
+def with_tfe_facts(run: Run, api: TfeApi, timeout: float = BRIEF_SECONDS, *, is_in_tfe: bool = False) -> Run:
+    """Never raises for TFE's faults, and returns within `timeout` seconds. `Run.unread` says what is missing.
 
     TFE's facts win over those in `run`, which stay if TFE has no such workspace. If TFE does not say whether it has
     one, the project and tags are unknown. So they are after a 404 for a workspace that `is_in_tfe`, since TFE also
@@ -35,11 +36,11 @@ def with_tfe_facts(run: Run, api: TfeApi, patience: float = BRIEF_SECONDS, *, is
     """
     if not run.workspace_id and not (run.organization and run.workspace):
         return run
-    deadline = Deadline(patience)
+    deadline = Deadline(timeout)
     # Only TFE's own requests carry a workspace's id. Any other run's id means nothing to TFE.
-    asked_run = in_background(lambda: _read_run(api, run.id or "", patience)) if run.workspace_id and run.id else None
+    asked_run = _in_background(lambda: _read_run(api, run.id or "", timeout)) if run.workspace_id and run.id else None
     try:
-        workspace = _result(in_background(lambda: read_workspace(api, _path(run), patience)), api, deadline)
+        workspace = _result(_in_background(lambda: read_workspace(api, _path(run), timeout)), api, deadline)
     except TfeError as error:
         if is_in_tfe or not isinstance(error, TfeRefused) or error.answer != 404:
             run = replace(run, project=None, tags=None)
@@ -49,7 +50,7 @@ def with_tfe_facts(run: Run, api: TfeApi, patience: float = BRIEF_SECONDS, *, is
     else:
         run = _with_workspace(run, workspace)
         try:
-            variables = in_background(lambda: read_variables(api, workspace.id, deadline.remaining))
+            variables = _in_background(lambda: read_variables(api, workspace.id, deadline.remaining))
             run = _with_variables(run, _result(variables, api, deadline), workspace)
         except TfeError as error:
             run = _noting(run, error, "variables")
@@ -112,7 +113,7 @@ def _with_workspace(run: Run, workspace: Workspace) -> Run:
     return replace(run, project=workspace.project, tags=workspace.tags, details=details, unread=unread)
 
 
-def _with_variables(run: Run, variables: Sequence[Variable], workspace: Workspace) -> Run:
+def _with_variables(run: Run, variables: Sequence[WorkspaceVariable], workspace: Workspace) -> Run:
     described = {
         each.name: {"category": "environment" if each.is_environment else "input", "sensitive": each.sensitive}
         for each in variables
@@ -123,8 +124,8 @@ def _with_variables(run: Run, variables: Sequence[Variable], workspace: Workspac
     return replace(run, environment=environment, details={**run.details, "variables": described})
 
 
-def _read_run(api: TfeApi, run_id: str, patience: float) -> Json:
-    attributes = follow(api.get(route("runs", run_id), "the run", patience=patience), ("data", "attributes"))
+def _read_run(api: TfeApi, run_id: str, timeout: float) -> Json:
+    attributes = follow(api.get(route("runs", run_id), "the run", timeout=timeout), ("data", "attributes"))
     if not isinstance(follow(attributes, ("is-destroy",)), bool):
         raise TfeError(f"{api.origin} did not answer with a run. Check POLICYSVC_TFE_URL.")
     return dict(attributes)
@@ -142,3 +143,17 @@ def _with_run(run: Run, attributes: Json) -> Run:
 
 def _renamed(attributes: Mapping[str, Any], fields: Sequence[str]) -> Json:
     return {field: attributes[key] for field in fields if (key := field.replace("_", "-")) in attributes}
+
+
+def _in_background(read: Callable[[], T]) -> Future[T]:
+    """In a daemon thread, which a silent TFE may hold after the run, or the service, has moved on."""
+    future: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(read())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    return future

@@ -1,8 +1,14 @@
 """The steps of `policysvc simulate`."""
 
+import json
 import os
+import subprocess
+import sys
 import tarfile
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,10 +19,9 @@ import requests
 from policysvc.model.errors import BadInput, CannotJudge
 from policysvc.render.summary import first_few
 from policysvc.render.terminal import one_line
-from policysvc.service.tfe.origins import origin_of
-from policysvc.service.tfe.retry import Deadline
+from policysvc.service.outbound import describe_failure, origin_of
+from policysvc.service.retry import Deadline
 from policysvc.service.tfe.simulator import SimulatedRun, Simulator
-from policysvc.service.tfe.transport import describe_failure
 
 _ROUTE = "/v1/run-task"
 _DEFAULT_ADDRESS = "127.0.0.1:8099"
@@ -108,3 +113,35 @@ def _reason(run: SimulatedRun, response: requests.Response) -> str:
         origin = origin_of(run.payload["task_result_callback_url"])
         return f"It may not call the simulator. Restart it with {origin} in POLICYSVC_TFE_ORIGINS, or leave out --url."
     return "Its POLICYSVC_HMAC_KEY differs from ours." if code == "bad_signature" else str(message)
+
+
+@contextmanager
+def throwaway_service(hmac_key: str, tfe_origin: str) -> Iterator[str]:
+    """Yields its URL. The user's configuration and limits apply; their database and TFE do not."""
+    with tempfile.TemporaryDirectory(prefix="policysvc-") as folder:
+        log = Path(folder, "log")
+        settings = {
+            "POLICYSVC_HMAC_KEY": hmac_key,
+            "POLICYSVC_TFE_ORIGINS": tfe_origin,
+            "POLICYSVC_DATABASE_URL": f"sqlite:///{folder}/policysvc.db",
+            "POLICYSVC_PUBLIC_URL": "",
+            "POLICYSVC_TFE_TOKEN": "",
+            "POLICYSVC_JUDGES": "1",
+            "POLICYSVC_DRAIN_SECONDS": "1",
+            "no_proxy": "*",
+        }
+        command = [sys.executable, "-P", "-c", "from policysvc.cli import main; main()", "serve", "--port=0"]
+        with log.open("wb") as output, subprocess.Popen(command, env=os.environ | settings, stderr=output) as service:
+            try:
+                yield f"http://127.0.0.1:{_port(service, log)}"
+            finally:
+                service.terminate()
+
+
+def _port(service: subprocess.Popen[bytes], log: Path) -> int:
+    while service.poll() is None:
+        for line in log.read_bytes().split(b"\n")[:-1]:
+            if b'"message": "Listening"' in line:
+                return int(json.loads(line)["port"])
+        time.sleep(0.05)
+    raise CannotJudge(log.read_text(errors="replace").strip().removeprefix("error: "))

@@ -11,7 +11,7 @@ from typing import Any, Self
 import requests
 
 from policysvc.service.tfe.client import JSON_API
-from policysvc.service.tfe.signature import RUN_TASK_HEADER, sign
+from policysvc.service.tfe.task import RUN_TASK_HEADER, sign
 
 
 @dataclass

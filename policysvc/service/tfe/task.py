@@ -1,18 +1,23 @@
-"""The request with which TFE starts a run task."""
+"""The request with which TFE starts a run task, and the signature on it and on notifications."""
 
+import hmac
 import json
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from policysvc.model.errors import BadInput
 from policysvc.model.run import Run, with_written_facts
 from policysvc.service.openapi import validator
-from policysvc.service.tfe.origins import origin_of
+from policysvc.service.outbound import origin_of
 
 STAGES = ("pre_plan", "post_plan", "pre_apply", "post_apply")
 VERIFICATION_TOKEN = "test-token"
+
+RUN_TASK_HEADER = "X-TFC-Task-Signature"
+NOTIFICATION_HEADER = "X-TFE-Notification-Signature"
 
 
 @dataclass(frozen=True)
@@ -94,3 +99,12 @@ def _validate(payload: Any) -> None:
     for error in validator("RunTask").iter_errors(payload):
         cause = error.message if error.validator == "required" else f"{error.json_path} has the wrong type or form"
         raise BadInput(f"This is not a run task request of payload version 1: {cause}. Plans go to /v1/check.")
+
+
+def sign(body: bytes, key: str) -> str:
+    return hmac.digest(os.fsencode(key), body, "sha512").hex()
+
+
+def signing_key(body: bytes, signature: str, keys: Sequence[str]) -> str | None:
+    """The key that made the signature, if it is one of ours."""
+    return next((key for key in keys if hmac.compare_digest(sign(body, key).encode(), signature.encode())), None)

@@ -13,7 +13,7 @@ from policysvc.terraform.plan.model import Json
 _WHAT = "the workspace's variables"
 
 
-class Variable(NamedTuple):
+class WorkspaceVariable(NamedTuple):
     name: str
     is_environment: bool
     sensitive: bool
@@ -21,15 +21,15 @@ class Variable(NamedTuple):
     set_id: str | None  # None for the workspace's own
 
 
-def read_variables(api: TfeApi, workspace_id: str, patience: float = 30) -> list[Variable]:
+def read_variables(api: TfeApi, workspace_id: str, timeout: float = 30) -> list[WorkspaceVariable]:
     """One for each name and category. No value that could be a credential outlives this call."""
 
     def listed(*segments: str) -> list[Json]:
-        return [item for page in api.pages(route(*segments), _WHAT, patience=patience) for item in page["data"]]
+        return [item for page in api.pages(route(*segments), _WHAT, timeout=timeout) for item in page["data"]]
 
     everything = listed("workspaces", workspace_id, "all-vars")
     found = [_variable(item, _set_of(item)) for item in everything if not _related(item, "overwriter")]
-    rivals: dict[tuple[str, bool], list[Variable]] = {}
+    rivals: dict[tuple[str, bool], list[WorkspaceVariable]] = {}
     for variable in found:
         rivals.setdefault((variable.name, variable.is_environment), []).append(variable)
     sets = []
@@ -43,18 +43,18 @@ def read_variables(api: TfeApi, workspace_id: str, patience: float = 30) -> list
     return [_winner(variables, ranks) for variables in rivals.values()]
 
 
-def environment_of(variables: Sequence[Variable]) -> dict[str, str]:
+def environment_of(variables: Sequence[WorkspaceVariable]) -> dict[str, str]:
     return worth_keeping({variable.name: variable.value for variable in variables if variable.is_environment})
 
 
-def _variable(item: Json, set_id: str | None) -> Variable:
+def _variable(item: Json, set_id: str | None) -> WorkspaceVariable:
     name, value, category, sensitive = (
         follow(item, ("attributes", key)) for key in ("key", "value", "category", "sensitive")
     )
     name, text = str(name), value if isinstance(value, str) else ""
     is_readable = category == "env" and is_known_variable(name) and not sensitive
     kept = worth_keeping({name: text}).get(name, "") if is_readable else HIDDEN
-    return Variable(name, category == "env", bool(sensitive), kept, set_id)
+    return WorkspaceVariable(name, category == "env", bool(sensitive), kept, set_id)
 
 
 def _related(item: Json, name: str) -> str | None:
@@ -91,11 +91,11 @@ def _rank(variable_set: Json, workspace_id: str) -> _Rank:
     return _Rank(-breadth if has_priority else breadth, str(follow(variable_set, ("attributes", "name"))))
 
 
-def _disagree(variables: Sequence[Variable]) -> bool:
+def _disagree(variables: Sequence[WorkspaceVariable]) -> bool:
     return len({(variable.value, variable.sensitive) for variable in variables}) > 1
 
 
-def _winner(variables: Sequence[Variable], ranks: Mapping[str | None, _Rank]) -> Variable:
+def _winner(variables: Sequence[WorkspaceVariable], ranks: Mapping[str | None, _Rank]) -> WorkspaceVariable:
     if all(variable.set_id in ranks for variable in variables):
         best = min(ranks[variable.set_id] for variable in variables)
         variables = [variable for variable in variables if ranks[variable.set_id] == best]

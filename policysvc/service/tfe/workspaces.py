@@ -1,6 +1,6 @@
-"""Reads workspaces from TFE's API, with their projects and tags."""
+"""Reads workspaces from TFE's API, with their projects, tags and current state."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,10 @@ from policysvc.terraform.plan.model import Json
 
 _INCLUDE = {"include": "project,effective_tag_bindings"}
 _BINDINGS = "effective-tag-bindings"
+
+# Stored state comes first, because only it says which provider configuration made each resource.
+_LINKS = ("hosted-state-download-url", "hosted-json-state-download-url")
+_NO_RIGHT = "TFE does not let the token read its state. Give the token's team the Read role there."
 
 
 @dataclass(frozen=True)
@@ -36,24 +40,24 @@ def workspace_environment(api: TfeApi, workspace_id: str) -> dict[str, str]:
 
 def list_workspaces(api: TfeApi, organization: str) -> Iterator[tuple[int | None, list[Workspace]]]:
     """Page by page, with how many there are in all, if TFE says."""
-    path, reader = route("organizations", organization, "workspaces"), _Reader(api, patience=30)
+    path, reader = route("organizations", organization, "workspaces"), _Reader(api, timeout=30)
 
     for page in api.pages(path, f"the workspaces of {organization}", _INCLUDE):
         total, included = follow(page, ("meta", "pagination", "total-count")), _included(page)
         yield total if isinstance(total, int) else None, [reader.workspace(item, included) for item in page["data"]]
 
 
-def read_workspace(api: TfeApi, path: str, patience: float) -> Workspace:
-    document = api.get(path, "the workspace", _INCLUDE, patience)
-    return _Reader(api, patience).workspace(document.get("data"), _included(document))
+def read_workspace(api: TfeApi, path: str, timeout: float) -> Workspace:
+    document = api.get(path, "the workspace", _INCLUDE, timeout)
+    return _Reader(api, timeout).workspace(document.get("data"), _included(document))
 
 
 class _Reader:
     """Asks for what a reply did not include."""
 
-    def __init__(self, api: TfeApi, patience: float) -> None:
+    def __init__(self, api: TfeApi, timeout: float) -> None:
         self._api = api
-        self._patience = patience
+        self._patience = timeout
         self._projects: dict[str, str | None] = {}
 
     def workspace(self, item: Any, included: Mapping[tuple[str, str], Json]) -> Workspace:
@@ -82,7 +86,7 @@ class _Reader:
             return name
         if id not in self._projects:
             try:
-                document = self._api.get(route("projects", id), "the project", patience=self._patience)
+                document = self._api.get(route("projects", id), "the project", timeout=self._patience)
             except TfeRefused:
                 document = {}
             self._projects[id] = _text(document, "data", "attributes", "name")
@@ -95,7 +99,7 @@ class _Reader:
             if all(key in included for key in keys):
                 return [included[key] for key in keys]
         try:
-            pages = self._api.pages(route("workspaces", item["id"], _BINDINGS), "the tags", patience=self._patience)
+            pages = self._api.pages(route("workspaces", item["id"], _BINDINGS), "the tags", timeout=self._patience)
             return [binding for page in pages for binding in page["data"]]
         except TfeRefused:
             return None
@@ -126,3 +130,39 @@ def _is_inherited(binding: Json) -> bool:
 def _text(document: Any, *path: str) -> str | None:
     value = follow(document, path)
     return value if isinstance(value, str) else None
+
+
+@dataclass(frozen=True)
+class StateVersion:
+    id: str
+    created_at: str | None
+    links: tuple[str, ...] = field(repr=False)
+
+
+def current_state_version(api: TfeApi, workspace: Workspace) -> StateVersion | None:
+    """None if it has no state. TFE answers 404 both for that and for a missing right."""
+    if workspace.has_state is False:
+        return None
+    try:
+        data = api.get(route("workspaces", workspace.id, "current-state-version"), "its state version").get("data")
+    except TfeRefused as error:
+        if error.answer not in (403, 404):
+            raise
+        may_read = follow(workspace.attributes, ("permissions", "can-read-state-versions"))
+        if workspace.has_state is None and (may_read or workspace.attributes.get("resource-count") == 0):
+            return None
+        raise TfeError(_NO_RIGHT) from None
+    links = tuple(link for name in _LINKS if isinstance(link := follow(data, ("attributes", name)), str) and link)
+    if not links:
+        raise TfeError("TFE has no download for its state, which may be encrypted. Use `policysvc ledger import`.")
+    return StateVersion(str(follow(data, ("id",))), follow(data, ("attributes", "created-at")), links)
+
+
+def download_state(api: TfeApi, version: StateVersion, read: Callable[[Iterator[bytes]], bytes]) -> bytes:
+    for link in version.links:
+        try:
+            return api.download(link, "its state", read)
+        except TfeRefused as error:
+            if error.answer not in (403, 404):
+                raise
+    raise TfeError(_NO_RIGHT)

@@ -6,32 +6,47 @@ from pathlib import Path
 from flask import Flask, Response, request
 from flask_wtf.csrf import CSRFProtect
 
-from policysvc.service.runs import metrics
+from policysvc.service import metrics
 from policysvc.service.settings import Settings
 from policysvc.service.web import (
     approvals,
     audit,
     check,
     console,
-    frame,
     health,
     ledger,
+    manual,
     names,
-    openapi,
-    replays,
+    policies,
     reports,
-    revisions,
     run_task,
     runs,
     sign_in,
-    syncs,
     tokens,
+    workspaces,
 )
 from policysvc.service.web.auth import guard
-from policysvc.service.web.error_page import error_page
-from policysvc.service.web.errors import handle_errors
+from policysvc.service.web.errors import error_response
 from policysvc.service.web.services import Services
 from policysvc.service.web.uploads import MemoryRequest
+
+_ROUTES = (
+    approvals,
+    audit,
+    check,
+    console,
+    health,
+    ledger,
+    manual,
+    names,
+    policies,
+    reports,
+    run_task,
+    runs,
+    sign_in,
+    tokens,
+    workspaces,
+)
 
 
 def create_app(settings: Settings, folder: Path) -> Flask:
@@ -40,28 +55,11 @@ def create_app(settings: Settings, folder: Path) -> Flask:
     app.request_class = MemoryRequest
     app.config["MAX_CONTENT_LENGTH"] = 1024 * 1024  # /v1/check sets its own
     app.extensions["policysvc"] = Services(settings, folder)
-    for routes in (
-        run_task,
-        check,
-        reports,
-        runs,
-        ledger,
-        syncs,
-        tokens,
-        approvals,
-        audit,
-        replays,
-        revisions,
-        sign_in,
-        health,
-        openapi,
-    ):
+    for routes in _ROUTES:
         app.register_blueprint(routes.blueprint)
-    for pages in (frame, console, names):
-        app.register_blueprint(pages.blueprint)
     _configure_sessions(app, settings)
     guard(app)
-    handle_errors(app, error_page)
+    app.register_error_handler(Exception, error_response)
     app.after_request(_finish)
     return app
 

@@ -1,30 +1,37 @@
-"""The routes of approvals."""
+"""The routes of approvals, and their page."""
 
-from flask import Blueprint
+from flask import Blueprint, Response, flash
 
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Right
-from policysvc.service.approvals.giving import FILTERS, Approvals, NotApprovable, Request
+from policysvc.service.approvals.giving import FILTERS, ApprovalRequest, Approvals, NotApprovable
 from policysvc.service.approvals.states import STATES
 from policysvc.service.tfe.client import TfeError
 from policysvc.service.tfe.requeue import queue_again
-from policysvc.service.web.auth import caller, needs
-from policysvc.service.web.bodies import read_body
-from policysvc.service.web.query import next_page, read_limit, read_query
+from policysvc.service.web.auth import caller, needs, reach
+from policysvc.service.web.inputs import (
+    PAGE_SIZE,
+    next_page,
+    read_body,
+    read_limit,
+    read_query,
+    read_typed,
+)
+from policysvc.service.web.pages.response import page, see_other
 from policysvc.service.web.services import services
 from policysvc.terraform.plan.model import Json
 
-blueprint = Blueprint("approvals", __name__, url_prefix="/v1/approvals")
+blueprint = Blueprint("approvals", __name__)
 
 
-@blueprint.post("")
+@blueprint.post("/v1/approvals")
 @needs(Right.APPROVE)
 def give_approval() -> tuple[Json, int]:
     advice = "Give run_id and reason; findings, expires, organization and workspace are optional."
-    return shown(approvals().give(Request(**read_body("ApprovalRequest", advice)))), 201
+    return shown(approvals().give(ApprovalRequest(**read_body("ApprovalRequest", advice)))), 201
 
 
-@blueprint.get("")
+@blueprint.get("/v1/approvals")
 @needs(Right.READ)
 def list_approvals() -> Json:
     query, limit = read_query(dict.fromkeys([*FILTERS, "limit", "after"]) | {"state": STATES}), read_limit()
@@ -32,16 +39,45 @@ def list_approvals() -> Json:
     return {"approvals": list(map(shown, found[:limit])), "next": next_page(found, limit)}
 
 
-@blueprint.delete("/<id>")
+@blueprint.delete("/v1/approvals/<id>")
 @needs(Right.APPROVE)
 def withdraw_approval(id: str) -> Json:
     return shown(approvals().withdraw(id))
 
 
-@blueprint.post("/<id>/run")
+@blueprint.post("/v1/approvals/<id>/run")
 @needs(Right.APPROVE)
 def queue_run(id: str) -> tuple[Json, int]:
     return {"run_id": queue_approved_run(id)}, 201
+
+
+@blueprint.get("/approvals")
+@needs(Right.READ)
+def show_approvals() -> Response:
+    query = read_typed(dict.fromkeys([*FILTERS, "after"]) | {"state": STATES})
+    found = approvals().newest(query, PAGE_SIZE + 1, query.get("after"))
+    shown = with_rights(found[:PAGE_SIZE])
+    return page("approvals.html", query=query, approvals=shown, states=STATES, next_url=next_page(found, PAGE_SIZE))
+
+
+@blueprint.post("/approvals/<id>/withdraw")
+@needs(Right.APPROVE)
+def withdraw_from_page(id: str) -> Response:
+    approval = approvals().withdraw(id)
+    too_late = f" {approval['spent_by']} had already passed with it." if approval["spent_by"] else ""
+    flash(f"The approval for {approval['workspace']} is withdrawn.{too_late}")
+    return see_other("approvals")
+
+
+def with_rights(found: list[Json]) -> list[Json]:
+    approvable = reach(Right.APPROVE)
+    reached = approvable.among({each["ledger_id"] for each in found})
+
+    def is_reached(approval: Json) -> bool:
+        id = approval["ledger_id"]
+        return id in reached if id else approvable.covers(approval["organization"])
+
+    return [each | {"may_withdraw": each["state"] == "open" and is_reached(each)} for each in found]
 
 
 def approvals() -> Approvals:

@@ -1,14 +1,21 @@
-"""`GET /v1/audit`"""
+"""The audit trail's route and page."""
 
 import json
 
 from flask import Blueprint, Response, jsonify
 
 from policysvc.model.errors import BadInput
-from policysvc.service.access.audit import FILTERS, Audit
+from policysvc.service.access.audit import FILTERS, Action, Audit
 from policysvc.service.access.identity import Right
 from policysvc.service.web.auth import caller, needs
-from policysvc.service.web.query import next_page, read_limit, read_query
+from policysvc.service.web.inputs import (
+    PAGE_SIZE,
+    next_page,
+    read_limit,
+    read_query,
+    read_typed,
+)
+from policysvc.service.web.pages.response import page
 from policysvc.service.web.services import services
 from policysvc.terraform.plan.model import Json
 
@@ -27,15 +34,29 @@ def list_events() -> Response:
         headers = {"Content-Disposition": 'attachment; filename="audit.jsonl"'}
         return Response(lines, mimetype="application/x-ndjson", headers=headers)
     limit = read_limit()
-    events = audit.newest(limit + 1, event_id(query.get("after")))
+    events = audit.newest(limit + 1, _event_id(query.get("after")))
     return jsonify(events=list(map(_shown, events[:limit])), next=next_page(events, limit))
+
+
+@blueprint.get("/audit")
+@needs(Right.READ)
+def show_audit() -> Response:
+    query = read_typed(dict.fromkeys([*FILTERS, "after"]))
+    found = Audit(services().engine, caller(), query).newest(PAGE_SIZE + 1, _event_id(query.get("after")))
+    return page(
+        "audit.html",
+        query=query,
+        events=found[:PAGE_SIZE],
+        actions=[action.value for action in Action],
+        next_url=next_page(found, PAGE_SIZE),
+    )
 
 
 def _shown(event: Json) -> Json:
     return {name: value for name, value in event.items() if name != "ledger_id"}
 
 
-def event_id(text: str | None) -> int | None:
+def _event_id(text: str | None) -> int | None:
     if text is not None and not (text.isdecimal() and len(text) < 19):
         raise BadInput("after must be the id of an event.")
     return None if text is None else int(text)

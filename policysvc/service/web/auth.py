@@ -1,21 +1,33 @@
-"""Who may call a route. Every view declares a rule, and none is served without one."""
+"""Who is calling, and which routes and workspaces they may use. No view is served unless it declares a rule."""
 
+import hmac
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
-from flask import Flask, current_app, g, request
+from flask import Flask, current_app, g, request, session
 
-from policysvc.service.access.identity import RIGHTS, Forbidden, Identity, Right
+from policysvc.model.run import Run
+from policysvc.service.access.identity import API_TOKEN, LOCAL, RIGHTS, Forbidden, Identity, Kind, Right
+from policysvc.service.access.people import Person
 from policysvc.service.access.reach import Reach
-from policysvc.service.tfe.signature import signing_key
-from policysvc.service.web.callers import READING, identify, is_api_route, trusts_local_callers
-from policysvc.service.web.errors import Refusal
-from policysvc.service.web.services import services
+from policysvc.service.access.tokens import PREFIX, secret_digest
+from policysvc.service.hashing import KeyedHash
+from policysvc.service.ledger.workspace import last_known, tfe_id_of
+from policysvc.service.settings import is_loopback
+from policysvc.service.tfe.run_facts import with_tfe_facts
+from policysvc.service.tfe.task import signing_key
+from policysvc.service.web.services import Refusal, services
+from policysvc.terraform.plan.model import Json
 
 View = TypeVar("View", bound=Callable[..., object])
 
 MAX_SIGNED_BYTES = 1024 * 1024
+
+SIGN_IN = "sign_in"  # in the session
+READING = ("GET", "HEAD")
 
 
 @dataclass(frozen=True)
@@ -104,3 +116,88 @@ def _verify_signature(header: str) -> None:
     if g.hmac_key is None:
         cause = "does not match the body" if request.headers.get(header) else "is missing or empty"
         raise Refusal(401, "bad_signature", f"{header} {cause}. Give TFE the key in POLICYSVC_HMAC_KEY.")
+
+
+def identify() -> Identity | None:
+    """A browser repeats its credentials on requests that other sites cause, so only guarded forms may use them."""
+    token = _presented_token()
+    if token.startswith(PREFIX) or (token and not trusts_local_callers()):
+        return identify_token(token)
+    if (request.method in READING or not is_api_route()) and (identity := _signed_in()):
+        return identity
+    return LOCAL if trusts_local_callers() and _is_local() else None
+
+
+def identify_token(token: str) -> Identity | None:
+    api_token = services().settings.api_token
+    if api_token and hmac.compare_digest(os.fsencode(token), os.fsencode(api_token)):
+        return API_TOKEN
+    return services().tokens.identify(secret_digest(token)) if token.startswith(PREFIX) else None
+
+
+def token_proof(identity: Identity, token: str) -> Json:
+    """The operator chooses the API token, which could be guessed from a plain hash."""
+    return {"digest": secret_digest(token) if identity.kind is Kind.TOKEN else _keyed(token)}
+
+
+def trusts_local_callers() -> bool:
+    return services().settings.api_token is None and services().settings.oidc is None
+
+
+def is_api_route() -> bool:
+    return request.path.startswith("/v1/")
+
+
+def _presented_token() -> str:
+    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return os.fsdecode(value.strip().encode("latin-1"))
+    if request.method in READING and request.authorization and request.authorization.type == "basic":
+        return request.authorization.password or ""
+    return ""
+
+
+def _signed_in() -> Identity | None:
+    match services().sign_ins.find(str(session[SIGN_IN])) if SIGN_IN in session else None:
+        case Kind.PERSON, proof if oidc := services().settings.oidc:
+            return Person(**proof).identity(oidc)
+        case Kind.TOKEN, proof:
+            return services().tokens.identify(proof["digest"])
+        case Kind.API_TOKEN, proof if (token := services().settings.api_token) and proof["digest"] == _keyed(token):
+            return API_TOKEN
+    return None
+
+
+def _keyed(token: str) -> str:
+    return KeyedHash(services().settings.secret)(token)
+
+
+def _is_local() -> bool:
+    """Loopback is also reached by a tunnel, a reverse proxy and any web page that the user has open."""
+    relayed = "X-Forwarded-For" in request.headers or "Forwarded" in request.headers
+    # Our pages send no referrer, so their forms have the origin "null". Those are guarded by their own token.
+    is_form = request.method not in READING and not is_api_route() and request.origin == "null"
+    other_site = not is_form and request.origin not in (None, request.host_url.rstrip("/"))
+    return not relayed and not other_site and is_loopback(urlsplit(request.host_url).hostname or "")
+
+
+def require_in_scope(run: Run) -> Any:
+    """By what the ledger knows, so that an outsider cannot make us ask TFE. Returns the workspace's row, or None."""
+    known = last_known(services().engine, run)
+    is_described = known is not None and known.removed_at is None
+    project, tags = (known.project, known.tags) if is_described else (None, None)
+    reach().require_described(replace(run, project=project, tags=tags))
+    return known
+
+
+def admitted(run: Run) -> Run:
+    """With what TFE says of its workspace. What the caller states counts only where TFE has never said anything."""
+    known = require_in_scope(run)
+    is_described = known is not None and (known.project is not None or known.tags is not None)
+    if api := services().settings.tfe_api():
+        run = with_tfe_facts(run, api, is_in_tfe=is_described)
+    elif is_described:
+        run = replace(run, project=known.project or run.project, tags=run.tags if known.tags is None else known.tags)
+    if known is not None and tfe_id_of(run) not in (None, known.tfe_id):
+        reach().require_described(run)  # another workspace has the name now
+    return run

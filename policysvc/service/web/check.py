@@ -4,34 +4,112 @@ import hmac
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from flask import Blueprint, Response, request
 
+from policysvc.inventory.clouds.registry import worth_keeping
 from policysvc.model.errors import BadInput, CannotJudge
-from policysvc.model.run import Run
+from policysvc.model.run import Run, read_environment, read_tags
 from policysvc.render.formats import FORMATS
 from policysvc.render.terminal import plain
+from policysvc.service import metrics
 from policysvc.service.access.identity import Forbidden, Right
-from policysvc.service.runs import metrics
+from policysvc.service.retry import Deadline
 from policysvc.service.runs.fairness import Overloaded, Owner
 from policysvc.service.runs.judge_client import JUDGE_SECONDS, CheckOrder, CheckResult
 from policysvc.service.runs.memory_budget import PLAN, BudgetedReader
+from policysvc.service.runs.pipelines import STAGES
 from policysvc.service.runs.queue import Verdict
-from policysvc.service.tfe.retry import Deadline
-from policysvc.service.web.auth import caller, needs
-from policysvc.service.web.bodies import json_object
-from policysvc.service.web.check_query import CheckQuery, identifier, read_check_query
-from policysvc.service.web.door import admitted, require_in_scope
+from policysvc.service.web.auth import admitted, caller, needs, require_in_scope
+from policysvc.service.web.inputs import json_object, read_query
 from policysvc.service.web.services import services
 from policysvc.service.web.uploads import read_upload
+
+_BOOLEAN = ("true", "false")
+_OF_A_RUN = {"stage": STAGES, "speculative": _BOOLEAN, "run_url": None, "created_by": None}
+_PARAMETERS = {
+    "format": tuple(FORMATS),
+    "fail": _BOOLEAN,
+    "workspace": None,
+    "organization": None,
+    "working_directory": None,
+    "project": None,
+    "no_tags": _BOOLEAN,
+    "destroy": _BOOLEAN,
+    "run": None,
+    **_OF_A_RUN,
+    "command_line": _BOOLEAN,
+}
+_REPEATABLE = ("tag", "env", "reattached_provider")
+_MAX_IDENTIFIER = 200  # leaves room for the number of a try
 
 blueprint = Blueprint("check", __name__)
 log = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS = 5  # for a large plan, while as many others as there are judges are in memory
+_WAIT_SECONDS = 5  # for a large plan, while as many others as there are judges are in memory
 _RESULT_FIELDS = ("run_id", "status", "organization", "workspace")
 _UNEXPECTED = "policysvc failed unexpectedly. The service's log has the place."
+
+
+@dataclass(frozen=True)
+class CheckQuery:
+    order: CheckOrder
+    fail: bool
+    run_url: str | None
+
+
+def read_check_query() -> CheckQuery:
+    query = read_query(_PARAMETERS, _REPEATABLE)
+    tags, no_tags = read_tags(request.args.getlist("tag")), query.get("no_tags") == "true"
+    if tags and no_tags:
+        raise BadInput("no_tags=true does not go with tag. Give one of them.")
+    run = Run(
+        organization=query.get("organization"),
+        workspace=query.get("workspace"),
+        project=query.get("project", "").strip() or None,
+        tags=tags if tags or no_tags else None,
+        is_destroy=query["destroy"] == "true" if "destroy" in query else None,
+        environment=worth_keeping(read_environment(request.args.getlist("env"))),
+        reattached_providers=tuple(filter(None, request.args.getlist("reattached_provider"))),
+        on_command_line=query.get("command_line") == "true",
+    )
+    if "run" in request.args:  # even if it is empty, as when a CI variable is not set
+        run = _recorded(run, query)
+    elif stray := [name for name in _OF_A_RUN if name in query]:
+        raise BadInput(f"The parameter {stray[0]} describes a recorded run. Give run too, or leave it out.")
+    format_name = query.get("format", "json")
+    with_changes = run.on_command_line and format_name == "json"
+    order = CheckOrder(run, format_name, query.get("working_directory", ""), with_changes)
+    return CheckQuery(order, query.get("fail") == "true", _run_url(query.get("run_url", "").strip()))
+
+
+def identifier(field: str, value: object) -> str:
+    text = str(value) if type(value) is int else value.strip() if isinstance(value, str) else ""
+    if not text or len(text) > _MAX_IDENTIFIER or not text.isprintable():
+        raise BadInput(f"A pipeline's run needs `{field}`, as one line of 1 to {_MAX_IDENTIFIER} characters.")
+    return text
+
+
+def _recorded(run: Run, query: dict[str, str]) -> Run:
+    run = replace(
+        run,
+        id=identifier("run", query.get("run")),
+        organization=identifier("organization", run.organization),
+        workspace=identifier("workspace", run.workspace),
+        stage=query.get("stage", STAGES[0]),
+        speculative=query.get("speculative") == "true",
+        created_by=identifier("created_by", query["created_by"]) if query.get("created_by", "").strip() else None,
+    )
+    if run.speculative and run.stage == "pre_apply":
+        raise BadInput("A speculative run is never applied, so it has no pre_apply stage. Leave out one of them.")
+    return run
+
+
+def _run_url(text: str) -> str | None:
+    if text and not (text.lower().startswith(("http://", "https://")) and text.isprintable()):
+        raise BadInput("The link to the CI job must be one line that starts with http:// or https://.")
+    return text or None
 
 
 @blueprint.post("/v1/check")
@@ -109,6 +187,6 @@ def _upload(run: Run) -> Iterator[tuple[Run, BudgetedReader]]:
             raise Overloaded("Too many checks are waiting. Try again, or add a replica.")
         if run.organization and run.workspace:  # first, so that no permit is held while TFE is slow
             run = admitted(run)
-        with services().memory.reader(_PATIENCE_SECONDS, owner) as reader:
+        with services().memory.reader(_WAIT_SECONDS, owner) as reader:
             answers = read_upload(reader, services().settings.limits)
             yield replace(run, preflight=answers, preflight_is_callers=bool(answers)), reader

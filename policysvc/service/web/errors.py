@@ -1,17 +1,20 @@
 """One shape for every error, `{"error": {"code", "message"}}`, and a page in its place for a browser."""
 
 import logging
-from collections.abc import Callable
-from functools import partial
 
-from flask import Flask, Response, jsonify, request
+from flask import Response, jsonify, request, session
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
+from werkzeug.http import HTTP_STATUS_CODES
 
 from policysvc.model.errors import CannotJudge
 from policysvc.service.database.engine import UNAVAILABLE
 from policysvc.service.runs.judge_client import database_outage
-from policysvc.service.web.services import services
+from policysvc.service.web.auth import READING, SIGN_IN, is_api_route
+from policysvc.service.web.console import return_path
+from policysvc.service.web.pages.response import page
+from policysvc.service.web.services import Refusal, services
+from policysvc.service.web.sign_in import sign_in_page
 
 log = logging.getLogger(__name__)
 
@@ -25,27 +28,23 @@ _STALE_FORM = (
     "Open its page again and send it once more. Forms need cookies."
 )
 
-
-class Refusal(Exception):
-    """A request that we turn down. The message names the cause and the next step."""
-
-    def __init__(self, status: int, code: str, message: str, headers: dict[str, str] | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.code = code
-        self.headers = headers or {}
-
-
-ErrorPage = Callable[[Refusal], Response | None]
-
-
-def handle_errors(app: Flask, error_page: ErrorPage) -> None:
-    app.register_error_handler(Exception, partial(_respond, error_page))
+_HEADINGS = {
+    400: "That did not work",
+    403: "Not allowed",
+    404: "Not found",
+    409: "That cannot be done",
+    500: "Something went wrong",
+    503: "Try again in a moment",
+}
+_NO_ROUTE = {
+    404: "There is no page at this address. Check the link.",
+    405: "This address is not a page that can be opened in this way.",
+}
 
 
-def _respond(error_page: ErrorPage, error: Exception) -> Response:
+def error_response(error: Exception) -> Response:
     refusal = _as_refusal(error)
-    response = error_page(refusal) or jsonify(error={"code": refusal.code, "message": str(refusal)})
+    response = _error_page(refusal) or jsonify(error={"code": refusal.code, "message": str(refusal)})
     response.status_code = refusal.status
     response.headers.update(refusal.headers)
     response.vary.add("Accept")
@@ -75,3 +74,26 @@ def _as_refusal(error: Exception) -> Refusal:
         return _as_refusal(database_outage(error))
     log.error("A request failed", exc_info=error)
     return Refusal(500, "internal_error", "policysvc failed unexpectedly. The service's log has the place.")
+
+
+def _error_page(refusal: Refusal) -> Response | None:
+    """None for a client that does not prefer HTML. Changes under /v1 come from programs, whatever they accept."""
+    prefers_html = request.accept_mimetypes.best_match(("application/json", "text/html")) == "text/html"
+    if not prefers_html or (is_api_route() and request.method not in READING):
+        return None
+    if refusal.status == 401:
+        return sign_in_page(return_path(), _why_signed_out(refusal))
+    heading = _HEADINGS.get(refusal.status, HTTP_STATUS_CODES.get(refusal.status, "Error"))
+    message = str(refusal) if request.url_rule else _NO_ROUTE.get(refusal.status, str(refusal))
+    form_path = None if request.method in READING else return_path()
+    return page("error.html", status=refusal.status, heading=heading, message=message, form_path=form_path)
+
+
+def _why_signed_out(refusal: Refusal) -> str | None:
+    if request.method not in READING:
+        return "You are not signed in, so nothing was changed. Sign in and try again."
+    if SIGN_IN in session:
+        return "Your sign-in has ended. Sign in again."
+    if "Authorization" in request.headers:
+        return "That token is wrong, revoked or expired."
+    return str(refusal) if refusal.code == "no_api_token" else None

@@ -1,15 +1,23 @@
-"""Probes and metrics."""
+"""What the service says about itself: probes, metrics and the description of its API."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sa
 from flask import Blueprint, Response
-from prometheus_client import CONTENT_TYPE_LATEST
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 
 from policysvc.model.errors import CannotJudge
 from policysvc.service.access.identity import Forbidden, Right
-from policysvc.service.runs.metrics import exposition
+from policysvc.service.database.engine import UNAVAILABLE
+from policysvc.service.database.write_probe import WriteProbe
+from policysvc.service.openapi import api_document
+from policysvc.service.runs.queue import Queue
 from policysvc.service.web.auth import caller, needs, public
-from policysvc.service.web.errors import Refusal
-from policysvc.service.web.services import services
+from policysvc.service.web.services import Refusal, services
 
 blueprint = Blueprint("health", __name__)
 
@@ -39,3 +47,34 @@ def scrape() -> Response:
     if not caller().may_everywhere(Right.READ):
         raise Forbidden("Metrics are about all workspaces. Use a viewer's token that has no scope.")
     return Response(exposition(services().queue, services().write_probe), content_type=CONTENT_TYPE_LATEST)
+
+
+def exposition(queue: Queue, write_probe: WriteProbe) -> bytes:
+    registry = CollectorRegistry()
+    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    registry.register(_Database(queue, write_probe))
+    return generate_latest(registry)
+
+
+class _Database:
+    """What is asked of the database at each scrape."""
+
+    def __init__(self, queue: Queue, write_probe: WriteProbe) -> None:
+        self._queue = queue
+        self._write_probe = write_probe
+
+    def collect(self) -> Iterator[Metric]:
+        up = 0
+        with suppress(*UNAVAILABLE):
+            length, age = self._queue.backlog()
+            yield GaugeMetricFamily("policysvc_queue_length", "Runs without a final callback, on all replicas", length)
+            yield GaugeMetricFamily("policysvc_queue_age_seconds", "Age of the oldest such run", age)
+            self._write_probe.require_writable()
+            up = 1
+        yield GaugeMetricFamily("policysvc_database_up", "1 if the database answers and takes writes", up)
+
+
+@blueprint.get("/openapi.json")
+@public
+def describe_api() -> dict[str, Any]:
+    return api_document()

@@ -13,19 +13,23 @@ from policysvc.service.ledger.organizations import name_notes, rename
 from policysvc.service.ledger.recording import record_status
 from policysvc.service.ledger.states import Snapshot
 from policysvc.service.ledger.workspace import identified, tfe_id_of
-from policysvc.service.tfe.signature import NOTIFICATION_HEADER
-from policysvc.service.tfe.task import run_of
-from policysvc.service.web.auth import caller, needs, reach, require_signature
-from policysvc.service.web.bodies import json_object, read_body
-from policysvc.service.web.door import admitted
-from policysvc.service.web.errors import Refusal
-from policysvc.service.web.lists import next_offset, read_offset, tidied
-from policysvc.service.web.query import read_filters, read_limit, read_query
-from policysvc.service.web.services import services
+from policysvc.service.tfe.task import NOTIFICATION_HEADER, run_of
+from policysvc.service.web.auth import admitted, caller, needs, reach, require_signature
+from policysvc.service.web.inputs import (
+    json_object,
+    next_offset,
+    read_body,
+    read_filters,
+    read_limit,
+    read_offset,
+    read_query,
+    tidied,
+)
+from policysvc.service.web.services import Refusal, services
 from policysvc.service.web.uploads import read_state_upload
 from policysvc.terraform.plan.model import Json
 
-_PATIENCE_SECONDS = 30
+_WAIT_SECONDS = 30
 _OF_AN_IMPORT = {"organization": None, "workspace": None, "force": ("true", "false")}
 
 blueprint = Blueprint("ledger", __name__, url_prefix="/v1")
@@ -92,7 +96,7 @@ def import_state() -> Json:
     snapshot = Snapshot(key, imported_by=caller(), is_forced=query.get("force") == "true")
     with services().engine.connect() as connection:
         notes = name_notes(connection, key.organization)
-    with services().memory.reader(_PATIENCE_SECONDS) as reader:
+    with services().memory.reader(_WAIT_SECONDS) as reader:
         state = read_state_upload(reader, services().settings.limits)
         learned = services().judge_client.learn_state(snapshot, Run(key.organization, key.workspace), state)
     return {"organization": key.organization, "workspace": key.workspace, **asdict(learned), "notes": notes}

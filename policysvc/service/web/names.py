@@ -10,14 +10,12 @@ from policysvc.redaction.secrets import MASK
 from policysvc.render.summary import counted
 from policysvc.service.access.identity import Right
 from policysvc.service.ledger.entries import FROM_STATE
-from policysvc.service.ledger.operating import FILTERS, Release, just_released, owners, release, search
-from policysvc.service.ledger.shared import managed_twice
+from policysvc.service.ledger.operating import FILTERS, Release, just_released, managed_twice, owners, release, search
 from policysvc.service.openapi import validator
 from policysvc.service.web.auth import caller, needs, reach
-from policysvc.service.web.errors import Refusal
-from policysvc.service.web.lists import PAGE_SIZE, next_offset, read_offset, read_typed
+from policysvc.service.web.inputs import PAGE_SIZE, next_offset, read_offset, read_typed
 from policysvc.service.web.pages.response import page, see_other
-from policysvc.service.web.services import services
+from policysvc.service.web.services import Refusal, services
 from policysvc.terraform.plan.model import Json
 
 blueprint = Blueprint("names", __name__, url_prefix="/names")

@@ -16,9 +16,8 @@ from authlib.integrations.requests_client import OAuth2Session
 from flask import request, session
 
 from policysvc.service.access.people import SignInFailed
+from policysvc.service.outbound import Session, describe_failure, origin_of, untrusted_certificate
 from policysvc.service.settings import DISCOVERY_PATH, OidcSettings
-from policysvc.service.tfe.origins import origin_of
-from policysvc.service.tfe.transport import Session, describe_failure, untrusted_certificate
 from policysvc.terraform.plan.model import Json
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ class _ProviderSession(OAuth2Session):
         self.adapters = Session(ca_bundle).adapters
 
 
-class Provider:
+class IdentityProvider:
     """It is first called when someone signs in, so the service starts and judges runs while it is away."""
 
     def __init__(self, oidc: OidcSettings, ca_bundle: Path | None) -> None:

@@ -1,32 +1,30 @@
-"""Report pages, what can be done on them, and the manual."""
+"""Report pages, and what their readers may do about approving a run."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from flask import Blueprint, Response, flash, jsonify, request
 
 from policysvc.model.errors import BadInput, CannotJudge
-from policysvc.model.report import Report
+from policysvc.model.report import Level, Report
 from policysvc.render.report_json import from_json, to_json
-from policysvc.service.access.identity import LINK_HOLDER, Forbidden, NotFound, Right
-from policysvc.service.approvals.giving import NotApprovable, Request
-from policysvc.service.approvals.requests import request_approval
+from policysvc.render.summary import first_few
+from policysvc.service.access.identity import LINK_HOLDER, LOCAL, Forbidden, NotFound, Right
+from policysvc.service.approvals.asking import request_approval, standing_request
+from policysvc.service.approvals.giving import ApprovalRequest, Approvals, NotApprovable
+from policysvc.service.messages.receivers import MessageKind, interested, read_receivers
 from policysvc.service.openapi import api_document
-from policysvc.service.web import pages
-from policysvc.service.web.approvals import approvals, queue_approved_run
+from policysvc.service.web.approvals import approvals, queue_approved_run, shown
 from policysvc.service.web.auth import known_caller, needs, public, reach, require_right
-from policysvc.service.web.errors import Refusal
-from policysvc.service.web.pages.approval import Form, Panel
+from policysvc.service.web.inputs import read_query
 from policysvc.service.web.pages.findings import FINDING_STATES, findings_page
-from policysvc.service.web.pages.notes import without_folders
+from policysvc.service.web.pages.report import Form, Panel, report_page, without_folders
 from policysvc.service.web.pages.response import see_other
-from policysvc.service.web.pages.rule import manual_page
-from policysvc.service.web.query import read_query
-from policysvc.service.web.report_approvals import approval_panel, approvals_of, why_nobody_can_approve
 from policysvc.service.web.runs import shown_run
-from policysvc.service.web.services import services
+from policysvc.service.web.services import Refusal, services
+from policysvc.terraform.plan.model import Json
 
 blueprint = Blueprint("reports", __name__)
 
@@ -91,24 +89,6 @@ def queue_run(key: str, id: str) -> Response:
     return _act(run, lambda: flash(f"{queue_approved_run(_own_approval(run, id))} is queued in TFE."), anchor="")
 
 
-@blueprint.get("/docs/rules/<rule>.md")
-@public
-def show_rule(rule: str) -> Response:
-    return pages.rule_page(rule)
-
-
-@blueprint.get("/docs")
-@public
-def open_manual() -> Response:
-    return see_other("docs/walkthrough.md")
-
-
-@blueprint.get("/docs/<name>.md")
-@public
-def show_manual(name: str) -> Response:
-    return manual_page(name)
-
-
 def readable_run(key: str) -> dict[str, Any]:
     """The key is the credential, so that whoever sees the run in TFE may see its report, unless sign-in is required."""
     settings = services().settings
@@ -148,7 +128,7 @@ def _report_page(run: dict[str, Any], form: Form | None = None, problem: str | N
     report, overview = _stored(run)
     panel = approval_panel(run, report) if report else Panel()
     panel = replace(panel, form=form or Form(), problem=problem)
-    return pages.report_page(report, overview, _shown(run), panel)
+    return report_page(report, overview, _shown(run), panel)
 
 
 def _act(
@@ -180,10 +160,60 @@ def _give(run: dict[str, Any], form: Form) -> None:
     if not form.reason.strip() or len(form.reason) > _MAX_REASON:
         raise BadInput(f"Give a reason, of at most {_MAX_REASON:,} characters.")
     findings = form.chosen([finding for finding in report.findings if finding.blocks])
-    approvals().give(Request(run["id"], form.reason, findings, form.expires))
+    approvals().give(ApprovalRequest(run["id"], form.reason, findings, form.expires))
 
 
 def _own_approval(run: dict[str, Any], id: str) -> str:
     if all(approval["id"] != id for approval in approvals_of(run)):
         raise NotFound("This report has no such approval.")
     return id
+
+
+def approvals_of(run: Mapping[str, Any]) -> list[Json]:
+    """Whoever may read a report may read the approvals of its change."""
+    return list(map(shown, Approvals(services().engine, LOCAL).of_change(run["id"])))
+
+
+def approval_panel(run: Mapping[str, Any], report: Report) -> Panel:
+    if report.passed:
+        return Panel()
+    given, reader = approvals_of(run), known_caller()
+    named = {finding["id"] for approval in given if approval["state"] == "open" for finding in approval["findings"]}
+    waiting = [finding for finding in report.findings if finding.blocks and finding.id not in named]
+    is_approver = reader is not None and reach(Right.APPROVE).covers(run["organization"], run["ledger_id"])
+    obstacle = why_nobody_can_approve(run, report)
+    with services().engine.connect() as connection:
+        request = standing_request(connection, run)
+    return Panel(
+        given=given,
+        waiting=[] if run["advisory"] else waiting,
+        obstacle=obstacle or (_why_caller_cannot(run) if is_approver else None),
+        approver=reader.name if reader and is_approver else None,
+        is_signed_in=reader is not None,
+        request=request,
+        can_ask=bool(waiting and report.how_to_ask and not obstacle) and _would_be_heard(run),
+    )
+
+
+def why_nobody_can_approve(run: Mapping[str, Any], report: Report) -> str | None:
+    if run["stage"] == "post_apply":
+        return "This check came after the apply, so there is nothing to approve."
+    if run["advisory"]:
+        return "The task is advisory, so this run needs no approval."
+    if hard := sorted({each.rule for each in report.findings if each.blocks and each.level is Level.HARD_MANDATORY}):
+        return f"A hard-mandatory finding cannot be approved. Mend {', '.join(first_few(hard, 5))} first."
+    return None
+
+
+def _why_caller_cannot(run: Mapping[str, Any]) -> str | None:
+    try:
+        approvals().failed_run(run["id"])
+    except (Forbidden, NotApprovable, NotFound) as refusal:
+        return str(refusal)
+    return None
+
+
+def _would_be_heard(run: Mapping[str, Any]) -> bool:
+    receivers = read_receivers(services().settings.notify)
+    whose = run["organization"], run["ledger_id"]
+    return bool(interested(services().engine, receivers, MessageKind.APPROVAL_REQUESTED, *whose))

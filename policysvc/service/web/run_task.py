@@ -5,14 +5,12 @@ import logging
 from flask import Blueprint, g, request
 
 from policysvc.service.database.values import storable
-from policysvc.service.runs.encryption import encrypt
 from policysvc.service.runs.fairness import Overloaded
 from policysvc.service.runs.intake import NewRun
-from policysvc.service.tfe.signature import RUN_TASK_HEADER
-from policysvc.service.tfe.task import RunTask
+from policysvc.service.runs.queue import encrypt
+from policysvc.service.tfe.task import RUN_TASK_HEADER, RunTask
 from policysvc.service.web.auth import require_signature
-from policysvc.service.web.errors import Refusal
-from policysvc.service.web.services import services
+from policysvc.service.web.services import Refusal, services
 
 blueprint = Blueprint("run_task", __name__)
 log = logging.getLogger(__name__)

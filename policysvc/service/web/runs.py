@@ -5,12 +5,11 @@ from typing import Any
 from flask import Blueprint, Response, request
 
 from policysvc.service.access.identity import Right
-from policysvc.service.runs.filters import FILTERS
+from policysvc.service.runs.history import FILTERS
 from policysvc.service.web.auth import needs, reach
-from policysvc.service.web.lists import PAGE_SIZE, read_typed
+from policysvc.service.web.inputs import PAGE_SIZE, next_page, read_limit, read_typed
 from policysvc.service.web.names import names_to_show
 from policysvc.service.web.pages.response import page
-from policysvc.service.web.query import next_page, read_limit
 from policysvc.service.web.services import services
 
 blueprint = Blueprint("runs", __name__)

@@ -5,11 +5,11 @@ from threading import Semaphore
 
 from flask import current_app
 
-from policysvc.service.access.sign_ins import SignIns
-from policysvc.service.access.tokens import Tokens
+from policysvc.service.access.tokens import SignIns, Tokens
 from policysvc.service.database.engine import open_database
+from policysvc.service.database.write_probe import WriteProbe
 from policysvc.service.ledger.syncs import Syncs
-from policysvc.service.runs.fairness import Turns
+from policysvc.service.runs.fairness import FairSemaphore
 from policysvc.service.runs.history import History
 from policysvc.service.runs.intake import Intake
 from policysvc.service.runs.judge_client import JudgeClient
@@ -17,10 +17,19 @@ from policysvc.service.runs.judging import Judging
 from policysvc.service.runs.memory_budget import MemoryBudget
 from policysvc.service.runs.pipelines import Pipelines
 from policysvc.service.runs.queue import Queue
-from policysvc.service.runs.write_probe import WriteProbe
 from policysvc.service.settings import Settings
 
 _MAX_CHECKS = 32  # and 8 for newcomers; the other HTTP threads are kept for run tasks and probes
+
+
+class Refusal(Exception):
+    """A request that we turn down. The message names the cause and the next step."""
+
+    def __init__(self, status: int, code: str, message: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.headers = headers or {}
 
 
 class Services:
@@ -40,7 +49,7 @@ class Services:
         self.memory = MemoryBudget(settings.judges, settings.limits)
         self.replay_permit = Semaphore(1)
         self.publish_permit = Semaphore(1)
-        self.check_permits = Turns(_MAX_CHECKS)
+        self.check_permits = FairSemaphore(_MAX_CHECKS)
 
 
 def services() -> Services:

@@ -11,14 +11,13 @@ from flask.blueprints import BlueprintSetupState
 
 from policysvc.service.access.identity import Identity, NotFound, Right
 from policysvc.service.access.people import Person, SignInFailed, has_too_many_groups
-from policysvc.service.web.auth import public
-from policysvc.service.web.callers import SIGN_IN, identify_token, token_proof
+from policysvc.service.web.auth import SIGN_IN, identify_token, public, token_proof
 from policysvc.service.web.pages.response import page, see_other
 from policysvc.service.web.services import services
 from policysvc.terraform.plan.model import Json
 
 if TYPE_CHECKING:
-    from policysvc.service.web.oidc import Provider
+    from policysvc.service.web.oidc import IdentityProvider
 
 log = logging.getLogger(__name__)
 blueprint = Blueprint("sign_in", __name__)
@@ -36,9 +35,9 @@ _TOO_MANY_GROUPS = (
 def _add_provider(state: BlueprintSetupState) -> None:
     settings = state.app.extensions["policysvc"].settings
     if settings.oidc:  # Authlib takes memory, so only a service with single sign-on imports it
-        from policysvc.service.web.oidc import Provider
+        from policysvc.service.web.oidc import IdentityProvider
 
-        state.app.extensions["oidc"] = Provider(settings.oidc, settings.ca_bundle)
+        state.app.extensions["oidc"] = IdentityProvider(settings.oidc, settings.ca_bundle)
 
 
 @blueprint.get("/sign-in")
@@ -120,8 +119,8 @@ def sign_in_page(
     return response
 
 
-def _provider() -> "Provider":
-    provider: Provider | None = current_app.extensions.get("oidc")
+def _provider() -> "IdentityProvider":
+    provider: IdentityProvider | None = current_app.extensions.get("oidc")
     if provider is None:
         raise NotFound("Single sign-on is not set up. Sign in with a token, or set POLICYSVC_OIDC_ISSUER.")
     return provider

@@ -5,10 +5,8 @@ from flask import Blueprint, Response, flash
 from policysvc.policy.configuration.config import matches
 from policysvc.service.access.identity import Right, Role, scope_of
 from policysvc.service.web.auth import caller, needs
-from policysvc.service.web.bodies import read_body
-from policysvc.service.web.lists import PAGE_SIZE, next_offset, read_offset, read_typed
+from policysvc.service.web.inputs import PAGE_SIZE, next_offset, read_body, read_offset, read_query, read_typed
 from policysvc.service.web.pages.response import page, see_other
-from policysvc.service.web.query import read_query
 from policysvc.service.web.services import services
 from policysvc.terraform.plan.model import Json
 

@@ -1,5 +1,6 @@
-"""Reads a plan and its source, or state, out of a request."""
+"""Reads a plan with its source and its preflight's answers, or state, out of a request."""
 
+import json
 from collections.abc import Iterator
 from functools import partial
 from io import BytesIO
@@ -11,9 +12,11 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from policysvc.model.errors import BadInput, TooLarge
 from policysvc.model.limits import MIB, Limits, plan_too_large
-from policysvc.model.preflight import Answers
+from policysvc.model.preflight import Answer, Answers, Outcome
 from policysvc.service.runs.memory_budget import BudgetedReader
-from policysvc.service.web.sent_answers import MAX_MIB, read_answers
+
+MAX_ANSWERS_MIB = 4
+_MAX_TEXT = 4096
 
 
 class MemoryRequest(Request):
@@ -48,7 +51,7 @@ def read_state_upload(reader: BudgetedReader, limits: Limits) -> bytes:
 
 
 def _read_parts(reader: BudgetedReader, limits: Limits) -> Answers:
-    most_mib = limits.max_plan_mib + limits.max_source_mib + MAX_MIB + 1
+    most_mib = limits.max_plan_mib + limits.max_source_mib + MAX_ANSWERS_MIB + 1
     request.max_content_length = request.max_form_memory_size = most_mib * MIB
     reader.expect(request.content_length or request.max_content_length)
     try:
@@ -76,3 +79,40 @@ def _read_parts(reader: BudgetedReader, limits: Limits) -> Answers:
 
 def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(stream.read, MIB), b"")
+
+
+def read_answers(stream: IO[bytes]) -> Answers:
+    data = stream.read(MAX_ANSWERS_MIB * MIB + 1)
+    if len(data) > MAX_ANSWERS_MIB * MIB:
+        raise TooLarge(
+            f"The preflight's answers are larger than {MAX_ANSWERS_MIB} MiB. Split the plan, or leave them out."
+        )
+    try:
+        answers = json.loads(data)
+    except (ValueError, RecursionError):
+        answers = None
+    if not isinstance(answers, dict):
+        raise BadInput("`preflight` must be a JSON object, with an answer for each address.")
+    for position, (address, answer) in enumerate(answers.items(), 1):
+        if fault := _fault(answer) if _is_text(address) else "its address is empty, too long or not text":
+            raise BadInput(f"Answer {position} in `preflight` is not valid: {fault}.")
+    return answers
+
+
+def _fault(answer: Any) -> str | None:
+    if not isinstance(answer, dict) or answer.keys() != Answer.__required_keys__:
+        return "it must have outcome, asked, import_id and reason, and nothing else"
+    if answer["outcome"] not in list(Outcome):
+        return "outcome must be found, absent or unanswered"
+    if not isinstance(answer["asked"], bool) or (answer["outcome"] == Outcome.FOUND and not answer["asked"]):
+        return "asked must be true or false, and true for what was found"
+    if answer["import_id"] is not None and not (answer["outcome"] == Outcome.FOUND and _is_text(answer["import_id"])):
+        return f"import_id must be null or, for what was found, text of 1 to {_MAX_TEXT:,} characters"
+    if not (_is_text(answer["reason"]) if answer["outcome"] == Outcome.UNANSWERED else answer["reason"] is None):
+        return f"reason must be text of 1 to {_MAX_TEXT:,} characters for what is unanswered, and otherwise null"
+    return None
+
+
+def _is_text(value: Any) -> bool:
+    """JSON can hold half of a surrogate pair, which has no UTF-8."""
+    return isinstance(value, str) and 0 < len(value) <= _MAX_TEXT and value.encode(errors="ignore").decode() == value

@@ -8,8 +8,7 @@ import jsonschema
 import pytest
 
 from policysvc.render.formats import FORMATS
-from policysvc.service.database.access_tables import approvals
-from policysvc.service.database.tables import reports
+from policysvc.service.database.tables import approvals, reports
 from policysvc.service.openapi import api_document
 from tests.service.access.team import clash, message, status
 from tests.service.ledger.plans import plan, queue, storage

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 from sqlalchemy.exc import DBAPIError
 
-from policysvc.service.database.access_tables import audit
+from policysvc.service.database.tables import audit
 from policysvc.service.openapi import api_document
 from policysvc.service.runs.history import History
 from tests.service.access.team import clash

@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from policysvc.model.errors import BadInput
-from policysvc.service.access.expiry import read_expiry
-from policysvc.service.database.access_tables import tokens
-from policysvc.service.database.tables import metadata
+from policysvc.service.access.times import read_expiry
+from policysvc.service.database.tables import metadata, tokens
 from tests.service.access.team import clash
 from tests.service.ledger.plans import plan, state_with, storage
 from tests.support.tfe_api import StateVersion

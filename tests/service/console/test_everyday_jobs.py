@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 import requests
 
-from policysvc.service.access.period import DAY
+from policysvc.service.access.times import DAY
 from policysvc.service.database.ledger_tables import syncs
 from tests.service.console.sites import CLASH, CLEAN, HTML, sign_in
 from tests.service.ledger.plans import storage, stored_state

@@ -5,7 +5,7 @@ import time
 import sqlalchemy as sa
 
 from policysvc.service.access.tokens import Tokens, secret_digest
-from policysvc.service.database.access_tables import approvals, tokens
+from policysvc.service.database.tables import approvals, tokens
 from tests.service.console.sites import CLEAN, HTML, words
 from tests.service.pipelines.estate import command
 from tests.support.service import API_TOKEN

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import requests
 
-from policysvc.service.tfe.signature import NOTIFICATION_HEADER, sign
+from policysvc.service.tfe.task import NOTIFICATION_HEADER, sign
 from tests.service.drill.tally import Verdict
 from tests.support.service import HMAC_KEY
 from tests.support.tfe import outcomes

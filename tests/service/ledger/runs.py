@@ -10,10 +10,10 @@ from policysvc.inventory.clouds.facts import load_facts
 from policysvc.service.access.reach import Reach
 from policysvc.service.approvals.using import RunApprovals
 from policysvc.service.database.ledger_tables import names, workspaces
+from policysvc.service.ledger.checking import check_and_record
 from policysvc.service.ledger.events import RunKey, WorkspaceKey, timestamp
 from policysvc.service.ledger.operating import search
 from policysvc.service.ledger.recording import record_status
-from policysvc.service.ledger.reserving import check_and_record
 from policysvc.service.ledger.states import Snapshot, inventories, record_state
 from policysvc.service.tfe.task import run_of
 from policysvc.terraform.plan.model import Plan

@@ -8,9 +8,9 @@ from alembic.config import Config
 from policysvc.policy.configuration.config import Scope
 from policysvc.service.access.audit import Audit
 from policysvc.service.access.reach import Reach
-from policysvc.service.database.access_tables import approvals, audit
 from policysvc.service.database.engine import open_database
 from policysvc.service.database.migrate import migrate
+from policysvc.service.database.tables import approvals, audit
 from policysvc.service.ledger.operating import past_releases
 from policysvc.service.runs.history import History
 

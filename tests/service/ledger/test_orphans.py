@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from policysvc.service.ledger.apply_logs import ApplyLogs
+from policysvc.service.ledger.orphans import ApplyLogs
 from policysvc.service.tfe.api import TfeApi
 from policysvc.service.tfe.client import TfeClient
 from tests.service.ledger.orphan import AFTER, BEFORE, IMPORT_BLOCK, RULE, log_text

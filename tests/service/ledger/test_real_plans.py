@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from policysvc.cli import main
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.inventory import Inventory
-from policysvc.service.ledger.hashing import KeyedHash
-from policysvc.service.ledger.reading import Reading
+from policysvc.service.hashing import KeyedHash
+from policysvc.service.ledger.claims import PlanClaims
 from policysvc.terraform.plan.model import Plan
 from tests.service.ledger.runs import SECRET
 from tests.support.cases import CASES, NAMES, plan_document
@@ -18,7 +18,7 @@ from tests.support.programs import program
 
 
 def reading(document):
-    return Reading(Inventory(Plan(document), None, load_facts()), "acme", KeyedHash(SECRET))
+    return PlanClaims(Inventory(Plan(document), None, load_facts()), "acme", KeyedHash(SECRET))
 
 
 @pytest.mark.parametrize("name", ["terraform", "tofu"])

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from policysvc.cli import main
 from policysvc.service.openapi import api_document
-from policysvc.service.tfe.signature import NOTIFICATION_HEADER, sign
+from policysvc.service.tfe.task import NOTIFICATION_HEADER, sign
 from tests.service.ledger.orphan import AFTER, BEFORE, IMPORT_BLOCK, log_text
 from tests.service.ledger.plans import plan, queue, resource, storage
 from tests.service.ledger.runs_api import TOKEN, serve_applies

@@ -4,7 +4,7 @@ import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.service.database.ledger_tables import names
-from policysvc.service.ledger.hashing import digest
+from policysvc.service.hashing import digest
 from tests.service.ledger import test_service
 from tests.service.ledger.plans import plan, resource
 from tests.service.ledger.test_service import outcomes, status

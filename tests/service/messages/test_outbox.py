@@ -12,12 +12,12 @@ from policysvc.service.access.identity import SERVICE
 from policysvc.service.backups import revoke_restored
 from policysvc.service.database.ledger_tables import workspaces
 from policysvc.service.database.tables import outbox, runs
-from policysvc.service.messages.messenger import Messenger
+from policysvc.service.messages.sending import Messenger
+from policysvc.service.retry import Deadline
 from policysvc.service.runs.history import History
 from policysvc.service.runs.pipelines import Pipelines
 from policysvc.service.runs.queue import Verdict
 from policysvc.service.settings import Settings, unknown_variables
-from policysvc.service.tfe.retry import Deadline
 from tests.support.service import wait_until
 
 
@@ -46,7 +46,7 @@ def waiting(engine):
 
 
 def empty(engine, *messengers):
-    wait_until(lambda: [each.tend() for each in messengers] and not waiting(engine), "an empty outbox")
+    wait_until(lambda: [each.poll() for each in messengers] and not waiting(engine), "an empty outbox")
 
 
 def titles(hook, name):
@@ -95,7 +95,7 @@ def test_a_refused_message_is_sent_after_a_restart_and_only_to_whoever_lacks_it(
     hook.faults["flaky"] = [500]
     fail(engine)
     first = messenger(database_url, **urls)
-    first.tend()
+    first.poll()
     wait_until(lambda: hook.messages("sound") and not hook.faults["flaky"], "both tries")
     first.stop(Deadline(60))
     assert hook.messages("flaky") == []
@@ -134,7 +134,7 @@ def test_nothing_piles_up_without_a_receiver(engine, database_url):
     fail(engine)
     with engine.begin() as connection:
         connection.execute(outbox.insert().values(receiver="POLICYSVC_NOTIFY_REMOVED", message={}, created_at=0))
-    messenger(database_url).tend()
+    messenger(database_url).poll()
     assert waiting(engine) == []
 
 

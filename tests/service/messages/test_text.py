@@ -10,9 +10,9 @@ import trustme
 from apprise.plugins.slack import NotifySlack
 from markdown_it import MarkdownIt
 
-from policysvc.service.messages.receivers import Kind, read_receivers
+from policysvc.service.messages.receivers import MessageKind, read_receivers
 from policysvc.service.messages.sending import Sender
-from policysvc.service.messages.wording import Message
+from policysvc.service.messages.wording import Notice
 from tests.support.receivers import Mailbox, Webhook
 
 TYPED = (
@@ -25,7 +25,7 @@ GAP = "\N{ZERO WIDTH SPACE}"
 
 def send(url, workspace="app"):
     (receiver,) = read_receivers({"POLICYSVC_NOTIFY_URL": url})
-    message = Message(Kind.BLOCKED, "Run blocked", [TYPED, "one\r\nBcc: line"], None, "acme", workspace)
+    message = Notice(MessageKind.BLOCKED, "Run blocked", [TYPED, "one\r\nBcc: line"], None, "acme", workspace)
     assert Sender(receiver).send(message.kind, message.title, message.lines, LINK)
 
 

@@ -10,7 +10,8 @@ from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.serving import make_server
 
-from policysvc.service.web.pages import report_page, rule_page
+from policysvc.service.web.manual import rule_page
+from policysvc.service.web.pages.report import report_page
 from tests.service.pages.samples import RUN
 
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 800}

@@ -4,7 +4,7 @@ import pytest
 
 from policysvc.redaction.secrets import MASK
 from policysvc.render.overview import MAX_NAME_REGIONS, MAX_NAMES, MAX_NODES
-from policysvc.service.web.pages import report_page
+from policysvc.service.web.pages.report import report_page
 from tests.service.pages.samples import RUN, judged, judged_case, queues_everywhere
 from tests.support.cases import NAMES, plan_document
 

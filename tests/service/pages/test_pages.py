@@ -4,8 +4,8 @@ import pytest
 from werkzeug.exceptions import NotFound
 
 from policysvc.model.report import Level, Unchecked
-from policysvc.service.web.pages import report_page, rule_page
-from policysvc.service.web.pages.notes import without_folders
+from policysvc.service.web.manual import rule_page
+from policysvc.service.web.pages.report import report_page, without_folders
 from tests.service.pages.samples import RUN, finding, report_of
 
 pytestmark = pytest.mark.usefixtures("in_request")

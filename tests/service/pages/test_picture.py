@@ -4,8 +4,7 @@ from itertools import product
 import pytest
 
 from policysvc.render.overview import UNKNOWN_REGION
-from policysvc.service.web.pages.picture import NARROW, WIDE, draw
-from policysvc.service.web.pages.shortening import shortened_apart
+from policysvc.service.web.pages.picture import NARROW, WIDE, draw, shortened_apart
 from tests.service.pages.samples import judged, judged_case, queues_everywhere
 
 

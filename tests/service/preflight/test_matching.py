@@ -11,15 +11,14 @@ from policysvc.model.preflight import notes_on_unasked
 from policysvc.model.run import Run
 from policysvc.policy.configuration.config import Scope
 from policysvc.preflight.terraform import Connection
-from policysvc.service.preflight.config import Grant, read_preflight_config
-from policysvc.service.preflight.confinement import stays_within
-from policysvc.service.preflight.matching import Route, inquiry_of
+from policysvc.service.preflight.config import AccountGrant, read_preflight_config
+from policysvc.service.preflight.matching import Route, inquiry_of, stays_within
 from policysvc.terraform.plan.model import Plan
 from tests.service.ledger.plans import ACCOUNT, SUBSCRIPTION, plan, queue, resource
 
 SCOPE = 'scope {\n account = "db.example.com:5432"\n organizations = ["acme"]\n}\n'
 RUN = Run("acme", "app")
-AWS = Grant("registry.opentofu.org/hashicorp/aws", ACCOUNT, Scope(organizations=("acme",)), Connection({}, {}))
+AWS = AccountGrant("registry.opentofu.org/hashicorp/aws", ACCOUNT, Scope(organizations=("acme",)), Connection({}, {}))
 AZURE = replace(AWS, source="registry.terraform.io/hashicorp/azurerm", account=SUBSCRIPTION)
 
 

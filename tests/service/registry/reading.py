@@ -4,10 +4,10 @@ import io
 import pickle
 
 from policysvc.model.limits import Limits
+from policysvc.service.retry import Deadline
 from policysvc.service.runs.fairness import Owner
 from policysvc.service.runs.judging import Fetcher
-from policysvc.service.runs.needs import Needs, install_fetched_modules
-from policysvc.service.tfe.retry import Deadline
+from policysvc.service.runs.needs import FetchNeeded, install_fetched_modules
 from policysvc.terraform.source.tree import Source
 
 
@@ -26,6 +26,6 @@ class SourceReader:
             source = Source.from_archive(io.BytesIO(archive), working_directory, Limits())
             try:
                 return source, install_fetched_modules(source, plan, sent(fetched))
-            except Needs as needs:
+            except FetchNeeded as needs:
                 self.rounds.append([need.address.path for need in needs.args])
                 fetched |= self._fetcher.fetch(sent(needs).args, Owner(), downloads, Deadline(60))

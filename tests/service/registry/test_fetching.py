@@ -7,10 +7,10 @@ import pytest
 from policysvc.model.limits import MIB, Limits
 from policysvc.model.run import Run
 from policysvc.pipeline import Checker
-from policysvc.service.runs import module_downloads
+from policysvc.service.modules import cache as module_cache
+from policysvc.service.modules import downloads as module_downloads
+from policysvc.service.modules import registry as protocol
 from policysvc.service.settings import Settings
-from policysvc.service.tfe import module_cache
-from policysvc.service.tfe import registry as protocol
 from policysvc.terraform.plan.read import read_plan
 from policysvc.terraform.source.packages import Package
 from tests.service.registry.reading import SourceReader

@@ -14,9 +14,9 @@ from policysvc.model.limits import MIB, Limits
 from policysvc.model.run import Run, SourceMissing
 from policysvc.pipeline import Checker
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.service.runs import module_downloads
+from policysvc.service.modules import downloads as module_downloads
+from policysvc.service.modules import git
 from policysvc.service.settings import Settings
-from policysvc.service.tfe import git
 from policysvc.terraform.plan.read import read_plan
 from policysvc.terraform.source.module_source import git_source
 from policysvc.terraform.source.values import Unknown

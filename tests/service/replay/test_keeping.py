@@ -11,8 +11,7 @@ from policysvc.model.run import Run
 from policysvc.pipeline import Checker
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.service.replay import keeping
-from policysvc.service.replay.keeping import KeptRun, blocking_rules
-from policysvc.service.replay.kept_source import NotingSource
+from policysvc.service.replay.keeping import KeptRun, NotingSource, blocking_rules
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.read import read_plan
 from tests.support.cases import NAMES

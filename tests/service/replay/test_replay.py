@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from policysvc.model.errors import ConfigError
 from policysvc.service.database.engine import open_database
 from policysvc.service.database.tables import kept_runs, metadata, runs
-from policysvc.service.ledger.hashing_key import load_key
+from policysvc.service.hashing import load_key
 from policysvc.service.replay.keeping import KeptRun
 from policysvc.service.replay.store import KeptRuns
 from policysvc.service.settings import Settings

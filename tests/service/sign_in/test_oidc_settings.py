@@ -5,9 +5,8 @@ import pytest
 
 from policysvc.model.errors import ConfigError
 from policysvc.policy.configuration.config import Scope
-from policysvc.service.access.group_roles import grants_of, read_group_roles
 from policysvc.service.access.identity import Grant, Role
-from policysvc.service.access.people import Person
+from policysvc.service.access.people import Person, grants_of, read_group_roles
 from policysvc.service.settings import Settings, unknown_variables
 from tests.support.service import POLICYSVC
 

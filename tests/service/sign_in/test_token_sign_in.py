@@ -1,6 +1,6 @@
 import pytest
 
-from policysvc.service.database.access_tables import sign_ins, tokens
+from policysvc.service.database.tables import sign_ins, tokens
 from tests.service.sign_in.visitor import Visitor, alert, destination
 from tests.support.service import API_TOKEN, Service
 from tests.support.tfe import case_files

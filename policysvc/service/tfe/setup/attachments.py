@@ -1,4 +1,4 @@
-"""Attaches the run task as widely as TFE allows: to the organization, to projects, or to each workspace."""
+"""Attaches the run task as widely as TFE allows, makes it advisory, or takes it away."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -16,8 +16,8 @@ from policysvc.service.tfe.setup.organization import (
     items_at,
     related,
 )
-from policysvc.service.tfe.setup.steps import Step, Wanted, create, document, with_all
-from policysvc.service.tfe.setup.task import Task
+from policysvc.service.tfe.setup.steps import SetupStep, Wanted, create, delete, document, with_all
+from policysvc.service.tfe.setup.task import RegisteredTask
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
@@ -28,10 +28,12 @@ _WORKSPACE_ADVICE = (
     "and the free edition allows ten workspaces."
 )
 
+_ADVICE = "The token must be allowed to manage run tasks, in the organization and in each workspace."
+
 
 class Attachments:
     def __init__(
-        self, api: TfeApi, organization: Organization, selection: Selection, task: Task, wanted: Wanted
+        self, api: TfeApi, organization: Organization, selection: Selection, task: RegisteredTask, wanted: Wanted
     ) -> None:
         self._api = api
         self._organization = organization
@@ -40,7 +42,7 @@ class Attachments:
         self._level = "mandatory" if wanted.is_mandatory else "advisory"
         self._configurations = route("organizations", organization.name, "task-configs")
 
-    def plan(self) -> tuple[list[Step], str]:
+    def plan(self) -> tuple[list[SetupStep], str]:
         """The steps, and a sentence on what they cover."""
         if self.is_global or self._may_go_global():
             return list(self._globally()), "Attachment is global, so it covers new workspaces too."
@@ -79,7 +81,7 @@ class Attachments:
         level = "mandatory" if follow(present, (LEVEL,)) == "mandatory" else self._level
         return f"{'Attach the task to' if is_new else 'Change the task of'} {to}: {level}, at {', '.join(STAGES)}"
 
-    def _globally(self) -> Iterator[Step]:
+    def _globally(self) -> Iterator[SetupStep]:
         is_new, changes = not self.is_global, self._changes(self.in_force, _STAGES_FIELD)
         if LEVEL in changes and not self._selection.is_whole:
             raise BadInput("The task is global, so it has one level for all. Leave out --project and --workspace.")
@@ -98,7 +100,7 @@ class Attachments:
         if is_new or changes:
             sentence = self._sentence(self.in_force, "the whole organization", is_new=is_new)
             advice = "The token must be allowed to manage run tasks."
-            yield Step(sentence, None, take, advice, self._each_workspace if is_new else None)
+            yield SetupStep(sentence, None, take, advice, self._each_workspace if is_new else None)
 
     def _make_global_on_the_task(self, changes: Json) -> None:
         """For a TFE without task configurations. One that has them may answer with defaults here."""
@@ -152,7 +154,7 @@ class Attachments:
         added = [project.id for project in self._selection.projects if project.id not in taken]
         return list(dict.fromkeys([*self.projects_before, *added]))
 
-    def _by_project(self) -> Iterator[Step]:
+    def _by_project(self) -> Iterator[SetupStep]:
         present = self.in_force
         changes, is_wider = self._changes(present, _STAGES_FIELD), self._project_ids != self.projects_before
         chosen = {project.id for project in self._selection.projects}
@@ -166,12 +168,12 @@ class Attachments:
         names = [each.name for each in self._organization.projects if each.id in self._project_ids]
         sentence = self._sentence(present, f"the projects {', '.join(names)}", is_new=is_wider)
         advice = "The token must be allowed to manage run tasks."
-        yield Step(sentence, None, take, advice, None if present else self._in_each_project)
+        yield SetupStep(sentence, None, take, advice, None if present else self._in_each_project)
 
-    def _each_workspace(self) -> list[Step]:
+    def _each_workspace(self) -> list[SetupStep]:
         return list(self._by_workspace(self._selection.workspaces))
 
-    def _in_each_project(self) -> list[Step]:
+    def _in_each_project(self) -> list[SetupStep]:
         return [step for step in self._each_workspace() if step.member and step.member.project_id in self._project_ids]
 
     @cached_property
@@ -182,12 +184,14 @@ class Attachments:
         listed = items_at(self._api, workspace.path("tasks"), "a workspace's run tasks") or ()
         return next((item for item in listed if related(item, "task") == self._task.id), None)
 
-    def _by_workspace(self, workspaces: Sequence[Member]) -> Iterator[Step]:
+    def _by_workspace(self, workspaces: Sequence[Member]) -> Iterator[SetupStep]:
         for workspace in workspaces:
             existing = self.of_workspaces.get(workspace)
             if changes := self._changes(attribute(existing), "stages"):
                 sentence = self._sentence(attribute(existing), "workspaces", is_new=existing is None)
-                yield Step(sentence, workspace, partial(self._attach, workspace, existing, changes), _WORKSPACE_ADVICE)
+                yield SetupStep(
+                    sentence, workspace, partial(self._attach, workspace, existing, changes), _WORKSPACE_ADVICE
+                )
 
     def _attach(self, workspace: Member, existing: Json | None, changes: Json) -> None:
         what = "the workspace's run task"
@@ -197,3 +201,56 @@ class Attachments:
         else:
             body = document("workspace-tasks", changes, task={"type": "tasks", "id": self._task.id})
             create(self._api, workspace.path("tasks"), what, body, partial(self._find_attachment, workspace))
+
+
+def to_advisory(api: TfeApi, selection: Selection, task: RegisteredTask, attached: Attachments) -> Iterator[SetupStep]:
+    if attached.in_force.get(LEVEL) == "mandatory":
+        yield from _widest_to_advisory(selection, task, attached)
+    body = document("workspace-tasks", {LEVEL: "advisory"})
+    for workspace, attachment in attached.of_workspaces.items():
+        if attachment and attribute(attachment, LEVEL) == "mandatory":
+            path = workspace.path("tasks", attachment["id"])
+            lower = partial(api.send, "PATCH", path, "the workspace's run task", body)
+            yield SetupStep("Make the task advisory in workspaces", workspace, lower, _ADVICE)
+
+
+def _widest_to_advisory(selection: Selection, task: RegisteredTask, attached: Attachments) -> Iterator[SetupStep]:
+    if not selection.is_whole:
+        reached = {each.id for each in selection.projects} | {each.project_id for each in selection.workspaces}
+        if not attached.is_global and reached.isdisjoint(attached.projects_before):
+            return
+        if attached.is_global or not {each.id for each in selection.projects}.issuperset(attached.projects_before):
+            raise BadInput("The task has one level for all that it covers. Leave out --project and --workspace.")
+    sentence = f"Make the task advisory in {'the whole organization' if attached.is_global else 'its projects'}"
+    if attached.configuration:
+        yield SetupStep(sentence, None, partial(attached.save_configuration, {LEVEL: "advisory"}), _ADVICE)
+        return
+    # This changes the task itself, which TFE may refuse while its URL does not answer.
+    lowered = {"global-configuration": attribute(task.existing, "global-configuration") | {LEVEL: "advisory"}}
+    disable = SetupStep(
+        "Disable the task too, until you run setup again without --advisory",
+        None,
+        partial(task.change, lowered | {"enabled": False}),
+        f"{_ADVICE} If TFE refuses since the service is down, use --remove.",
+    )
+    yield SetupStep(sentence, None, partial(task.change, lowered), _ADVICE, lambda: [disable])
+
+
+def removal(api: TfeApi, task: RegisteredTask, attached: Attachments) -> Iterator[SetupStep]:
+    """TFE deletes no task that is still attached to a workspace."""
+    if attached.configuration and attached.in_force:
+        detach = partial(attached.save_configuration, {"global": False}, projects=[])
+        yield SetupStep("Detach the task from the organization and its projects", None, detach, _ADVICE)
+    for workspace, attachment in attached.of_workspaces.items():
+        if attachment:
+            take = partial(delete, api, workspace.path("tasks", attachment["id"]), "the workspace's run task")
+            yield SetupStep("Detach the task from workspaces", workspace, take, _ADVICE)
+    if task.existing:
+        sentence = f"Delete the run task {attribute(task.existing, 'name')}"
+        yield SetupStep(sentence, None, partial(delete, api, route("tasks", task.id), "the run task"), _ADVICE)
+
+
+def hidden_attachments(task: RegisteredTask, attached: Attachments) -> int:
+    """How many workspaces have the task, though the token does not see it there."""
+    listed = follow(task.existing, ("relationships", "workspace-tasks", "data")) or ()
+    return len({each["id"] for each in listed} - {each["id"] for each in attached.of_workspaces.values() if each})

@@ -9,7 +9,7 @@ from policysvc.service.tfe.setup.organization import Member, attribute, item_at
 
 _MAX_WORKSPACES = 10  # TFE lists runs only 30 times a minute
 _RUNS_OF_EACH = 2
-_PATIENCE_SECONDS = 1
+_WAIT_SECONDS = 1
 _WHY_REFUSED = {
     "plan": "reading one needs admin rights on a workspace",
     "source": "TFE archives the source of finished runs from version control",
@@ -50,7 +50,7 @@ def _links_of(api: TfeApi, workspace: Member) -> Iterator[tuple[str, str]]:
 
 def _follow(api: TfeApi, kind: str, url: str) -> Link:
     try:
-        api.download(url, f"the {kind}", lambda _: None, _PATIENCE_SECONDS)
+        api.download(url, f"the {kind}", lambda _: None, _WAIT_SECONDS)
     except OriginNotAllowed as error:
         return Link(kind, missing_origin=error.origin)
     except TfeRefused as refusal:

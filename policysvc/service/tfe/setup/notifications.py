@@ -5,7 +5,7 @@ from functools import partial
 
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.setup.organization import Member, Selection, attribute, items_at
-from policysvc.service.tfe.setup.steps import Step, Wanted, create, delete, document, with_all
+from policysvc.service.tfe.setup.steps import SetupStep, Wanted, create, delete, document, with_all
 from policysvc.service.tfe.setup.task import NAME, UNVERIFIED, ours
 from policysvc.terraform.plan.model import Json
 
@@ -22,7 +22,7 @@ class Notifications:
         self._wanted = wanted
         self._url = f"{wanted.url}/v1/notifications"
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[SetupStep]:
         """One for a project serves its workspaces, where TFE offers that."""
         covered: set[str | None] = set()
         for project in self._selection.projects:
@@ -35,12 +35,14 @@ class Notifications:
                 existing = self._find(workspace)
                 yield from self._steps_for(workspace, existing) if existing or not is_covered else ()
 
-    def removal(self) -> Iterator[Step]:
+    def removal(self) -> Iterator[SetupStep]:
         for member in (*self._selection.projects, *self._selection.workspaces):
             if existing := self._find(member):
                 take = partial(delete, self._api, route(_KIND, existing["id"]), "the notification")
                 sentence = f"Delete the notification {attribute(existing, 'name')} of {member.kind}s"
-                yield Step(sentence, member, take, "That needs a team's or a user's token with admin rights there.")
+                yield SetupStep(
+                    sentence, member, take, "That needs a team's or a user's token with admin rights there."
+                )
 
     def _listed(self, member: Member) -> list[Json] | None:
         listed = items_at(self._api, member.path(_KIND), f"a {member.kind}'s notifications")
@@ -49,11 +51,11 @@ class Notifications:
     def _find(self, member: Member) -> Json | None:
         return ours(self._listed(member) or [], self._url)
 
-    def _in_workspaces_of(self, project: Member) -> list[Step]:
+    def _in_workspaces_of(self, project: Member) -> list[SetupStep]:
         workspaces = (each for each in self._selection.workspaces if each.project_id == project.id)
         return [step for workspace in workspaces for step in self._steps_for(workspace, self._find(workspace))]
 
-    def _steps_for(self, member: Member, existing: Json | None) -> Iterator[Step]:
+    def _steps_for(self, member: Member, existing: Json | None) -> Iterator[SetupStep]:
         if existing is None and self._only_renews:
             return
         attributes: Json = {"name": attribute(existing, "name") or NAME, "destination-type": "generic", "enabled": True}
@@ -65,7 +67,7 @@ class Notifications:
         if existing is None:
             add = partial(create, self._api, member.path(_KIND), what, body, partial(self._find, member))
             instead = partial(self._in_workspaces_of, member) if member.kind == "project" else None
-            yield Step(f"Send notifications to {self._url} from {member.kind}s", member, add, _ADVICE, instead)
+            yield SetupStep(f"Send notifications to {self._url} from {member.kind}s", member, add, _ADVICE, instead)
         elif triggers or "url" in attributes or attribute(existing, "enabled") is not True:
             change = partial(self._api.send, "PATCH", route(_KIND, existing["id"]), what, body)
-            yield Step(f"Renew the notifications to {self._url} from {member.kind}s", member, change, _ADVICE)
+            yield SetupStep(f"Renew the notifications to {self._url} from {member.kind}s", member, change, _ADVICE)

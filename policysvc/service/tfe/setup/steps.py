@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from policysvc.service.retry import Deadline, retry
 from policysvc.service.tfe.api import TfeApi
 from policysvc.service.tfe.client import TfeRefused, TfeUnavailable
-from policysvc.service.tfe.retry import Deadline, retry
 from policysvc.service.tfe.setup.organization import Member, item_at
 from policysvc.terraform.plan.model import Json
 
-_PATIENCE_SECONDS = 30
+_WAIT_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Step:
+class SetupStep:
     sentence: str  # steps with one sentence are shown together
     member: Member | None
     take: Callable[[], object]
     advice: str  # for when TFE refuses
-    instead: "Callable[[], list[Step]] | None" = None  # what to do then
+    instead: "Callable[[], list[SetupStep]] | None" = None  # what to do then
 
 
 def document(kind: str, attributes: Json, **relationships: Any) -> Json:
@@ -46,7 +46,7 @@ def create(api: TfeApi, path: str, what: str, body: Json, find: Callable[[], obj
             was_sent = True
             api.send("POST", path, what, body, once=True)
 
-    retry(attempt, (TfeUnavailable,), Deadline(_PATIENCE_SECONDS))
+    retry(attempt, (TfeUnavailable,), Deadline(_WAIT_SECONDS))
 
 
 def delete(api: TfeApi, path: str, what: str) -> None:
@@ -62,7 +62,7 @@ def delete(api: TfeApi, path: str, what: str) -> None:
             if not (is_repeat and refusal.answer == 404) or item_at(api, path, what):
                 raise
 
-    retry(attempt, (TfeUnavailable,), Deadline(_PATIENCE_SECONDS))
+    retry(attempt, (TfeUnavailable,), Deadline(_WAIT_SECONDS))
 
 
 def with_all(present: Any, wanted: tuple[str, ...]) -> list[str] | None:

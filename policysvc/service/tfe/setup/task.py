@@ -8,14 +8,14 @@ from policysvc.model.errors import ConfigError
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.client import TfeError
 from policysvc.service.tfe.setup.organization import attribute, items_at, related
-from policysvc.service.tfe.setup.steps import Step, Wanted, create, document
+from policysvc.service.tfe.setup.steps import SetupStep, Wanted, create, document
 from policysvc.terraform.plan.model import Json
 
 NAME = "policysvc"
 UNVERIFIED = "TFE calls the service first: check that it can reach --url, and that the service has this HMAC key."
 
 
-class Task:
+class RegisteredTask:
     def __init__(self, api: TfeApi, organization: str, wanted: Wanted) -> None:
         self._api = api
         self._wanted = wanted
@@ -35,9 +35,9 @@ class Task:
             raise TfeError("TFE does not list the run task that it has just accepted. Run this command again.")
         return str(task["id"])
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[SetupStep]:
         if self.existing is None:
-            yield Step(
+            yield SetupStep(
                 f"Create the run task {NAME}, which calls {self._url}{self._through}", None, self._create, UNVERIFIED
             )
             return
@@ -56,7 +56,7 @@ class Task:
             words.append("send it the HMAC key")
         if words:
             sentence = f"Change the run task {attribute(self.existing, 'name')}: {'; '.join(words)}"
-            yield Step(sentence, None, lambda: self.change(changes, **self._pool), UNVERIFIED)
+            yield SetupStep(sentence, None, lambda: self.change(changes, **self._pool), UNVERIFIED)
 
     def change(self, attributes: Json, **relationships: Any) -> Json:
         body = document("tasks", attributes, **relationships)

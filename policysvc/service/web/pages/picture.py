@@ -1,13 +1,14 @@
 """Lays out the picture of providers, regions and resources. The template turns it into SVG."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import log10
+from os.path import commonprefix
 from typing import Any
 
 from policysvc.render.overview import STATES, UNKNOWN_REGION
 from policysvc.render.summary import counted
-from policysvc.service.web.pages.shortening import shortened, shortened_apart
 
 _HEADING = 28
 _ROW = 52
@@ -37,7 +38,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Layout:
+class PictureLayout:
     name: str
     width: int
     providers: Column
@@ -45,10 +46,10 @@ class Layout:
     resources: Column | None  # a phone has no room for them, and shows their count beside the region
 
 
-WIDE = Layout(
+WIDE = PictureLayout(
     "wide", 1000, Column("Provider", 1, 270), Column("Region and account", 365, 200), Column("Resources", 595, 335)
 )
-NARROW = Layout("narrow", 350, Column("Provider", 1, 148), Column("Region and account", 173, 158), None)
+NARROW = PictureLayout("narrow", 350, Column("Provider", 1, 148), Column("Region and account", 173, 158), None)
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,13 @@ class Line:
 
 @dataclass(frozen=True)
 class Picture:
-    layout: Layout
+    layout: PictureLayout
     height: int
     boxes: list[Box]
     lines: list[Line]
 
 
-def draw(overview: _Item, layout: Layout) -> Picture:
+def draw(overview: _Item, layout: PictureLayout) -> Picture:
     providers, regions, links = overview["providers"], overview["regions"], overview["links"]
     rows = max(len(providers), len(regions))
     left = dict(zip(_untangled(len(providers), links), _middles(len(providers), rows), strict=True))
@@ -160,7 +161,7 @@ def _label_and_detail(address: str) -> tuple[str, str]:
     return (module[1:], name) if module and "." not in name else (name, module[1:] or "root module")
 
 
-def _region_boxes(regions: Sequence[_Item], layout: Layout, middles: Sequence[float]) -> list[Box]:
+def _region_boxes(regions: Sequence[_Item], layout: PictureLayout, middles: Sequence[float]) -> list[Box]:
     column, has_counts = layout.regions, layout.resources is None
     notes = [_count(region) if has_counts else "" for region in regions]
     labels = shortened_apart((region["label"] for region in regions), _label_room(column))
@@ -233,3 +234,30 @@ def _title(subject: str, item: _Item) -> str:
     state = "failed" if item["state"] == "blocking" else item["state"]  # under an advisory task, nothing blocks
     faults = f"; {state}: {', '.join(item['rules'])}" if item["rules"] else ""
     return f"{subject}: {counted(item['count'], 'resource')}{changes}{faults}"
+
+
+def shortened(label: str, room: int) -> str:
+    """Addresses that share a long start differ at their end, so more of that is kept."""
+    head = room // 3
+    return label if len(label) <= room else f"{label[:head]}…{label[len(label) - (room - head - 1) :]}"
+
+
+def shortened_apart(labels: Iterable[str], room: int) -> dict[str, str]:
+    """Labels that differ still do: they show where they differ or, failing that, get a number."""
+    alike = defaultdict(list)
+    for label in dict.fromkeys(labels):
+        alike[shortened(label, room)].append(label)
+    results: dict[str, str] = {}
+    for short, group in alike.items():
+        start = max(0, len(commonprefix(group)) - room // 3)  # noqa: RUF071 (labels are not paths)
+        results |= {label: _from(label, start, room) if group[1:] else short for label in group}
+    uses = Counter(results.values())
+    for number, (label, short) in enumerate(results.items(), 1):
+        if uses[short] > 1:
+            results[label] = f"{shortened(short, room - len(str(number)) - 1)}#{number}"
+    return results
+
+
+def _from(label: str, start: int, room: int) -> str:
+    rest = f"…{label[start:]}" if start else label
+    return rest if len(rest) <= room else f"{rest[: room - 1]}…"

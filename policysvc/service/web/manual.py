@@ -10,13 +10,16 @@ from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from flask import Response, abort
+from flask import Blueprint, Response, abort
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
 from policysvc.bundled import bundled_path
-from policysvc.service.web.pages.response import page
+from policysvc.service.web.auth import public
+from policysvc.service.web.pages.response import page, see_other
+
+blueprint = Blueprint("manual", __name__)
 
 
 class Group(NamedTuple):
@@ -24,12 +27,22 @@ class Group(NamedTuple):
     titles: dict[str, str]  # by the page's name
 
 
-def rule_page(name: str) -> Response:
-    return _page("rules/", name, "rule")
+@blueprint.get("/docs")
+@public
+def open_manual() -> Response:
+    return see_other("docs/walkthrough.md")
 
 
-def manual_page(name: str) -> Response:
+@blueprint.get("/docs/<name>.md")
+@public
+def show_manual(name: str) -> Response:
     return _page("", name, "topic")
+
+
+@blueprint.get("/docs/rules/<rule>.md")
+@public
+def rule_page(rule: str) -> Response:
+    return _page("rules/", rule, "rule")
 
 
 def _page(folder: str, name: str, noun: str) -> Response:

@@ -1,15 +1,8 @@
 """Prometheus metrics. Each process writes its own file in PROMETHEUS_MULTIPROC_DIR, and a scrape adds them up."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.multiprocess import MultiProcessCollector
-
-from policysvc.service.database.engine import UNAVAILABLE
-from policysvc.service.runs.queue import Queue
-from policysvc.service.runs.write_probe import WriteProbe
+from prometheus_client import Counter, Gauge, Histogram
 
 _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
 
@@ -38,28 +31,3 @@ def count_verdict(entry: str, status: str, findings_by_rule: Mapping[str, int]) 
     verdicts.labels(entry, status).inc()
     for rule, count in findings_by_rule.items():
         findings.labels(rule).inc(count)
-
-
-def exposition(queue: Queue, write_probe: WriteProbe) -> bytes:
-    registry = CollectorRegistry()
-    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    registry.register(_Database(queue, write_probe))
-    return generate_latest(registry)
-
-
-class _Database:
-    """What is asked of the database at each scrape."""
-
-    def __init__(self, queue: Queue, write_probe: WriteProbe) -> None:
-        self._queue = queue
-        self._write_probe = write_probe
-
-    def collect(self) -> Iterator[Metric]:
-        up = 0
-        with suppress(*UNAVAILABLE):
-            length, age = self._queue.backlog()
-            yield GaugeMetricFamily("policysvc_queue_length", "Runs without a final callback, on all replicas", length)
-            yield GaugeMetricFamily("policysvc_queue_age_seconds", "Age of the oldest such run", age)
-            self._write_probe.require_writable()
-            up = 1
-        yield GaugeMetricFamily("policysvc_database_up", "1 if the database answers and takes writes", up)

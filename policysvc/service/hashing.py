@@ -1,8 +1,9 @@
-"""The key of the stored hashes, digests and kept runs. It stays when the configured secrets change."""
+"""Keyed hashes, which stand for sensitive text in the database, and their key, which outlasts a change of secrets."""
 
 import base64
 import hashlib
 import hmac
+import json
 import os
 import secrets
 from contextlib import suppress
@@ -14,9 +15,31 @@ from policysvc.model.errors import ConfigError
 from policysvc.service.database.engine import exclusive
 from policysvc.service.database.ledger_tables import workspaces
 from policysvc.service.database.tables import hashing_key, runs
+from policysvc.service.database.values import storable
 from policysvc.service.settings import Settings
 
+HASH_PREFIX = "#sealed:"  # stored in databases, so it cannot change
+
 _KEY_BYTES = 32
+
+
+class KeyedHash:
+    """Stands for sensitive text in the ledger. It is keyed, since names are short enough to guess from a plain hash."""
+
+    def __init__(self, secret: bytes) -> None:
+        self._key = hmac.digest(secret, b"policysvc name ledger", "sha256")
+
+    def __call__(self, *parts: str) -> str:
+        return HASH_PREFIX + digest(*parts, key=self._key)
+
+
+def digest(*parts: str, key: bytes = b"") -> str:
+    return hashlib.blake2b(json.dumps(parts).encode(), key=key, digest_size=16).hexdigest()
+
+
+def folded(name: str) -> str:
+    """The form in which operators' searches are compared."""
+    return storable(name.lower().removesuffix("."))
 
 
 def load_key(engine: sa.Engine, settings: Settings) -> bytes:
@@ -54,7 +77,7 @@ def _unwrapped(stored: list[str], settings: Settings) -> bytes:
     known = (*settings.wrapping_secrets, *settings.hmac_keys, settings.api_token or "", "")
     for wrapped in stored:
         with suppress(InvalidToken):
-            return MultiFernet(map(_cipher, known)).decrypt(wrapped)
+            return MultiFernet(map(_wrapping_cipher, known)).decrypt(wrapped)
     raise ConfigError(
         "No configured secret opens the database's hashing key, so sensitive names could not be compared. "
         "Set POLICYSVC_SECRET_PREVIOUS to the last POLICYSVC_SECRET or, if there was none, to the last HMAC key, "
@@ -64,9 +87,9 @@ def _unwrapped(stored: list[str], settings: Settings) -> bytes:
 
 def _store(connection: sa.Connection, key: bytes, settings: Settings) -> None:
     connection.execute(hashing_key.delete())
-    rows = [{"wrapped": _cipher(secret).encrypt(key).decode()} for secret in settings.wrapping_secrets]
+    rows = [{"wrapped": _wrapping_cipher(secret).encrypt(key).decode()} for secret in settings.wrapping_secrets]
     connection.execute(hashing_key.insert(), rows)
 
 
-def _cipher(secret: str) -> Fernet:
+def _wrapping_cipher(secret: str) -> Fernet:
     return Fernet(base64.urlsafe_b64encode(hmac.digest(os.fsencode(secret), b"policysvc hashing key", "sha256")))

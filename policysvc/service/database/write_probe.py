@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from policysvc.service.database.engine import Now
 from policysvc.service.database.tables import jobs, runs
-from policysvc.service.tfe.retry import Deadline
+from policysvc.service.retry import Deadline
 
 FRESH_SECONDS = 2
 WAIT_SECONDS = 4  # below the chart's probe timeout

@@ -1,27 +1,33 @@
-"""The routes of published configurations."""
+"""The routes that take a caller's configuration: to publish it, or to replay runs under it."""
 
-from flask import Blueprint
+from contextlib import ExitStack
+
+from flask import Blueprint, Response
 
 from policysvc.model.errors import BadInput
 from policysvc.policy.configuration.config_copy import ConfigCopy
+from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Forbidden, Right
+from policysvc.service.access.times import read_time
+from policysvc.service.policies.job_process import JobProcess
 from policysvc.service.policies.publishing import Publisher
 from policysvc.service.policies.revisions import Revisions
+from policysvc.service.replay.job import Replay
 from policysvc.service.runs.fairness import Overloaded
 from policysvc.service.web.auth import caller, needs
-from policysvc.service.web.bodies import MAX_POLICIES_BYTES, read_body
-from policysvc.service.web.errors import Refusal
-from policysvc.service.web.query import read_limit, read_query
-from policysvc.service.web.services import services
+from policysvc.service.web.inputs import MAX_POLICIES_BYTES, read_body, read_limit, read_query
+from policysvc.service.web.services import Refusal, services
 from policysvc.terraform.plan.model import Json
 
-blueprint = Blueprint("revisions", __name__, url_prefix="/v1/revisions")
+blueprint = Blueprint("policies", __name__)
 
 _TURN_SECONDS = 30
 _ADVICE = "Give config and files, and optionally commit. To go back, give only revision."
 
+_WAIT_SECONDS = 2
 
-@blueprint.post("")
+
+@blueprint.post("/v1/revisions")
 @needs(Right.PUBLISH)
 def publish() -> tuple[Json, int]:
     if not caller().may_everywhere(Right.PUBLISH):
@@ -49,7 +55,7 @@ def publish() -> tuple[Json, int]:
     return published | {"in_force": not settings.config}, 201
 
 
-@blueprint.get("")
+@blueprint.get("/v1/revisions")
 @needs(Right.LIST_REVISIONS)
 def list_revisions() -> Json:
     read_query({"limit": None})
@@ -60,3 +66,34 @@ def list_revisions() -> Json:
         "revisions": [each.document() | {"in_force": each is found[0] and not watches} for each in found[:limit]],
         "truncated": len(found) > limit,
     }
+
+
+@blueprint.post("/v1/replays")
+@needs(Right.REPLAY)
+def replay_runs() -> Response:
+    settings = services().settings
+    body = read_body("ReplayRequest", "Give config and files; since and latest are optional.", MAX_POLICIES_BYTES)
+    if not settings.keep_plans_days:
+        raise Refusal(
+            409, "no_kept_plans", "The service keeps no plans to replay. Set POLICYSVC_KEEP_PLANS_DAYS for it."
+        )
+    since, only_latest = body.get("since", "30d"), body.get("latest", False)
+    job = Replay(settings, caller().scopes(Right.REPLAY), _start(since), only_latest)
+    if not services().replay_permit.acquire(timeout=_WAIT_SECONDS):
+        raise Overloaded("Another replay is running. Try again when it has ended.")
+    with ExitStack() as stack:
+        stack.callback(services().replay_permit.release)
+        replay = JobProcess(job, ConfigCopy(body["config"], body["files"]))
+        stack.callback(replay.close)
+        with services().engine.begin() as connection:
+            record(connection, caller(), Action.REPLAY_STARTED, {"since": since, "latest": only_latest})
+        response = Response(iter(replay), mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
+        response.call_on_close(stack.pop_all().close)
+    return response
+
+
+def _start(since: str) -> float:
+    try:
+        return read_time("since", since.strip())
+    except BadInput:
+        raise BadInput("`since` is not understood. Give a duration such as 30d, or a day such as 2030-06-30.") from None

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from policysvc.model.limits import MIB
-from policysvc.service.tfe.retry import Deadline, retry
+from policysvc.service.retry import Deadline, retry
 from policysvc.terraform.source.module_source import GitAddress
 from policysvc.terraform.source.packages import LIMITS, DownloadFailed, Package, too_large
 

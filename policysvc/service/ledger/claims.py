@@ -12,8 +12,8 @@ from policysvc.inventory.views.estate import Named, State, known_names
 from policysvc.model.run import Run
 from policysvc.redaction.secrets import MASK, Secrets
 from policysvc.service.database.values import storable
+from policysvc.service.hashing import HASH_PREFIX, KeyedHash, digest, folded
 from policysvc.service.ledger.entries import Entry
-from policysvc.service.ledger.hashing import HASH_PREFIX, KeyedHash, digest, folded
 
 _SECONDS_A_DAY = 86_400
 _PIECE_LENGTH = 12
@@ -22,7 +22,7 @@ _UNMAPPED = "?mapping "  # with a mapping's argument, an unknown account that su
 AccountsOf = Callable[[Run], Mapping[str, str]]  # what `account_mapping` says of a workspace
 
 
-class Reading:
+class PlanClaims:
     """One plan's names and creates, in the form in which the ledger stores them."""
 
     def __init__(

@@ -1,5 +1,6 @@
-"""The filters `since` and `until` of a list."""
+"""Times as users type them: the expiry of a token or an approval, and a list's `since` and `until`."""
 
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,10 +10,41 @@ from typing import Any
 import sqlalchemy as sa
 
 from policysvc.model.errors import BadInput
-from policysvc.service.access.expiry import duration
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
+_LAST = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 DAY = 86_400
 PERIOD = ("since", "until")
+
+
+def read_expiry(text: str, now: float) -> float:
+    """A duration, a time, or a day to whose end in UTC it lasts."""
+    moment = _moment(text.strip(), now)
+    if moment is None:
+        raise BadInput(
+            "`expires` is not understood. Give a duration such as 12h or 30d, a day such as 2030-06-30, "
+            "or a time with its zone, such as 2030-06-30T18:00Z."
+        )
+    if moment <= now:
+        raise BadInput("`expires` is in the past. Give a later time.")
+    return min(moment, _LAST)
+
+
+def duration(text: str) -> int | None:
+    found = re.fullmatch(r"(\d{1,9}) ?([smhdw])", text.strip())
+    return int(found[1]) * _SECONDS[found[2]] if found else None
+
+
+def _moment(text: str, now: float) -> float | None:
+    if (seconds := duration(text)) is not None:
+        return now + seconds
+    with suppress(ValueError):
+        return datetime.combine(date.fromisoformat(text), datetime.max.time(), UTC).timestamp()
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return moment.timestamp() if moment.tzinfo else None
+    return None
 
 
 def is_in_period(moment: sa.ColumnElement[Any], filters: Mapping[str, str]) -> list[sa.ColumnElement[bool]]:

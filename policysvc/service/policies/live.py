@@ -1,20 +1,30 @@
-"""The rulebook of a service that takes its policies from `publish`."""
+"""The rulebook that a judge uses, from a watched folder or from `publish`, and the record of its reloads."""
 
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import sqlalchemy as sa
+
 from policysvc.model.errors import CannotJudge, ConfigError, OpaUnavailable
 from policysvc.policy.configuration.config_copy import read_unpacked
+from policysvc.policy.configuration.in_force import Losses
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.client import Opa
+from policysvc.service.access.audit import Action, record
+from policysvc.service.access.identity import SERVICE
+from policysvc.service.database.engine import exclusive
+from policysvc.service.database.tables import audit
 from policysvc.service.policies.revisions import Revision, Revisions
-from policysvc.service.tfe.retry import Deadline
+from policysvc.service.retry import Deadline
+from policysvc.terraform.plan.model import Json
 
 _RETRY_SECONDS = 10  # what fails to load here has loaded elsewhere, so the cause may pass
+
+_ACTIONS = (Action.POLICY_LOADED, Action.POLICY_REFUSED)
 
 
 class PublishedRulebook:
@@ -77,3 +87,30 @@ class PublishedRulebook:
         with suppress(CannotJudge):  # it only frees memory, and the next revision tries again
             self._opa.keep_only(rulebook.bundles)
         return rulebook
+
+
+class PolicyAudit:
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+        self._last_reload: CannotJudge | Losses | None = None
+        self._recorded: tuple[Action, Json] | None = None
+
+    def note_reload(self, result: CannotJudge | Losses) -> None:
+        """A run may be waiting, so the database is left to `catch_up`."""
+        self._last_reload = result
+
+    def catch_up(self, revision: str) -> None:
+        result, details = self._last_reload, dict[str, object](revision=revision)
+        if isinstance(result, CannotJudge):
+            event = Action.POLICY_REFUSED, details | {"cause": str(result)}
+        else:
+            event = Action.POLICY_LOADED, details
+        if event == self._recorded:
+            return
+        losses = {name: lost for name, lost in asdict(result).items() if lost} if isinstance(result, Losses) else {}
+        newest = sa.select(audit).where(audit.c.action.in_(_ACTIONS)).order_by(audit.c.id.desc()).limit(1)
+        with exclusive(self._engine, "policy audit") as connection:
+            last = connection.execute(newest).first()
+            if not (last and last.action == event[0] and event[1].items() <= last.details.items()):
+                record(connection, SERVICE, event[0], event[1] | losses)
+        self._recorded = event

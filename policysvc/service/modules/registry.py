@@ -6,9 +6,9 @@ from functools import cached_property
 from urllib.parse import quote, urljoin
 
 from policysvc.model.limits import MIB
+from policysvc.service.outbound import origin_of
 from policysvc.service.tfe.api import TfeApi
 from policysvc.service.tfe.client import at_most
-from policysvc.service.tfe.origins import origin_of
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.source.install import UPLOADED
 from policysvc.terraform.source.module_source import GitAddress, git_source
@@ -31,7 +31,7 @@ class Registry:
         self._api_for_archive = api_for_archive
 
     def versions(self, module: str) -> list[str]:
-        reply = self._api.get(f"{self._base}{module}/versions", "its list of versions", patience=_CALL_SECONDS)
+        reply = self._api.get(f"{self._base}{module}/versions", "its list of versions", timeout=_CALL_SECONDS)
         listed = follow(reply, ("modules", 0, "versions"))
         if not isinstance(listed, list):
             raise DownloadFailed(f"{self.origin} did not answer with a list of versions; check that registry")
@@ -58,7 +58,7 @@ class Registry:
     @cached_property
     def _base(self) -> str:
         discovery = f"{self.origin}/.well-known/terraform.json"
-        base = self._api.get(discovery, "the registry's address", patience=_CALL_SECONDS).get("modules.v1")
+        base = self._api.get(discovery, "the registry's address", timeout=_CALL_SECONDS).get("modules.v1")
         if not isinstance(base, str) or not (url := _joined(discovery, base)):
             raise DownloadFailed(f"{self.origin} offers no module registry; check the host in its source")
         return url.rstrip("/") + "/"

@@ -1,10 +1,11 @@
-"""HTTP sessions that honour proxy variables and a private CA, and words for the ways in which they fail."""
+"""Calls to other servers: the origins by which they are allowed, HTTP sessions, and words for their failures."""
 
 import ssl
 from collections.abc import Iterator
 from http.client import IncompleteRead
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -12,6 +13,28 @@ from requests.utils import get_environ_proxies, select_proxy
 
 from policysvc import __version__
 from policysvc.model.errors import ConfigError
+
+HCP_TERRAFORM = (
+    "https://app.terraform.io",
+    "https://archivist.terraform.io",
+    "https://app.eu.terraform.io",  # the host of its storage is not known; `tfe setup` finds it
+)
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+def origin_of(url: str) -> str | None:
+    """`scheme://host[:port]`, or None for anything but a plain http(s) URL, which every parser reads alike."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        return None
+    if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or not url.isprintable():
+        return None
+    if any(character in parts.netloc for character in "@\\% *") or not parts.netloc.isascii():
+        return None
+    host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+    return f"{parts.scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{port}")
 
 
 class Session(requests.Session):

@@ -10,14 +10,14 @@ from functools import partial
 from typing import TypeVar
 
 from policysvc.model.limits import MIB
+from policysvc.service.modules.cache import ModuleCache
+from policysvc.service.modules.git import Git
+from policysvc.service.modules.registry import Registry
+from policysvc.service.outbound import origin_of
+from policysvc.service.retry import Deadline
 from policysvc.service.settings import Settings
-from policysvc.service.tfe.api import Pace, TfeApi
+from policysvc.service.tfe.api import RateLimiter, TfeApi
 from policysvc.service.tfe.client import TfeClient, TfeError, TfeRefused, TfeUnavailable
-from policysvc.service.tfe.git import Git
-from policysvc.service.tfe.module_cache import ModuleCache
-from policysvc.service.tfe.origins import origin_of
-from policysvc.service.tfe.registry import Registry
-from policysvc.service.tfe.retry import Deadline
 from policysvc.terraform.source.install import PINNED, UPLOADED
 from policysvc.terraform.source.module_source import GitAddress, ModuleAddress
 from policysvc.terraform.source.packages import DownloadFailed, NotFetched, Package
@@ -43,11 +43,11 @@ class ModuleDownloads:
         tfe_origin: str | None,
         cache: ModuleCache,
         resting: dict[str, float],
-        pace: Pace | None = None,
+        limiter: RateLimiter | None = None,
     ) -> None:
         """`cache` and `resting` outlive the check. `resting` says until when a silent server is not called."""
         self._settings = settings
-        self.tfe = settings.tfe_api(tfe_origin, pace)
+        self.tfe = settings.tfe_api(tfe_origin, limiter)
         self._git = Git(settings.git_config, settings.ca_bundle)
         self._cache = cache
         self._resting = resting

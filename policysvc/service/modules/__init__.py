@@ -1,0 +1,1 @@
+"""Downloads the modules that a plan uses, from registries and git servers."""

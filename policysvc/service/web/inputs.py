@@ -1,0 +1,108 @@
+"""Reads query parameters and JSON bodies. A misspelt name is an error: `?fial=true` must not turn a build green."""
+
+from collections.abc import Collection, Mapping, Sequence, Sized
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import request
+
+from policysvc.model.errors import BadInput
+from policysvc.service.openapi import api_document, validator
+
+_LIMIT = api_document()["components"]["parameters"]["Limit"]["schema"]
+DEFAULT_LIMIT: int = _LIMIT["default"]
+
+PAGE_SIZE = 50
+
+MAX_FORM_BYTES = 64 * 1024
+MAX_POLICIES_BYTES = 32 * 1024 * 1024
+
+
+def read_query(allowed: Mapping[str, Collection[str] | None], repeatable: Collection[str] = ()) -> dict[str, str]:
+    """`allowed` gives each parameter's choices, or None for any text. Empty values, as forms send them, are dropped.
+
+    The caller reads those that are `repeatable` from the request.
+    """
+    for name, values in request.args.lists():
+        if name not in allowed and name not in repeatable:
+            raise BadInput(
+                f"There is no parameter {name[:40]!r}. This route takes {', '.join([*allowed, *repeatable]) or 'none'}."
+            )
+        if (len(values) > 1 and name not in repeatable) or "\0" in "".join(values):
+            raise BadInput(f"The parameter {name} is repeated or holds a NUL. Give it once, as text.")
+        if (choices := allowed.get(name)) and values[0] not in choices:
+            raise BadInput(
+                f"The parameter {name} is {values[0][:40]!r}. Give one of {', '.join(filter(None, choices))}."
+            )
+    return {name: value for name, value in request.args.items() if value and name in allowed}
+
+
+def read_filters(*known: str) -> dict[str, str]:
+    """For a route that also takes `limit`."""
+    if request.args.keys() - {*known, "limit"}:
+        raise BadInput(f"This route has no such parameter. It takes {', '.join(known)} and limit.")
+    return {name: request.args[name].strip() for name in known if name in request.args}
+
+
+def read_limit() -> int:
+    limit = request.args.get("limit", type=int) if "limit" in request.args else DEFAULT_LIMIT
+    if limit is None or not 1 <= limit <= _LIMIT["maximum"]:
+        raise BadInput(f"limit must be a whole number from 1 to {_LIMIT['maximum']}.")
+    return limit
+
+
+def next_page(found: Sequence[Mapping[str, Any]], limit: int) -> str | None:
+    """The query string of the next page, if more than `limit` rows were found."""
+    query = {name: value for name, value in request.args.items() if value}
+    return "?" + urlencode(query | {"after": found[limit - 1]["id"]}) if len(found) > limit else None
+
+
+def read_typed(allowed: Mapping[str, Collection[str] | None]) -> dict[str, str]:
+    """As `read_query`, but spaces around a value and the letter case of a choice do not matter."""
+    return tidied(read_query(dict.fromkeys(allowed)), allowed)
+
+
+def tidied(given: Mapping[str, str], allowed: Mapping[str, Collection[str] | None]) -> dict[str, str]:
+    query = {name: value.strip() for name, value in given.items() if name in allowed and value.strip()}
+    for name, value in query.items():
+        if choices := allowed[name]:
+            if value.lower() not in choices:
+                raise BadInput(f"The parameter {name} is {value[:40]!r}. Give one of {', '.join(choices)}.")
+            query[name] = value.lower()
+    return query
+
+
+def read_offset() -> int:
+    text = request.args.get("offset", "").strip() or "0"
+    if not (text.isdecimal() and len(text) < 10):
+        raise BadInput("offset must be a whole number: how many rows to skip.")
+    return int(text)
+
+
+def next_offset(found: Sized, limit: int) -> str | None:
+    """The query string of the next page, if more than `limit` rows were found."""
+    query = {name: value for name, value in request.args.items() if value}
+    return "?" + urlencode(query | {"offset": read_offset() + limit}) if len(found) > limit else None
+
+
+def json_object() -> dict[str, Any]:
+    try:
+        body = request.get_json(force=True, silent=True)
+    except RecursionError:
+        body = None
+    if not isinstance(body, dict):
+        raise BadInput("The body is not a JSON object. /openapi.json describes it.")
+    return body
+
+
+def read_body(schema: str, advice: str, max_bytes: int = MAX_FORM_BYTES) -> dict[str, Any]:
+    """A body that agrees with the schema of that name in the API document."""
+    request.max_content_length = max_bytes
+    body = json_object()
+    if error := next(validator(schema).iter_errors(body), None):
+        # jsonschema's own message quotes the value, which may be a sensitive name.
+        cause = "A field is missing or unknown"
+        if error.path and isinstance(error.schema, dict):
+            cause = f"`{error.path[0]}` must be {error.schema.get('title', 'as /openapi.json describes')}"
+        raise BadInput(f"{cause}. {advice}")
+    return body
