@@ -7,9 +7,9 @@ from functools import cache
 
 from policysvc.edits.layout import PlanLayout
 from policysvc.edits.model import Edit, Effect, Invasiveness, Placement
-from policysvc.edits.writing import Writer, attributes_at
-from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.model import Module, ModuleCall, Provider, Resource, ResourceBlock
+from policysvc.edits.writing import SourceWriter, attributes_at
+from policysvc.inventory.clouds.registry import cloud_named, normal_region
+from policysvc.inventory.model import Module, ModuleCall, Provider, Resource, ResourceBlock, grouped
 from policysvc.terraform.plan.address import without_keys
 from policysvc.terraform.source.parse import parse_expression
 from policysvc.terraform.source.syntax import Attribute
@@ -19,7 +19,7 @@ _KEY = "each.key"
 
 
 class ArgumentEdits:
-    def __init__(self, layout: PlanLayout, writer: Writer) -> None:
+    def __init__(self, layout: PlanLayout, writer: SourceWriter) -> None:
         self._layout = layout
         self._writer = writer
         self._set_place = cache(self._place_edit)
@@ -51,7 +51,7 @@ class ArgumentEdits:
 
     def counterparts(self, resource: Resource, target: Resource, part: str) -> list[Resource]:
         """In the resource's own place: the target's copies or, failing those, others of its type beside it."""
-        layout, home = self._layout, self._layout.landing(resource).part(part)
+        layout, home = self._layout, self._layout.placement(resource).part(part)
         copies = [
             each
             for kind, attribute in layout.inventory.facts.copy_of_attributes.items()
@@ -61,7 +61,7 @@ class ArgumentEdits:
         # A data source that is given the target's identifier only reads the target again.
         beside = self._beside(target.module, target.type, part).get(home, ())
         for rivals in (copies, [each for each in beside if each.managed or not self._refers_to(each, target)]):
-            if near := [each for each in rivals if each is not resource and layout.landing(each).part(part) == home]:
+            if near := [each for each in rivals if each is not resource and layout.placement(each).part(part) == home]:
                 return near
         return []
 
@@ -72,14 +72,11 @@ class ArgumentEdits:
                 yield self._retarget(resource.block, each.attribute, target, counterpart)
 
     def _by_place(self, module: Module, kind: str, part: str) -> dict[str | None, list[Resource]]:
-        places: dict[str | None, list[Resource]] = {}
-        for block_id, instances in module.resources.items():
-            for each in instances.values() if block_id[1] == kind else ():
-                places.setdefault(self._layout.landing(each).part(part), []).append(each)
-        return places
+        blocks = (instances for block_id, instances in module.resources.items() if block_id[1] == kind)
+        return grouped((self._layout.placement(each).part(part), each) for block in blocks for each in block.values())
 
     def local_value(self, resource: Resource, attribute: str, foreign: str) -> Edit | None:
-        region = self._layout.landing(resource).region
+        region = self._layout.placement(resource).region
         return self._rewrite(resource.block, attribute, foreign, region) if region else None
 
     def _place_attribute(self, resource: Resource, part: str) -> str | None:
@@ -88,22 +85,22 @@ class ArgumentEdits:
             # A zonal resource is placed by its zone alone.
             is_own = not self._layout.inventory.facts.region_argument_means_other(resource.type)
             names = _PLACE_ATTRIBUTES[part] if is_own and (part == "zone") == bool(resource.zone) else ()
-        return next((name for name in names if name and (name in resource.values or resource.is_unknown(name))), None)
+        return next((name for name in names if name and (resource.has(name))), None)
 
     def _place_edit(self, block: ResourceBlock, part: str, attribute: str, expression: str) -> Edit | None:
         moves: dict[Resource | Provider, Placement] = {}
         instances = self._layout.written_alike(block)
         for resource in instances:
-            now, value = self._layout.landing(resource), self._evaluated(resource, expression)
+            now, value = self._layout.placement(resource), self._evaluated(resource, expression)
             if not isinstance(value, str):
                 return None
             cloud = cloud_named(resource.cloud)
-            place = cloud.account_in_attribute(value) if part == "account" else value.lower().replace(" ", "")
-            landing = now._replace(**{part: place})  # type: ignore[arg-type]
+            place = cloud.account_in_attribute(value) if part == "account" else normal_region(value)
+            placement = now._replace(**{part: place})  # type: ignore[arg-type]
             if part == "zone":
-                landing = landing._replace(region=cloud.region_of_zone(place))
-            if landing != now:
-                moves[resource] = landing
+                placement = placement._replace(region=cloud.region_of_zone(place))
+            if placement != now:
+                moves[resource] = placement
         if block.source is None and instances[0].module.parent:
             return None
         address, source = without_keys(instances[0].address), block.source
@@ -119,20 +116,20 @@ class ArgumentEdits:
 
     def _input_edit(self, block: ResourceBlock, part: str, attribute: str, place: str) -> Edit | None:
         """Where a module's call gives the place as a literal, which the module passes on as it is."""
-        if not (writings := list(_writings(block, attribute))):
+        if not (definitions := list(_definitions(block, attribute))):
             return None
-        *passing, (call, name, written) = writings
+        *passing, (call, name, written) = definitions
         if call is None or not re.fullmatch(r'"[^"$%]*"', written.text):
             return None
         if part == "zone" or not all(re.fullmatch(r"var\.[\w-]+", each.text) for _, _, each in passing):
             return None
-        layout, old = self._layout, json.loads(written.text).lower().replace(" ", "")
+        layout, old = self._layout, normal_region(json.loads(written.text))
         users = (each for alike in layout.calls_alike(call) for each in layout.below(alike))
         placed = (each for each in users if layout.sets(each, attribute) or each.follows_parent)
         moves = {
-            each: layout.landing(each)._replace(**{part: place})  # type: ignore[arg-type]
+            each: layout.placement(each)._replace(**{part: place})  # type: ignore[arg-type]
             for each in placed
-            if layout.landing(each).part(part) == old
+            if layout.placement(each).part(part) == old
         }
         return Edit(
             f"{name} of {call.path}",
@@ -156,7 +153,7 @@ class ArgumentEdits:
 
     def _target_edit(self, block: ResourceBlock, path: str, old: Resource, new: Resource) -> Edit | None:
         mention = re.compile(rf"(?<![\w.-]){re.escape(_local_address(old))}(?![\w-])")
-        for call, name, attribute in _writings(block, path):
+        for call, name, attribute in _definitions(block, path):
             if (call.parent if call else block.call) is not old.module.call:
                 continue
             if len(mention.findall(attribute.text)) == 1:
@@ -177,7 +174,7 @@ class ArgumentEdits:
     def _value_edit(self, block: ResourceBlock, path: str, foreign: str, region: str) -> Edit | None:
         instances = self._layout.written_alike(block)
         found = attributes_at(block.source, path) if block.source else []
-        if len(found) != 1 or any(self._layout.landing(each).region != region for each in instances):
+        if len(found) != 1 or any(self._layout.placement(each).region != region for each in instances):
             return None
         # Only inside a string, and never in an ARN: another region's object does not exist here.
         value = re.sub(rf'("[^"\n]*?)(?<![\w-]){re.escape(foreign)}(?!\d)', rf"\g<1>{region}", found[0].text)
@@ -208,7 +205,7 @@ def _local_address(resource: Resource) -> str:
     return f"{'' if resource.managed else 'data.'}{resource.type}.{resource.label}"
 
 
-def _writings(block: ResourceBlock, path: str) -> Iterator[tuple[ModuleCall | None, str, Attribute]]:
+def _definitions(block: ResourceBlock, path: str) -> Iterator[tuple[ModuleCall | None, str, Attribute]]:
     """The argument, then the inputs of module calls that give it its value, outwards."""
     call = block.call
     found = attributes_at(block.source, path) if block.source else []

@@ -11,10 +11,10 @@ from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Fact, Module, ModuleCall, Provider, Resource, ResourceBlock, grouped
 from policysvc.inventory.targets.accounts import account_of
 from policysvc.inventory.targets.settings import account_arguments
+from policysvc.providers.keys import LOCATING
 from policysvc.terraform.plan.expressions import is_set
 
 NO_EFFECT = Effect()
-_OWN_PLACE = ("region", "zone", "location")
 
 
 class PlanLayout:
@@ -23,21 +23,21 @@ class PlanLayout:
         self.resources = [
             thing for thing in inventory.by_address.values() if isinstance(thing, Resource) and not thing.leaves_state
         ]
-        self._landings: dict[Resource | Provider, Placement] = {}
+        self._placements: dict[Resource | Provider, Placement] = {}
 
-    def landing(self, thing: Resource | Provider, effect: Effect = NO_EFFECT) -> Placement:
+    def placement(self, thing: Resource | Provider, effect: Effect = NO_EFFECT) -> Placement:
         if thing in effect.moves:
             return effect.moves[thing]
-        if thing not in self._landings:
-            self._landings[thing] = self._present_landing(thing)
-        return self._landings[thing]
+        if thing not in self._placements:
+            self._placements[thing] = self._present_placement(thing)
+        return self._placements[thing]
 
     def through(self, resource: Resource, provider: Placement) -> Placement:
         """Where the resource would land if its provider were this one."""
-        now, cloud = self.landing(resource), cloud_named(resource.cloud)
+        now, cloud = self.placement(resource), cloud_named(resource.cloud)
         chooses_account = cloud.account_attribute and self.sets(resource, cloud.account_attribute)
         means_other = self.inventory.facts.region_argument_means_other(resource.type)
-        chooses_region = not means_other and any(self.sets(resource, name) for name in _OWN_PLACE)
+        chooses_region = not means_other and any(self.sets(resource, name) for name in LOCATING)
         follows = (
             resource.regional and cloud.provider_chooses_region and not (chooses_region or resource.follows_parent)
         )
@@ -73,20 +73,20 @@ class PlanLayout:
                 yield owner if end.path and (owner, constraint.attribute) in effect.rewrites else end.thing
 
     def place_of(self, end: Resource | str, part: str, effect: Effect = NO_EFFECT) -> str | None:
-        return end if isinstance(end, str) else self.landing(end, effect).part(part)
+        return end if isinstance(end, str) else self.placement(end, effect).part(part)
 
     def moves_what_exists(self, effect: Effect) -> bool:
         """Whether it would send a resource anywhere but to where its existing object is."""
         for thing, after in effect.moves.items():
-            if isinstance(thing, Resource) and thing.managed and self.landing(thing)[1:] != after[1:]:
+            if isinstance(thing, Resource) and thing.managed and self.placement(thing)[1:] != after[1:]:
                 homes = {part: home for part in ("region", "account") if (home := self.home_of(thing, part))}
                 if any(after.part(part) != home for part, home in homes.items()) if homes else thing.action != "create":
                     return True
         return False
 
     def abandoned_alias(self, effect: Effect) -> Provider | None:
-        gained = {landing.provider for landing in effect.moves.values()}
-        for provider in dict.fromkeys(self.landing(thing).provider for thing in effect.moves):
+        gained = {placement.provider for placement in effect.moves.values()}
+        for provider in dict.fromkeys(self.placement(thing).provider for thing in effect.moves):
             is_left = all(user in effect.moves or user.leaves_state for user in provider.resources)
             if provider.alias and provider not in gained and is_left:
                 return provider
@@ -94,7 +94,7 @@ class PlanLayout:
 
     def empties_a_region(self, effect: Effect) -> bool:
         movers = [thing for thing in effect.moves if isinstance(thing, Resource) and thing.managed]
-        leaving = Counter(self.landing(thing).region for thing in movers)
+        leaving = Counter(self.placement(thing).region for thing in movers)
         leaving.subtract(effect.moves[thing].region for thing in movers)
         return any(region and count == self._population[region] for region, count in leaving.items())
 
@@ -119,7 +119,7 @@ class PlanLayout:
     def of_type(self, kind: str) -> Sequence[Resource]:
         return self._by_type.get(kind, ())
 
-    def _present_landing(self, thing: Resource | Provider) -> Placement:
+    def _present_placement(self, thing: Resource | Provider) -> Placement:
         if isinstance(thing, Provider):
             return Placement(thing, thing.region.value, thing.zone.value, _account(thing.account, thing))
         account = _account(account_of(thing, self.inventory.facts), thing.provider)
@@ -128,7 +128,7 @@ class PlanLayout:
 
     @cached_property
     def _population(self) -> Counter[str | None]:
-        return Counter(self.landing(each).region for each in self.resources if each.managed)
+        return Counter(self.placement(each).region for each in self.resources if each.managed)
 
     @cached_property
     def _by_text(self) -> dict[object, list[Resource]]:

@@ -51,7 +51,7 @@ class Edit:
     site: str  # what is edited, in words that stay the same from run to run
     sentence: str
     snippet: str  # HCL to paste, or ""
-    boldness: Invasiveness
+    invasiveness: Invasiveness
     effect: Effect
     location: Location | None = None
     change: Change | None = None  # None if the line is not in the user's own HCL files

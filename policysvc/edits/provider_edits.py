@@ -9,51 +9,47 @@ from typing import NamedTuple
 
 from policysvc.edits.layout import PlanLayout
 from policysvc.edits.model import Edit, Effect, Invasiveness, Placement
-from policysvc.edits.writing import Writer, attributes_at
+from policysvc.edits.writing import SourceWriter, attributes_at
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Fact, ModuleCall, Provider, Resource, ResourceBlock
 from policysvc.inventory.values.resolver import provider_block
 from policysvc.terraform.plan.address import without_keys
 from policysvc.terraform.source.parse import parse_expression
-from policysvc.terraform.source.provider_syntax import provider_map, provider_reference
+from policysvc.terraform.source.provider_syntax import chosen_provider, provider_name
 from policysvc.terraform.source.syntax import Attribute, Block, SyntaxFault
 
 
-def spelled(name: str, alias: str | None) -> str:
-    return f"{name}.{alias}" if alias else name
-
-
-class Routes:
+class _ProviderRoutes:
     def __init__(self, providers: Sequence[Provider]) -> None:
         self._declared: dict[str, dict[str, Provider]] = {}
         for provider in providers:
-            self._declared.setdefault(provider.module.call.path, {})[spelled(provider.name, provider.alias)] = provider
-        self.handed = cache(_handed)
+            self._declared.setdefault(provider.module.call.path, {})[provider_name(provider.name, provider.alias)] = (
+                provider
+            )
         self._proposed: dict[str, Provider] = {}
 
     def propose(self, provider: Provider) -> bool:
         """Lets the root module's name of a configuration that an edit would add resolve. False if it is taken."""
-        name = spelled(provider.name, provider.alias)
+        name = provider_name(provider.name, provider.alias)
         return name not in self._declared.get("", ()) and self._proposed.setdefault(name, provider) is provider
 
     def name_used_by(self, resource: Resource) -> str | None:
         """As its own module spells it. Without source that is known only at the root."""
         if resource.module.parent is None:
-            return spelled(resource.provider.name, resource.provider.alias)
+            return provider_name(resource.provider.name, resource.provider.alias)
         if resource.block.source is None:
             return None
-        attribute = resource.block.source.attributes.get("provider")
-        written = provider_reference(attribute.expression) if attribute else None
-        return spelled(*written[:2]) if written else resource.type.partition("_")[0]
+        written = chosen_provider(resource.block.source)
+        return provider_name(*written[:2]) if written else resource.type.partition("_")[0]
 
     def resolve(self, call: ModuleCall, name: str) -> Provider | None:
         while name not in self._declared.get(call.path, ()):
             if call.parent is None:
                 return self._proposed.get(name)
-            if call.source_call is None or ("." in name and name not in self.handed(call)):
+            if call.source_call is None or ("." in name and name not in _passed_names(call)):
                 return None
-            call, name = call.parent, self.handed(call).get(name, name)
+            call, name = call.parent, _passed_names(call).get(name, name)
         provider = self._declared[call.path][name]
         return None if provider.has_for_each else provider
 
@@ -62,11 +58,11 @@ class Routes:
         call, name = resource.module.call, self.name_used_by(resource)
         while name and call.parent and call.source_call and name not in self._declared.get(call.path, ()):
             yield call, name
-            call, name = call.parent, self.handed(call).get(name, name)
+            call, name = call.parent, _passed_names(call).get(name, name)
 
     def choices(self, call: ModuleCall, like: Provider) -> dict[str, Provider]:
         """By the names that this module can use, the declared configurations of the same provider."""
-        names = {*self._declared.get(call.path, ()), *self.handed(call), like.name}
+        names = {*self._declared.get(call.path, ()), *_passed_names(call), like.name}
         found = {name: self.resolve(call, name) for name in sorted(names)}
         return {
             name: provider
@@ -75,17 +71,16 @@ class Routes:
         }
 
 
-def _handed(call: ModuleCall) -> dict[str, str]:
-    attribute = call.source_call.attributes.get("providers") if call.source_call else None
-    entries = provider_map(attribute.expression) if attribute else {}
-    return {inner: spelled(name, alias) for inner, (name, alias, _) in entries.items()}
+def _passed_names(call: ModuleCall) -> dict[str, str]:
+    """Return the caller's name for each provider that a call passes, by the module's name for it."""
+    return {inner: provider_name(name, alias) for inner, (name, alias, _) in call.passed_providers.items()}
 
 
 class ProviderEdits:
-    def __init__(self, layout: PlanLayout, writer: Writer) -> None:
+    def __init__(self, layout: PlanLayout, writer: SourceWriter) -> None:
         self._layout = layout
         self._writer = writer
-        self._routes = Routes(layout.inventory.providers)
+        self._routes = _ProviderRoutes(layout.inventory.providers)
         self._of_block = cache(self._block_edit)
         self._of_map = cache(self._map_edit)
         self._of_unseen_map = cache(self._unseen_map_edit)
@@ -101,25 +96,25 @@ class ProviderEdits:
         def others(call: ModuleCall) -> Iterator[tuple[str, Placement]]:
             for name, provider in routes.choices(call, now).items():
                 if provider is not now:
-                    yield name, self._layout.through(resource, self._layout.landing(provider))
+                    yield name, self._layout.through(resource, self._layout.placement(provider))
 
         if routes.name_used_by(resource):
-            for name, landing in others(resource.module.call):
-                yield landing, partial(self._of_block, resource.block, name)
+            for name, placement in others(resource.module.call):
+                yield placement, partial(self._of_block, resource.block, name)
         for call, inner in routes.hops(resource):
-            for name, landing in others(call.parent or call):
-                yield landing, partial(self._of_map, call, inner, name)
+            for name, placement in others(call.parent or call):
+                yield placement, partial(self._of_map, call, inner, name)
         if resource.module.parent and resource.block.source is None and now.module.parent is None:
             *_, outermost, root = resource.module.lineage()
-            for _name, landing in others(root.call):
-                yield landing, partial(self._of_unseen_map, outermost.call, now, landing.provider)
+            for _name, placement in others(root.call):
+                yield placement, partial(self._of_unseen_map, outermost.call, now, placement.provider)
 
     def through_new_alias(self, resource: Resource, region: str) -> Iterator[tuple[Edit, Edit]]:
         """For a region that has no provider yet: a copy of the resource's own, and the edit that uses it."""
-        own, wanted = resource.provider, self._layout.landing(resource.provider)._replace(region=region)
+        own, wanted = resource.provider, self._layout.placement(resource.provider)._replace(region=region)
         if self._layout.through(resource, wanted).region != region or not (declaring := self._new_alias(own, region)):
             return
-        name = spelled(own.name, region.replace("-", "_"))
+        name = provider_name(own.name, region.replace("-", "_"))
         hops = [(call, inner) for call, inner in self._routes.hops(resource) if call.parent is own.module.call]
         if edit := self._of_map(*hops[0], name) if hops else self._of_block(resource.block, name):
             yield edit, declaring
@@ -175,9 +170,9 @@ class ProviderEdits:
         block = call.source_call
         if (effect := self._rerouted(providers)) is None or block is None:
             return None
-        written, was = block.attributes.get("providers"), self._routes.handed(call).get(inner)
+        written, was = block.attributes.get("providers"), _passed_names(call).get(inner)
         value = _with_entry(written.text, inner, outer) if written else f"{{\n  {inner} = {outer}\n}}"
-        entries = self._routes.handed(call) | {inner: outer}
+        entries = _passed_names(call) | {inner: outer}
         change = self._writer.set(block, "providers", value, below=("source", "version")) if value else None
         return Edit(
             f"{inner} in {call.path}",
@@ -196,22 +191,24 @@ class ProviderEdits:
     def _unseen_map_edit(self, call: ModuleCall, old: Provider, new: Provider) -> Edit | None:
         """Without source the map's keys are not known, so there is nothing to paste."""
         effect = self._rerouted({resource: new for resource in self._layout.below(call) if resource.provider is old})
-        was, name = spelled(old.name, old.alias), spelled(new.name, new.alias)
+        was, name = provider_name(old.name, old.alias), provider_name(new.name, new.alias)
         sentence = f"In the providers map of {call.path}, pass {name} where the module now gets {was}."
-        boldness = Invasiveness.REMOVES if not new.alias else Invasiveness.REPLACES if old.alias else Invasiveness.ADDS
+        invasiveness = (
+            Invasiveness.REMOVES if not new.alias else Invasiveness.REPLACES if old.alias else Invasiveness.ADDS
+        )
         location = call.source_call.location if call.source_call else None
-        return Edit(f"{was} in {call.path}", sentence, "", boldness, effect, location) if effect else None
+        return Edit(f"{was} in {call.path}", sentence, "", invasiveness, effect, location) if effect else None
 
     def _set_place(self, provider: Provider, part: str, place: str) -> Edit | None:
         if provider.has_for_each or provider.module.parent:  # one text serves several configurations
             return None
-        block, before = provider_block(provider), self._layout.landing(provider)
+        block, before = provider_block(provider), self._layout.placement(provider)
         if part == "region":
-            landing, name, value = before._replace(region=place), "region", json.dumps(place)
+            placement, name, value = before._replace(region=place), "region", json.dumps(place)
             written = block.attributes.get(name) if block else None
             change = self._writer.set(block, name, value) if block else None
-        elif block and (found := account_rewrite(provider, block, place, self._layout.inventory)):
-            landing, (name, written, value) = before._replace(account=place), found
+        elif block and (found := _account_rewrite(provider, block, place, self._layout.inventory)):
+            placement, (name, written, value) = before._replace(account=place), found
             change = self._writer.replace(written, value)
         else:
             return None
@@ -221,7 +218,7 @@ class ProviderEdits:
             f"Point {provider.address} to {place if part == 'region' else 'its own account'}.",
             f"{name} = {value}",
             Invasiveness.REPLACES,
-            Effect({provider: landing, **{user: self._layout.through(user, landing) for user in users}}),
+            Effect({provider: placement, **{user: self._layout.through(user, placement) for user in users}}),
             (written or block).location if block else None,
             change,
         )
@@ -232,7 +229,7 @@ class ProviderEdits:
             if provider is None:
                 return None
             if provider is not resource.provider:
-                moves[resource] = self._layout.through(resource, self._layout.landing(provider))
+                moves[resource] = self._layout.through(resource, self._layout.placement(provider))
         return Effect(moves)
 
 
@@ -247,13 +244,13 @@ def _with_entry(text: str, inner: str, outer: str) -> str | None:
     return f"{{ {inner} = {outer},{text[1:]}" if re.match(r"\{[ \t]*\w", text) else None
 
 
-class Rewrite(NamedTuple):
+class _AccountRewrite(NamedTuple):
     name: str
     attribute: Attribute
     value: str
 
 
-def account_rewrite(provider: Provider, block: Block, account: str, inventory: Inventory) -> Rewrite | None:
+def _account_rewrite(provider: Provider, block: Block, account: str, inventory: Inventory) -> _AccountRewrite | None:
     """Only where one argument names it, and the new text is shown to give the account."""
     cloud = cloud_named(provider.cloud)
     written = [(path, attribute) for path in cloud.account_arguments for attribute in attributes_at(block, path)]
@@ -267,7 +264,7 @@ def account_rewrite(provider: Provider, block: Block, account: str, inventory: I
             continue
         value = value[0] if isinstance(value, list) and len(value) == 1 else value
         if isinstance(value, str) and cloud.account_in_argument(value) == account:
-            return Rewrite(path.rpartition(".")[2], attribute, text)
+            return _AccountRewrite(path.rpartition(".")[2], attribute, text)
     return None
 
 

@@ -11,7 +11,7 @@ from policysvc.edits.layout import PlanLayout
 from policysvc.edits.model import Edit, Effect, Invasiveness, Placement, Solution
 from policysvc.edits.provider_edits import ProviderEdits
 from policysvc.edits.trials import TrialJudge, Trials
-from policysvc.edits.writing import Writer
+from policysvc.edits.writing import SourceWriter
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Module, Provider, Resource
 from policysvc.model.report import Need, Remedy
@@ -25,10 +25,10 @@ MAX_COMPANIONS = 5
 MAX_WIDENED = 200
 
 
-class Goals:
+class _RemedyEdits:
     def __init__(self, layout: PlanLayout) -> None:
         self._layout = layout
-        writer = Writer(layout.inventory.source, layout.inventory.public_source.has_change)
+        writer = SourceWriter(layout.inventory.source, layout.inventory.public_source.has_change)
         self._providers = ProviderEdits(layout, writer)
         self._arguments = ArgumentEdits(layout, writer)
         self._idle_in = cache(_idle_blocks)
@@ -48,26 +48,26 @@ class Goals:
         return found
 
     def is_met(self, remedy: Remedy, effect: Effect) -> bool:
-        things, landing = self.things(remedy), self._layout.landing
-        landings = (landing(thing, effect) for thing in things)
+        things, placement = self.things(remedy), self._layout.placement
+        placements = (placement(thing, effect) for thing in things)
         match remedy.need, things:
             case _, []:
                 return False
             case Need.APART, _:
-                return len({each[1:] for each in landings}) == len(things) > 1
+                return len({each[1:] for each in placements}) == len(things) > 1
             case Need.PROVIDER, _:
-                return all(each.provider.address in remedy.values for each in landings)
+                return all(each.provider.address in remedy.values for each in placements)
             case Need.TOGETHER, [Resource() as referrer, Resource() as target]:
                 ends = (referrer, effect.retargets.get((referrer, target), target))
-                places = {landing(end, effect).part(remedy.values[0]) for end in ends}
+                places = {placement(end, effect).part(remedy.values[0]) for end in ends}
                 return len(places) == 1 and None not in places
             case Need.LOCAL, [Resource() as resource, *sources]:
-                is_reread = bool(sources) and len({each.region for each in landings}) == 1
+                is_reread = bool(sources) and len({each.region for each in placements}) == 1
                 return is_reread or (resource, remedy.values[0]) in effect.rewrites
-        return all(each.part(remedy.need) in remedy.values for each in landings)
+        return all(each.part(remedy.need) in remedy.values for each in placements)
 
     def edits_for(self, remedy: Remedy) -> Iterator[Edits]:
-        landing = self._layout.landing
+        placement = self._layout.placement
         match remedy.need, self.things(remedy):
             case Need.TOGETHER, [Resource() as referrer, Resource() as target]:
                 [part] = remedy.values
@@ -79,21 +79,21 @@ class Goals:
                     return
                 if len(counterparts) == 1:
                     yield from _alone(self._arguments.retarget(referrer, target, counterparts[0]))
-                yield from self.joining(referrer, landing(target), part, target)
+                yield from self.joining(referrer, placement(target), part, target)
                 # With one of its kind there, even switched off, the target is where it was meant to be.
                 twin = (target.type, referrer.block.config.get("provider_config_key"))
                 if not counterparts and twin not in self._idle_in(target.module):
-                    yield from self.joining(target, landing(referrer), part, referrer)
+                    yield from self.joining(target, placement(referrer), part, referrer)
             case Need.LOCAL, [Resource() as resource]:
                 yield from _alone([self._arguments.local_value(resource, *remedy.values)])
             case Need.LOCAL, [Resource() as resource, *sources]:
                 for source in sources:
-                    yield from self.joining(source, landing(resource), "region", resource)
+                    yield from self.joining(source, placement(resource), "region", resource)
             case Need.REGION | Need.ACCOUNT, [thing]:
                 yield from self._moving(thing, remedy.need, remedy.values)
             case Need.PROVIDER, [_, *_] as things:
                 providers = [each for each in self._layout.inventory.providers if each.address in remedy.values]
-                if chosen := self._likeliest([landing(provider) for provider in providers], things):
+                if chosen := self._likeliest([placement(provider) for provider in providers], things):
                     yield from self._all_through(things, chosen)
 
     def _are_joined_by_a_third(self, one: Resource, other: Resource) -> bool:
@@ -115,8 +115,8 @@ class Goals:
             return
         edits = [
             make()
-            for landing, make in self._providers.choices(thing)
-            if landing.part(part) in places and self._keeps_the_rest(thing, landing, part, like)
+            for placement, make in self._providers.choices(thing)
+            if placement.part(part) in places and self._keeps_the_rest(thing, placement, part, like)
         ]
         if only and self._layout.home_of(thing, part) == only:
             edits.append(self._providers.set_place(thing.provider, part, only))
@@ -130,7 +130,7 @@ class Goals:
         """Mending the region must not change the account unasked, nor the other way round."""
         other = "region" if part == "account" else "account"
         models = (resource, like) if like else (resource,)
-        return after.part(other) in {self._layout.landing(model).part(other) for model in models}
+        return after.part(other) in {self._layout.placement(model).part(other) for model in models}
 
     def _likeliest(self, options: Sequence[Placement], things: Collection[Resource | Provider]) -> Provider | None:
         """One of several providers is chosen only if what the resources are bound to singles it out."""
@@ -149,7 +149,9 @@ class Goals:
             edits: list[Edit] = []
             moved: set[Resource | Provider] = set()
             for resource in (thing for thing in things if isinstance(thing, Resource) and thing not in moved):
-                made = (make() for landing, make in self._providers.choices(resource) if landing.provider is provider)
+                made = (
+                    make() for placement, make in self._providers.choices(resource) if placement.provider is provider
+                )
                 if not (found := [edit for edit in made if edit]):
                     return
                 edits.append(found[position])
@@ -188,35 +190,35 @@ def solve(inventory: Inventory, remedies: Sequence[Sequence[Remedy]], judge: Tri
 
 
 class _Option:
-    def __init__(self, edits: Edits, mended_by: Callable[[Effect], dict[int, bool]]) -> None:
+    def __init__(self, edits: Edits, fixed_by: Callable[[Effect], dict[int, bool]]) -> None:
         self.edits = tuple(dict.fromkeys(edits))
         self.effect = reduce(or_, (edit.effect for edit in edits))
-        self.boldness = max(edit.boldness for edit in edits)
+        self.invasiveness = max(edit.invasiveness for edit in edits)
         self.moved = sum(isinstance(thing, Resource) and thing.managed for thing in self.effect.moves)
-        found = mended_by(self.effect)
-        self.mends = frozenset(found)
+        found = fixed_by(self.effect)
+        self.fixes = frozenset(found)
         self.asked_for = frozenset(position for position, is_asked in found.items() if is_asked)
 
     @cached_property
     def is_sweeping(self) -> bool:
         """It overrides what the author chose, mostly for resources with which nothing is wrong."""
         is_for_provider = any(isinstance(thing, Provider) for thing in self.effect.moves)
-        return self.boldness > Invasiveness.ADDS and self.moved > 2 * len(self.mends) and not is_for_provider
+        return self.invasiveness > Invasiveness.ADDS and self.moved > 2 * len(self.fixes) and not is_for_provider
 
     def rank(self) -> tuple[int, ...]:
-        return -len(self.asked_for), self.boldness, len(self.edits), len(self.effect.moves)
+        return -len(self.asked_for), self.invasiveness, len(self.edits), len(self.effect.moves)
 
 
 class _Search:
     def __init__(self, layout: PlanLayout, remedies: Sequence[Sequence[Remedy]], judge: TrialJudge) -> None:
         self._layout = layout
         self._remedies = remedies
-        self._goals = Goals(layout)
+        self._remedy_edits = _RemedyEdits(layout)
         self._trials = Trials(layout, judge)
         self._concerning: dict[Resource | Provider, list[tuple[int, Remedy]]] = defaultdict(list)
         for position, alternatives in enumerate(remedies):
             for remedy in alternatives:
-                for thing in self._goals.things(remedy):
+                for thing in self._remedy_edits.things(remedy):
                     self._concerning[thing].append((position, remedy))
         self._solutions: list[Solution] = []
         self._solved: set[int] = set()
@@ -225,23 +227,25 @@ class _Search:
 
     def run(self) -> list[Solution]:
         asking = dict.fromkeys(remedy for each in self._remedies for remedy in each if not remedy.is_passive)
-        found = dict.fromkeys(edits for remedy in asking for edits in self._goals.edits_for(remedy))
+        found = dict.fromkeys(edits for remedy in asking for edits in self._remedy_edits.edits_for(remedy))
         options = sorted(map(self._option, found), key=_Option.rank)
         modest = [option for option in options if not option.is_sweeping]
         self._take(modest)
         self._take(self._swaps(options))
         self._take(modest, with_loose_ends=True)
         self._take(sorted(self._widened(modest), key=_Option.rank))
-        self._take(option for option in options if option.is_sweeping and option.boldness < Invasiveness.REMOVES)
+        self._take(option for option in options if option.is_sweeping and option.invasiveness < Invasiveness.REMOVES)
         return self._solutions
 
     def _option(self, edits: Edits) -> _Option:
-        return _Option(edits, self._mended_by)
+        return _Option(edits, self._fixed_by)
 
-    def _mended_by(self, effect: Effect) -> dict[int, bool]:
+    def _fixed_by(self, effect: Effect) -> dict[int, bool]:
         """For each finding that would go, whether it asked for that."""
         pairs = {pair for thing in effect.touched for pair in self._concerning.get(thing, ())}
-        met = [(position, not remedy.is_passive) for position, remedy in pairs if self._goals.is_met(remedy, effect)]
+        met = [
+            (position, not remedy.is_passive) for position, remedy in pairs if self._remedy_edits.is_met(remedy, effect)
+        ]
         return dict(sorted(met))
 
     def _keeps_the_design(self, option: _Option) -> bool:
@@ -249,11 +253,11 @@ class _Search:
         needs = {remedy.need for position in option.asked_for for remedy in self._remedies[position]}
         if needs != {Need.TOGETHER}:
             return True
-        has_bystanders = option.moved > len(option.mends)
-        if len(option.edits) > 1 and has_bystanders and option.boldness is Invasiveness.ADDS:
+        has_bystanders = option.moved > len(option.fixes)
+        if len(option.edits) > 1 and has_bystanders and option.invasiveness is Invasiveness.ADDS:
             return False
         empties = (
-            option.boldness > Invasiveness.ADDS and has_bystanders and self._layout.empties_a_region(option.effect)
+            option.invasiveness > Invasiveness.ADDS and has_bystanders and self._layout.empties_a_region(option.effect)
         )
         return not empties and not self._layout.abandoned_alias(option.effect)
 
@@ -275,8 +279,8 @@ class _Search:
                 if objections
                 else None
             )
-            self._solutions.append(Solution(option.edits, option.mends - self._solved, loose_end))
-            self._solved |= option.mends
+            self._solutions.append(Solution(option.edits, option.fixes - self._solved, loose_end))
+            self._solved |= option.fixes
             self._sites.update(edit.site for edit in option.edits if edit.effect.touched)
             # What it moves, and what that is now bound to, must stay put under later edits.
             for thing in effect.touched:
@@ -290,7 +294,7 @@ class _Search:
         """Two things that each stand where the other belongs."""
         by_way: dict[frozenset[tuple[object, object]], _Option] = {}
         for option in filter(self._is_open, options):
-            way = frozenset((self._layout.landing(thing)[1:], to[1:]) for thing, to in option.effect.moves.items())
+            way = frozenset((self._layout.placement(thing)[1:], to[1:]) for thing, to in option.effect.moves.items())
             other = by_way.get(frozenset((end, start) for start, end in way))
             if way and other and other.effect.touched.isdisjoint(option.effect.touched):
                 yield self._option(other.edits + option.edits)
@@ -318,10 +322,11 @@ class _Search:
         """An edit that takes along one resource which the option would cut off, if that one only lacks a line."""
         moves, sites = option.effect.moves, {edit.site for edit in option.edits}
         for remedy in self._separations(option)[:1]:
-            one, other = self._goals.things(remedy)
+            one, other = self._remedy_edits.things(remedy)
             moved, left = (one, other) if one in moves else (other, one)
-            found = self._goals.joining(left, moves[moved], remedy.values[0], None) if moved in moves else ()
+            found = self._remedy_edits.joining(left, moves[moved], remedy.values[0], None) if moved in moves else ()
             return next(
-                (each for each in found if each[0].boldness is Invasiveness.ADDS and each[0].site not in sites), None
+                (each for each in found if each[0].invasiveness is Invasiveness.ADDS and each[0].site not in sites),
+                None,
             )
         return None

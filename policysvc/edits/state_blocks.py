@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from policysvc.edits.model import Edit, Effect, Invasiveness, Solution
-from policysvc.edits.writing import Writer, root_block_of
+from policysvc.edits.writing import SourceWriter, root_block_of
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.model import Module, Resource, grouped
 from policysvc.model.location import Location
@@ -41,7 +41,7 @@ class _Mover:
     def __init__(self, inventory: Inventory, pairs: dict[int, tuple[Resource, Resource]]) -> None:
         self._inventory = inventory
         self._pairs = pairs
-        self._writer = Writer(inventory.source, inventory.public_source.has_change)
+        self._writer = SourceWriter(inventory.source, inventory.public_source.has_change)
         self._by_old = grouped((scope, pair) for pair in pairs.values() for scope in _scopes(pair[0]))
         self._by_new = grouped((scope, pair) for pair in pairs.values() for scope in _scopes(pair[1]))
         self._suits = cache(self._suits_all)
@@ -135,7 +135,7 @@ def _scopes(resource: Resource) -> set[str]:
 
 def imports(inventory: Inventory, remedies: Sequence[Sequence[Remedy]]) -> Iterator[Solution]:
     """`remedies` holds each finding's alternatives. Each object is its own cause, since each may be someone else's."""
-    writer = Writer(inventory.source, inventory.public_source.has_change)
+    writer = SourceWriter(inventory.source, inventory.public_source.has_change)
     wanted = grouped(
         ((remedy.addresses, remedy.values), position)
         for position, alternatives in enumerate(remedies)

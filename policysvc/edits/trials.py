@@ -43,11 +43,11 @@ class SimulatedInput:
         )
 
     def _provider(self, provider: Provider, document: Json) -> Json:
-        landing = self._layout.landing(provider, self._effect)
+        placement = self._layout.placement(provider, self._effect)
         return {
-            "region": landing.region,
+            "region": placement.region,
             "used": False if provider in self._abandoned else document["used"],
-            "settings": None if document["settings"] is None else repr(landing[1:]),
+            "settings": None if document["settings"] is None else repr(placement[1:]),
         }
 
     def _resource(self, resource: Resource, document: Json) -> Json:
@@ -62,9 +62,9 @@ class SimulatedInput:
 
     def _place(self, resource: Resource, part: str) -> str | None:
         """A region that is not known gets a name too, since an edit must not lead from a known one to it."""
-        landing = self._layout.landing(resource, self._effect)
-        unknown = f"region of {landing.provider.address}" if part == "region" and resource.regional else None
-        return landing.part(part) or unknown
+        placement = self._layout.placement(resource, self._effect)
+        unknown = f"region of {placement.provider.address}" if part == "region" and resource.regional else None
+        return placement.part(part) or unknown
 
     def _is_together(self, constraint: Constraint) -> bool:
         """The other ties are left out, since a finding that they already give would hide a new one."""

@@ -23,7 +23,7 @@ def root_block_of(resource: Resource) -> Location | None:
     return root.call.source.locate(*header) if root.call.source else None
 
 
-class Writer:
+class SourceWriter:
     """Every method gives None where the text is not the user's own HCL, or is laid out in a way that it cannot edit."""
 
     def __init__(self, source: Source | None, is_public: Callable[[Change], bool]) -> None:

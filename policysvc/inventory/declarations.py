@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from policysvc.inventory.model import ModuleCall, Resource
+from policysvc.inventory.model import ModuleCall, Resource, grouped
 from policysvc.model.location import Location
 from policysvc.terraform.plan.address import within, without_keys
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json, Plan
 from policysvc.terraform.source.module_source import ModuleSource, read_module_source
+from policysvc.terraform.source.provider_syntax import are_all_listed, requirements
 
 _BUILT_IN = "terraform.io/builtin/"
 
@@ -32,12 +33,10 @@ class ProviderConstraint:
         return within(self.call.path, f"required_providers.{self.name}")
 
 
-def constraints_of(call: ModuleCall, plan: Plan, default_host: str) -> Iterator[ProviderConstraint]:
-    from policysvc.terraform.source.provider_syntax import are_all_listed, requirements
-
+def _constraints_of(call: ModuleCall, plan: Plan, default_host: str) -> Iterator[ProviderConstraint]:
     source = call.source
     written = requirements(source.settings()) if source else {}
-    is_read = source is not None and are_all_listed(source.settings()) and not source.doubt("required_providers")
+    is_read = source is not None and are_all_listed(source.settings()) and not source.why_unread("required_providers")
     configs = plan.provider_configs.values()
     in_plan = {each["name"]: each for each in configs if (each.get("module_address") or "") == call.path}
     used = _used(call, plan, {*written, *in_plan})
@@ -112,7 +111,7 @@ class Declarations:
         return {
             each.address: each
             for call in modules
-            for each in constraints_of(call, self._plan, self._plan.default_registry)
+            for each in _constraints_of(call, self._plan, self._plan.default_registry)
         }
 
     def source_of(self, call: ModuleCall) -> ModuleSource | None:
@@ -178,10 +177,7 @@ class Declarations:
 
     @cached_property
     def _by_call(self) -> dict[ModuleCall, list[Resource]]:
-        found: dict[ModuleCall, list[Resource]] = {}
-        for resource in self._resources:
-            found.setdefault(resource.module.call, []).append(resource)
-        return found
+        return grouped((resource.module.call, resource) for resource in self._resources)
 
 
 def _versions(constraint: object) -> str:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from policysvc.inventory.sensitive import computed_forms, find_secrets, public_places, public_texts
 from policysvc.inventory.steps import Steps
 from policysvc.redaction.secrets import PlanSecrets
+from policysvc.redaction.source_text import PublicSource
 
 if TYPE_CHECKING:
     from policysvc.inventory.renames import Renames
-    from policysvc.redaction.source_text import PublicSource
 
 
 class Inventory(Steps):
@@ -28,14 +28,13 @@ class Inventory(Steps):
         return secrets
 
     @cached_property
-    def public_source(self) -> "PublicSource":
-        from policysvc.redaction.source_text import PublicSource
-
+    def public_source(self) -> PublicSource:
         texts, places = partial(public_texts, self), partial(public_places, self)
         return PublicSource(self.source, lambda: self.secrets.in_own_words, self.facts.secret_names(), texts, places)
 
     @cached_property
     def renames(self) -> "Renames":
+        # Only a finding about a name needs this, so most checks do not load it.
         from policysvc.inventory.renames import Renames
 
         return Renames(self, self.secrets, self.public_source)

@@ -14,6 +14,7 @@ from policysvc.providers.declaration import Target
 from policysvc.terraform.plan.address import Key, last_call, with_key, within
 from policysvc.terraform.plan.expressions import arguments
 from policysvc.terraform.plan.model import Json, Plan
+from policysvc.terraform.source.provider_syntax import ProviderReference, passed_providers
 from policysvc.terraform.source.syntax import Block
 from policysvc.terraform.source.values import Unknown
 
@@ -70,7 +71,7 @@ class Provider:
     module: "Module"
     expressions: Json
     source: str = ""  # registry.terraform.io/hashicorp/aws
-    key: "Key" = None
+    key: Key = None
     has_for_each: bool = False
     # Set when the plan does not say which of these configurations is meant.
     candidates: "tuple[Provider, ...] | None" = None
@@ -99,7 +100,7 @@ class Resource:
     address: str
     type: str
     label: str
-    key: "Key"
+    key: Key
     managed: bool
     cloud: str
     module: "Module"
@@ -122,6 +123,15 @@ class Resource:
 
     def __post_init__(self) -> None:
         self.leaves_state = self.action in ("delete", "forget")
+
+    @property
+    def unknown_marks(self) -> Json:
+        """The plan's `after_unknown`, by attribute."""
+        marks = self.change.get("after_unknown")
+        return marks if isinstance(marks, dict) else {}
+
+    def attribute_names(self) -> set[str]:
+        return {*self.values, *self.unknown_marks}
 
     def has(self, attribute: str) -> bool:
         """Whether its type has the attribute, set or not."""
@@ -218,6 +228,11 @@ class ModuleCall:
     @cached_property
     def source_call(self) -> Block | None:
         return self.parent.source.block("module", self.name) if self.parent and self.parent.source else None
+
+    @cached_property
+    def passed_providers(self) -> dict[str, ProviderReference]:
+        """The call's `providers` map, which only source shows."""
+        return passed_providers(self.source_call) if self.source_call else {}
 
     @property
     def nearest_location(self) -> Location | None:

@@ -30,7 +30,7 @@ _PLACE_VARIABLE = re.compile("region|location")
 _TEMPLATE = re.compile(r'"[^"]*"')
 
 
-class RegionalNames:
+class _RegionalNames:
     def __init__(self, inventory: Steps, secrets: PlanSecrets) -> None:
         self._secrets = secrets
         self._inventory = inventory
@@ -102,49 +102,51 @@ def _candidates(name: str, region: str, code: str, separator: str, limits: Seque
             yield kept + suffix
 
 
-class Switch(NamedTuple):
+class _Switch(NamedTuple):
     variable: str
     declaration: str  # for the module that has the resource
     in_callers: Sequence[str]  # each says where it goes
 
 
-def folder_of(call: ModuleCall) -> str:
+def _folder_of(call: ModuleCall) -> str:
     """From the root module or, for an installed module, from its address."""
     source = str(call.call.get("source") or call.path)
     if call.parent and source.startswith("."):
-        return posixpath.normpath(posixpath.join(folder_of(call.parent), source))
+        return posixpath.normpath(posixpath.join(_folder_of(call.parent), source))
     return source
 
 
-def is_shared(call: ModuleCall) -> bool:
+def _is_shared(call: ModuleCall) -> bool:
     """Whether the module is installed, or lies outside the root module's folder."""
     if call.parent is None:
         return False
     is_local = str(call.call.get("source", "")).startswith(".")
-    return not is_local or is_shared(call.parent) or folder_of(call).partition("/")[0] == ".."
+    return not is_local or _is_shared(call.parent) or _folder_of(call).partition("/")[0] == ".."
 
 
-def own_call(resource: Resource) -> tuple[str, str]:
+def _own_call(resource: Resource) -> tuple[str, str]:
     """The folder and name of the stack's own `module` block through which the resource's shared module is reached."""
     call = resource.block.call
-    while call.parent and is_shared(call.parent):
+    while call.parent and _is_shared(call.parent):
         call = call.parent
-    return folder_of(call.parent or call), call.name
+    return _folder_of(call.parent or call), call.name
 
 
-def switch_for(renamed: Sequence[Resource]) -> Switch:
+def _switch_for(renamed: Sequence[Resource]) -> _Switch:
     """The variable is handed down from the first caller that is the stack's own."""
-    calls = {each.call: None for resource in renamed for each in resource.module.lineage() if is_shared(each.call)}
+    calls = {each.call: None for resource in renamed for each in resource.module.lineage() if _is_shared(each.call)}
     variable = _unused(f"region_in_{renamed[0].label}_name", calls)
     declaration = f'variable "{variable}" {{\n  type    = bool\n  default = false\n}}'
     steps: dict[tuple[str, str | None], str] = {}  # calls of one module share its text
     for call in calls:
         caller = call.parent or call
-        value = f"var.{variable}" if is_shared(caller) else "true"
-        steps.setdefault((folder_of(caller), call.name), f"# In the block that calls {call.path}\n{variable} = {value}")
-        if is_shared(caller):
-            steps.setdefault((folder_of(caller), None), f"# Beside the block that calls {call.path}\n{declaration}")
-    return Switch(variable, declaration, list(steps.values()))
+        value = f"var.{variable}" if _is_shared(caller) else "true"
+        steps.setdefault(
+            (_folder_of(caller), call.name), f"# In the block that calls {call.path}\n{variable} = {value}"
+        )
+        if _is_shared(caller):
+            steps.setdefault((_folder_of(caller), None), f"# Beside the block that calls {call.path}\n{declaration}")
+    return _Switch(variable, declaration, list(steps.values()))
 
 
 def _unused(name: str, calls: Iterable[ModuleCall]) -> str:
@@ -171,10 +173,10 @@ class Renames:
     def __init__(self, inventory: Steps, secrets: PlanSecrets, source: PublicSource) -> None:
         self._source = source
         self._inventory = inventory
-        self._names = RegionalNames(inventory, secrets)
+        self._names = _RegionalNames(inventory, secrets)
         self._line = cache(self._line_for_all)
         self._input = cache(inventory.resolver.module_input)
-        self._folder = cache(folder_of)
+        self._folder = cache(_folder_of)
         # Calls of one module share its blocks.
         self._instances: dict[tuple[str, BlockId], list[Resource]] = defaultdict(list)
         for resource in inventory.resources:
@@ -191,19 +193,19 @@ class Renames:
         written = _written(first, attribute, [self._inventory.names.name(each) for each in instances])
         if written and not self._source.has_text(written):
             written = None
-        if not any(is_shared(each.block.call) for each in instances):
+        if not any(_is_shared(each.block.call) for each in instances):
             value = self._for_one(first, attribute, written) if len(instances) == 1 else self._for(instances, written)
             return value and "\n\n".join(filter(None, [f"{attribute} = {value.text}", value.declaration]))
         if not (written and (value := self._for(self._switched(instances), written))):
             return None
-        switch = switch_for([each for each in instances if self._names.of(each)])
+        switch = _switch_for([each for each in instances if self._names.of(each)])
         line = f"{attribute} = var.{switch.variable} ? {value.text} : {written}"
         return "\n\n".join(filter(None, [line, value.declaration, switch.declaration, *switch.in_callers]))
 
     def _switched(self, instances: Sequence[Resource]) -> list[Resource]:
         """Those that a switch reaches: it is set in the text of a call, which may have many instances."""
-        calls = {own_call(each) for each in instances if self._names.of(each)}
-        return [each for each in instances if own_call(each) in calls]
+        calls = {_own_call(each) for each in instances if self._names.of(each)}
+        return [each for each in instances if _own_call(each) in calls]
 
     def _for(self, instances: Sequence[Resource], written: str | None) -> _Value | None:
         if not written:

@@ -33,7 +33,7 @@ _ONE_WORD = re.compile(r"[\w.:/*@-]{1,200}")
 
 def find_secrets(inventory: Steps, root: ModuleCall) -> PlanSecrets:
     plan, resolver = inventory.plan, inventory.resolver
-    derived = sensitive_facts(inventory, resolver, [*inventory.resources, *inventory.data_sources])
+    derived = _sensitive_facts(inventory, resolver, [*inventory.resources, *inventory.data_sources])
     credentials = [*resolver.credentials, *inventory.declarations.credentials()]
     declared = set(texts_in([*configured_secrets(plan, inventory.facts.secret_names), *credentials, *derived]))
 
@@ -43,7 +43,7 @@ def find_secrets(inventory: Steps, root: ModuleCall) -> PlanSecrets:
         named = (text for text in named_secrets(plan, inventory.facts.secret_names) if not parse_identifier(text))
         return with_encodings([*with_parts([*declared, *marked]), *named]) | computed_forms(resolver.computed_secrets)
 
-    return PlanSecrets(with_encodings(declared), others, partial(public_facts, inventory))
+    return PlanSecrets(with_encodings(declared), others, partial(_public_facts, inventory))
 
 
 def computed_forms(values: Iterable[Any]) -> set[str]:
@@ -60,7 +60,7 @@ def _ephemeral_values(inventory: Steps, root: ModuleCall) -> Iterator[Any]:
                 yield from (declaration.get("default"), None if call.parent else inventory.plan.variables.get(name))
 
 
-def sensitive_facts(inventory: Steps, resolver: Resolver, resources: list[Resource]) -> Iterator[Any]:
+def _sensitive_facts(inventory: Steps, resolver: Resolver, resources: list[Resource]) -> Iterator[Any]:
     if resolver.credentials:
         yield from _names_from_credentials(inventory, resolver)
     for (owner, path), value in resolver.sensitive_arguments.items():
@@ -180,7 +180,7 @@ def public_places(inventory: Steps) -> Iterator[str]:
             yield from filter(None, (thing.region.value, thing.zone, account_of(thing, inventory.facts).value))
 
 
-def public_facts(inventory: Steps) -> Iterator[str]:
+def _public_facts(inventory: Steps) -> Iterator[str]:
     """What reports are written from: addresses, places and names."""
     yield from inventory.by_address
     yield from set(public_places(inventory))
@@ -191,7 +191,7 @@ def public_facts(inventory: Steps) -> Iterator[str]:
 
 def public_texts(inventory: Steps) -> Iterator[str]:
     """The facts, the one-word values that Terraform prints unmarked, and what says where modules and providers are."""
-    yield from public_facts(inventory)
+    yield from _public_facts(inventory)
     yield from filter(None, (each["import_id"] for each in inventory.run.preflight.values()))
     yield from (place.replace("-", "_") for place in set(public_places(inventory)))  # as an alias spells it
     for resource in (*inventory.resources, *inventory.data_sources):

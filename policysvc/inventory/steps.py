@@ -84,6 +84,7 @@ class Steps:
 
     @cached_property
     def dependencies(self) -> "Dependencies":
+        # Only the service needs this, so `check` does not load it.
         from policysvc.inventory.values.dependencies import Dependencies
 
         return Dependencies(self.plan, self.resolver)
@@ -113,7 +114,7 @@ class Steps:
         return Constraints(self.places, self.references, self.facts)
 
     @cached_property
-    def doubts(self) -> UncheckedConstraints:
+    def unchecked_constraints(self) -> UncheckedConstraints:
         return UncheckedConstraints(self.constraints, self.references, self.places, self.facts)
 
     @cached_property

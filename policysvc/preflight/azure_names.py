@@ -172,26 +172,26 @@ class AzureSession:
                 raise NoAnswer(f"the call failed with {type(error).__name__}") from None
 
 
-def json_of(response: requests.Response) -> dict[str, Any]:
+def _json_of(response: requests.Response) -> dict[str, Any]:
     try:
         return found if isinstance(found := response.json(), dict) else {}
     except ValueError:
         return {}
 
 
-def refusal(response: requests.Response) -> NoAnswer:
-    body = json_of(response)
+def _refusal(response: requests.Response) -> NoAnswer:
+    body = _json_of(response)
     details = body["error"] if isinstance(body.get("error"), dict) else body
     text = details.get("error_description") or details.get("message") or details.get("reason") or ""
     return NoAnswer(" ".join(f"HTTP {response.status_code} {text}".split()))
 
 
 def _field(response: requests.Response, *path: str) -> str:
-    value: Any = json_of(response)
+    value: Any = _json_of(response)
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     if response.status_code != 200 or not isinstance(value, str):
-        raise refusal(response)
+        raise _refusal(response)
     return value
 
 
@@ -254,20 +254,20 @@ def _outcome(session: AzureSession, probe: Probe) -> Outcome:
 def _is_taken(session: AzureSession, probe: Probe, row: dict[str, str]) -> bool:
     question = {"name": probe.name} | ({"type": row["kind"]} if row["kind"] else {})
     response = session.call("POST", _in_subscription(row["path"], probe), row["api_version"], question)
-    reply, is_redis = json_of(response), probe.type == "azurerm_redis_cache"
+    reply, is_redis = _json_of(response), probe.type == "azurerm_redis_cache"
     if response.status_code == 200:
         is_free = reply.get("nameAvailable", reply.get("available", True if is_redis and not reply else None))
         if is_free is True or (is_free is False and reply.get("reason") in _TAKEN):
             return not is_free
     elif is_redis and isinstance(error := reply.get("error"), dict) and error.get("code") == _TAKEN_ERROR:
         return True
-    raise refusal(response)
+    raise _refusal(response)
 
 
 def _is_there(session: AzureSession, method: str, path: str, row: dict[str, str]) -> bool:
     response = session.call(method, path, row["api_version"])
     if response.status_code not in (200, 404):
-        raise refusal(response)
+        raise _refusal(response)
     return response.status_code == 200
 
 

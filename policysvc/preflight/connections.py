@@ -1,6 +1,6 @@
 """Copies a plan's provider configurations as read-only values, so that asking through them runs none of its code."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -14,7 +14,7 @@ from policysvc.preflight.terraform import Connection
 from policysvc.terraform.plan.expressions import arguments, traversals
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.source.syntax import Attribute, Block, as_hcl, block_name
-from policysvc.terraform.source.values import Unknown, ValueSet, bare, unmarked
+from policysvc.terraform.source.values import Unknown, ValueSet, bare, first_unknown, leaves, unmarked
 
 _NOT_SETTINGS = ("alias", "for_each", "version")
 
@@ -74,7 +74,7 @@ class ConnectionCopier:
     def _expression(
         self, provider: Provider, path: str, value: Any, written: list[Attribute], variables: dict[str, str | None]
     ) -> str:
-        unknown = next((leaf for leaf in _leaves(value) if isinstance(leaf, Unknown)), None)
+        unknown = first_unknown(value)
         if unknown is None:
             name = f"setting_{next(self._numbers)}"
             variables[name] = as_hcl(self._plain(value))
@@ -109,16 +109,8 @@ def _bodies(block: Block, name: str) -> Iterable[Block]:
 
 
 def _waits_for_new_object(value: Any) -> bool:
-    resources = (leaf.resource for leaf in _leaves(unmarked(value)) if isinstance(leaf, Computed))
+    resources = (leaf.resource for leaf in leaves(value) if isinstance(leaf, Computed))
     return any(each and each.managed and each.action in ("create", "replace") for each in resources)
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list | ValueSet):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    else:
-        yield value
 
 
 def read_only(connection: Connection, source: str, version: str | None) -> Connection:

@@ -55,7 +55,7 @@ class Terraform:
         with tempfile.TemporaryDirectory(prefix="preflight-") as temporary:
             scratch = Path(temporary)
             connections = list(dict.fromkeys(question.connection for question in questions))
-            self._furnish(scratch, source)
+            self._prepare(scratch, source)
             (scratch / "providers.tf.json").write_text(_providers(source, connections), encoding="utf-8")
             (scratch / "imports.tf").write_text("".join(_imports(questions, connections)), encoding="utf-8")
             lines, failure = self._plan(scratch, self._environment(scratch, connections), seconds)
@@ -76,7 +76,7 @@ class Terraform:
         found = re.search(rf'^provider "{re.escape(source)}" {{.*?^}}', text, re.MULTILINE | re.DOTALL | re.IGNORECASE)
         return f"{found[0]}\n" if found else ""
 
-    def _furnish(self, scratch: Path, source: str) -> None:
+    def _prepare(self, scratch: Path, source: str) -> None:
         """A provider may name a file beside the configuration, such as a kubeconfig."""
         for entry in self.folder.iterdir():
             if not _READ_BY_TERRAFORM.match(entry.name):
@@ -148,6 +148,7 @@ def _watchdog(group: int, folder: Path) -> Iterator[None]:
 
 def _limit_memory(pid: int, mib: int) -> None:
     """Its providers inherit the limit. Go reserves far more address space than it uses, so the limit is on data."""
+    # Only Unix has it.
     import resource
 
     with suppress(ProcessLookupError):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from policysvc.providers.schema import FOLDER
@@ -120,7 +121,7 @@ def _our_file(provider: str) -> Json:
 
 @cache
 def _read(provider: str) -> Json:
-    import tomllib
+    import tomllib  # a plan whose providers declare nothing never needs it
 
     return tomllib.loads((FOLDER / provider / DECLARATION_FILE).read_text(encoding="utf-8"))
 
@@ -143,10 +144,8 @@ def usual_address(text: str) -> str | None:
     return found["host"].lower() + port + (found["path"] or "").rstrip("/")
 
 
-def is_local(address: str) -> bool:
+def is_local_address(address: str) -> bool:
     """Whether a usual address may lead to another server from another machine or network."""
-    from ipaddress import ip_address
-
     host = re.split("[:/]", address)[0]
     try:
         return not ip_address(host).is_global

@@ -22,6 +22,7 @@ COLUMNS = (
 )
 NAME = "name"  # the `what` of a key that is the object's name
 ASSIGNED = "assigned"  # the `scope` of a type whose id the cloud picks, and which so cannot clash
+LOCATING = frozenset({"region", "location", "zone"})  # the arguments with which a resource chooses its location
 _REMEMBERED_TYPES = 8192
 _PLACE = re.compile(r"\{([\w.]+)\}")
 

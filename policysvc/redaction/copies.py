@@ -9,7 +9,7 @@ from typing import Any
 from policysvc.redaction.documents import StandIns
 from policysvc.redaction.in_plan import SecretNames
 from policysvc.redaction.secrets import URL_PASSWORD, Secrets, TextSearch
-from policysvc.redaction.source_text import HclText, Piece
+from policysvc.redaction.source_text import HclText, TextPiece
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.files import MODULE_MANIFEST
 from policysvc.terraform.source.syntax import SyntaxFault
@@ -92,7 +92,7 @@ class RedactedCopy:
         yield file.text[done:]
 
 
-def _value(file: HclText, piece: Piece) -> str:
+def _value(file: HclText, piece: TextPiece) -> str:
     written = file.text[piece.start : piece.end]
     if piece.kind == "comment":
         return ""
@@ -102,7 +102,7 @@ def _value(file: HclText, piece: Piece) -> str:
     return written.replace("$${", "${").replace("%%{", "%{")
 
 
-def _written(piece: Piece, value: str) -> str:
+def _written(piece: TextPiece, value: str) -> str:
     text = value.replace("${", "$${").replace("%{", "%%{")
     return json.dumps(text, ensure_ascii=False)[1:-1] if piece.kind == "quoted" else text
 

@@ -53,7 +53,7 @@ def secret_names_of(provider: str, listed: tuple[str, ...]) -> SecretNames:
     return SecretNames([*listed, *(path for path in marked if not path.endswith(".name"))])
 
 
-def may_hold_secret(provider: str, path: str, names: SecretNames) -> bool:
+def _may_hold_secret(provider: str, path: str, names: SecretNames) -> bool:
     """Whether the schema gives this argument of the provider's block a secret member."""
     block = schema_of(provider).configuration
     argument = block and block.find(path)
@@ -162,7 +162,7 @@ def _behind_secret_arguments(plan: Plan, names_of: NamesOfCloud) -> set[str]:
     for config in plan.provider_configs.values():
         cloud = provider_cloud(config)
         for path, expression in arguments(config.get("expressions")):
-            if traversals(expression) and may_hold_secret(cloud, path, names_of(cloud)):
+            if traversals(expression) and _may_hold_secret(cloud, path, names_of(cloud)):
                 values += inputs.of_expression(config.get("module_address") or "", expression)
     found = set(texts_in(values))
     for entry in plan.changes if found else ():

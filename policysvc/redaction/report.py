@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from policysvc.model.report import Finding, Report
 from policysvc.redaction.secrets import Secrets
-
-if TYPE_CHECKING:
-    from policysvc.redaction.source_text import PublicSource
+from policysvc.redaction.source_text import PublicSource
 
 # Every other field is masked, so a new one is too. These come from Terraform's addresses, the operator's files or a
 # hash, where a mask would only tell what the secret is. A patch cannot be masked: it is shown whole or not at all.
@@ -20,7 +18,7 @@ _UNMASKED |= {"rule", "rules", "docs", "waivers", "not_covered", "preflight", "c
 _HEADER = re.compile(r'(?:"?[\w-]+"?[ \t]*)++[=:]?[ \t]*\[?\{?')
 
 
-def redacted(report: Report, secrets: Secrets, source: "PublicSource") -> Report:
+def redacted(report: Report, secrets: Secrets, source: PublicSource) -> Report:
     addresses = list({address for finding in report.findings for address in finding.addresses})
     has_change = cache(source.has_change)
 

@@ -64,7 +64,7 @@ def with_encodings(texts: Iterable[str]) -> set[str]:
     return found
 
 
-def with_escapes(text: str) -> set[str]:
+def _with_escapes(text: str) -> set[str]:
     """sprintf and json.marshal escape quotes, line breaks and, in Go, angle brackets."""
     if text.isalnum():
         return {text}
@@ -99,7 +99,7 @@ class TextSearch:
 
     @cached_property
     def _automaton(self) -> Any:
-        import ahocorasick
+        import ahocorasick  # a plan without secrets never needs it
 
         lengths: dict[str, set[int]] = {}
         for text in self._texts:
@@ -193,4 +193,4 @@ class PlanSecrets(Secrets):
 
 
 def _spellings(values: Iterable[Any]) -> set[str]:
-    return {form for text in texts_in(list(values)) if text.strip() for form in with_escapes(text)}
+    return {form for text in texts_in(list(values)) if text.strip() for form in _with_escapes(text)}

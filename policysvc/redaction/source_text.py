@@ -39,7 +39,7 @@ _WORD = re.compile(r"[^\W_]")
 _FORMAT_VERB = r"%[-+\d.\[\]]*[sdvq]"
 
 
-class Piece(NamedTuple):
+class TextPiece(NamedTuple):
     kind: str  # comment, quoted, heredoc or number
     start: int
     end: int
@@ -50,14 +50,14 @@ class HclText:
 
     def __init__(self, text: str, is_secret_name: Callable[[str], bool]) -> None:
         self.text = text
-        self.pieces: list[Piece] = []  # in order
+        self.pieces: list[TextPiece] = []  # in order
         self.secret_spans: list[Span] = []
         self._is_secret_name = is_secret_name
         self._keys: dict[str, list[int]] = {}
         self._locals: list[Span] = []
         self._scan(0, len(text))
 
-    def pieces_in(self, span: Span) -> list[Piece]:
+    def pieces_in(self, span: Span) -> list[TextPiece]:
         """Those that overlap it."""
         first = bisect_right(self.pieces, span[0], key=lambda piece: piece.end)
         return self.pieces[first : bisect_left(self.pieces, span[1], key=lambda piece: piece.start)]
@@ -87,7 +87,7 @@ class HclText:
         while mark := _MARK.search(text, at, end):
             start, at = mark.span()
             if mark["comment"]:
-                self.pieces.append(Piece("comment", start, at))
+                self.pieces.append(TextPiece("comment", start, at))
             elif mark["header"]:
                 self._note_block(mark["kind"], at - 1)
             elif mark["key"]:
@@ -111,7 +111,7 @@ class HclText:
 
     def _note_key(self, name: str, start: int, value: int) -> None:
         if name.startswith('"'):  # it may as well be the first branch of a condition
-            self.pieces.append(Piece("quoted", start + 1, start + len(name) - 1))
+            self.pieces.append(TextPiece("quoted", start + 1, start + len(name) - 1))
         self._keys.setdefault(name, []).append(value)
         if self._is_secret_name(name.strip('"')):
             self.secret_spans.append((value, _value_end(self.text, value)))
@@ -121,11 +121,11 @@ class HclText:
         while mark := _INTERPOLATION.search(self.text, at, end):
             at = mark.end()
             if mark["start"]:
-                self.pieces.append(Piece(kind, start, mark.start()))
+                self.pieces.append(TextPiece(kind, start, mark.start()))
                 start = braces_end(self.text, at - 1)
                 self._scan(at, start - 1)
                 at = start
-        self.pieces.append(Piece(kind, start, end))
+        self.pieces.append(TextPiece(kind, start, end))
 
 
 def _value_end(text: str, start: int) -> int:
@@ -215,7 +215,7 @@ class PublicSource:
             return None
 
 
-def _numbers(text: HclText, span: Span) -> Iterator[Piece]:
+def _numbers(text: HclText, span: Span) -> Iterator[TextPiece]:
     for number in _NUMBER.finditer(text.text, *span):
         if not text.pieces_in(number.span(1)):
-            yield Piece("number", *number.span(1))
+            yield TextPiece("number", *number.span(1))

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from policysvc.edits.writing import Writer
+from policysvc.edits.writing import SourceWriter
 from policysvc.model.limits import Limits
 from policysvc.model.patch import unified_diff
 from policysvc.terraform.source.tree import Source
@@ -17,7 +17,7 @@ def edited(request, tmp_path):
     def edit(text, make, file="main.tf"):
         (tmp_path / file).write_bytes(text.encode())
         source = Source.from_directory(tmp_path, Limits())
-        diff = unified_diff(make(Writer(source, lambda _: True), source.root.block("resource", "a_b", "c")))
+        diff = unified_diff(make(SourceWriter(source, lambda _: True), source.root.block("resource", "a_b", "c")))
         subprocess.run(request.param.split(), cwd=tmp_path, input=diff.encode(), check=True, capture_output=True)
         return (tmp_path / file).read_bytes().decode()
 
@@ -71,7 +71,7 @@ def test_changes_near_each_other_make_one_patch(edited, gap):
 def test_text_that_cannot_be_quoted_faithfully_gets_no_change(tmp_path, file, content):
     (tmp_path / file).write_bytes(content)
     source = Source.from_directory(tmp_path, Limits())
-    assert set_provider(Writer(source, lambda _: True), source.root.block("resource", "a_b", "c")) == [None]
+    assert set_provider(SourceWriter(source, lambda _: True), source.root.block("resource", "a_b", "c")) == [None]
 
 
 @pytest.mark.parametrize(

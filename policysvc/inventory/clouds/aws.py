@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from policysvc.inventory.clouds.base import Cloud, Identifier, Placing, Tagging, from_variables
+from policysvc.inventory.clouds.base import Cloud, Identifier, PlacementContext, Tagging, from_variables
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.model import Fact, Resource
 from policysvc.providers.partitions import COMMERCIAL, partition_of
@@ -143,15 +143,15 @@ class Aws(Cloud):
             region = arn["region"] if arn else None
         return region if isinstance(region, str) and region else None
 
-    def place(self, resource: Resource, placing: Placing) -> None:
-        facts = placing.facts
+    def place(self, resource: Resource, context: PlacementContext) -> None:
+        facts = context.facts
         if facts.is_regionless(resource.type):
             return
         resource.regional = True
         has_argument = "region" in resource.values or "region" in resource.block.expressions
         may_choose = has_argument and not facts.region_argument_means_other(resource.type)
-        own = placing.own_location(resource, "region") if may_choose else None
-        vanished = placing.vanished(resource)
+        own = context.own_location(resource, "region") if may_choose else None
+        vanished = context.vanished(resource)
         if resource.action == "create" and vanished is None:
             resource.region = own or resource.provider.region
             return
@@ -160,7 +160,7 @@ class Aws(Cloud):
         if own is None and lives_in and resource.action not in ("create", "replace"):
             own = Fact(lives_in, ("its state shows it",))
         resource.region = own or resource.provider.region
-        placing.note_if_left_behind(resource, lives_in)
+        context.note_if_left_behind(resource, lives_in)
 
 
 def _with_tag(names: Sequence[str], tag: str) -> list[str]:

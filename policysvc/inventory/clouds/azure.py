@@ -2,7 +2,7 @@
 
 import re
 
-from policysvc.inventory.clouds.base import Cloud, Identifier, Placing, Tagging
+from policysvc.inventory.clouds.base import Cloud, Identifier, PlacementContext, Tagging
 from policysvc.inventory.model import Resource
 from policysvc.providers.keys import KeyDefinition
 
@@ -48,8 +48,8 @@ class Azure(Cloud):
     def account_in_argument(self, text: str) -> str | None:
         return text.lower() if _SUBSCRIPTION.fullmatch(text) else None
 
-    def place(self, resource: Resource, placing: Placing) -> None:
-        location = placing.own_location(resource, "location")
+    def place(self, resource: Resource, context: PlacementContext) -> None:
+        location = context.own_location(resource, "location")
         resource.is_global = bool(location and location.value == "global")
         if location and not resource.is_global:
             resource.regional, resource.region = True, location

@@ -29,7 +29,7 @@ class Tagging(NamedTuple):
     defaults: str = ""  # the provider's argument for those
 
 
-class Placing(Protocol):
+class PlacementContext(Protocol):
     """What a cloud may use to place a resource."""
 
     facts: CloudFacts
@@ -142,9 +142,9 @@ class Cloud:
         """Where the object lived before the change."""
         return None
 
-    def place(self, resource: Resource, placing: Placing) -> None:
+    def place(self, resource: Resource, context: PlacementContext) -> None:
         """Set the resource's `regional`, `region` and `zone`."""
-        own = placing.own_location(resource, "region")
+        own = context.own_location(resource, "region")
         if own or resource.provider.has_regions:
             resource.regional, resource.region = True, own or resource.provider.region
 

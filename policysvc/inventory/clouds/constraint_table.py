@@ -87,11 +87,11 @@ class ConstraintTable:
         """Of two rows about the same ends the later counts, so a row for one type can override one for many."""
         patterns = {pattern for pattern in self._patterns if type_matches(kind, pattern)}
         rows = [row for row in self.rows if row["type"] in patterns]
-        limiting = {subject_of(row): row for row in rows if row["need"] != Relation.ANY}
+        limiting = {_subject_of(row): row for row in rows if row["need"] != Relation.ANY}
         return [_parsed(row) for row in (*limiting.values(), *(row for row in rows if row["need"] == Relation.ANY))]
 
 
-def subject_of(row: Row) -> tuple[str, ...]:
+def _subject_of(row: Row) -> tuple[str, ...]:
     """What a row is about. With its type, this identifies it."""
     part = REGION if row["parts"] == ZONE else row["parts"]
     if row["need"] == Relation.IN:
@@ -140,7 +140,7 @@ def read_constraints(folders: Sequence[Path] = ()) -> ConstraintTable:
 
 
 def _key(row: Row) -> tuple[str, ...]:
-    return row["type"], *subject_of(row)
+    return row["type"], *_subject_of(row)
 
 
 def _by_part(rows: Iterable[Row]) -> Iterator[Row]:

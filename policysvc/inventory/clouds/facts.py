@@ -60,7 +60,7 @@ class LingeringName(NamedTuple):
     recovered_by: str
 
 
-class Joint(NamedTuple):
+class RegionLink(NamedTuple):
     attribute: str
     role: str
 
@@ -107,9 +107,9 @@ class CloudFacts:
         self.lingering_names = {
             row["type"]: LingeringName(*(row[f] for f in LingeringName._fields)) for row in tables["lingering_names"]
         }
-        self.joined_regions: dict[str, list[Joint]] = {}
+        self.joined_regions: dict[str, list[RegionLink]] = {}
         for row in tables["joined_regions"]:
-            self.joined_regions.setdefault(row["type"], []).append(Joint(row["attribute"], row["role"]))
+            self.joined_regions.setdefault(row["type"], []).append(RegionLink(row["attribute"], row["role"]))
         self.name_limits = lru_cache(_REMEMBERED_TYPES)(self._name_limits)
         self.place_words = PlaceWords._make(
             frozenset(row["word"] for row in tables["place_words"] if row["role"] == role)

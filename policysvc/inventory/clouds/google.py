@@ -2,7 +2,7 @@
 
 import re
 
-from policysvc.inventory.clouds.base import Cloud, Identifier, Placing, Tagging
+from policysvc.inventory.clouds.base import Cloud, Identifier, PlacementContext, Tagging
 from policysvc.inventory.model import Fact, Resource
 from policysvc.providers.keys import KeyDefinition
 from policysvc.providers.schema import schema_of
@@ -50,7 +50,7 @@ class Google(Cloud):
         return Identifier("a link", self.account_in_argument(link["project"]), link["region"], "google_")
 
     def has_own_account(self, resource: Resource) -> bool:
-        return "project" in resource.values or resource.is_unknown("project")
+        return resource.has("project")
 
     def tagging(self, resource: Resource) -> Tagging | None:
         """Labels. Google's `tags` are network tags or Resource Manager's bindings."""
@@ -74,18 +74,18 @@ class Google(Cloud):
     def is_one_place(self, region: str | None, other: str | None) -> bool:
         return region == other or {region, other} == _EUROPE
 
-    def place(self, resource: Resource, placing: Placing) -> None:
-        attributes = [name for name in _LOCATING_ATTRIBUTES if name in resource.values or resource.is_unknown(name)]
-        if not attributes or placing.facts.region_argument_means_other(resource.type):
+    def place(self, resource: Resource, context: PlacementContext) -> None:
+        attributes = [name for name in _LOCATING_ATTRIBUTES if resource.has(name)]
+        if not attributes or context.facts.region_argument_means_other(resource.type):
             return
-        own = [fact for name in attributes if (fact := placing.own_location(resource, name))]
+        own = [fact for name in attributes if (fact := context.own_location(resource, name))]
         location = next((fact for fact in own if fact.value), own[0] if own else None)
         if location is None:
             if attributes == ["location"] and not resource.is_unknown("location"):
                 return  # the service's own default, often a multi-region
             if not any(_can_set(resource, attribute) for attribute in attributes):
                 return  # the cloud only reports where its parent is
-            location = _default_location(resource, attributes, placing)
+            location = _default_location(resource, attributes, context)
         if location.value == "global":
             resource.is_global = True
             return
@@ -94,9 +94,9 @@ class Google(Cloud):
         if region := self.region_of_zone(location.value or ""):
             resource.zone, resource.region = location.value, location._replace(value=region)
         if attributes == ["region"]:
-            before = resource.change.get("before") or (placing.vanished(resource) or {}).get("before") or {}
+            before = resource.change.get("before") or (context.vanished(resource) or {}).get("before") or {}
             link = before.get("region")
-            placing.note_if_left_behind(resource, link.rpartition("/")[2] if isinstance(link, str) else None)
+            context.note_if_left_behind(resource, link.rpartition("/")[2] if isinstance(link, str) else None)
 
     def enclosing_attributes(self, resource: Resource, row: KeyDefinition) -> list[str]:
         """A key is in its key ring's location, a table in its dataset's, and a database in its instance's."""
@@ -109,9 +109,9 @@ def _can_set(resource: Resource, attribute: str) -> bool:
     return found is None or found.is_settable
 
 
-def _default_location(resource: Resource, attributes: list[str], placing: Placing) -> Fact:
+def _default_location(resource: Resource, attributes: list[str], context: PlacementContext) -> Fact:
     provider = resource.provider
-    is_zonal = attributes[0] == "zone" or placing.facts.is_zonal_by_default(resource.type)
+    is_zonal = attributes[0] == "zone" or context.facts.is_zonal_by_default(resource.type)
     location = provider.zone if is_zonal and (provider.zone.value or attributes == ["zone"]) else provider.region
     reason = f"{provider.address} sets no zone that is known; a zone there, or on the resource, would settle it"
     return location if location.evidence else Fact(None, (reason,))

@@ -17,7 +17,7 @@ _IDS_OF_COPIES = ("id", "key_id")
 _MULTI_REGION_KEY = "mrk-"
 
 
-class Sharing:
+class _Sharing:
     def __init__(self, references: References, places: Places, facts: CloudFacts) -> None:
         self._references = references
         self._places = places
@@ -135,7 +135,7 @@ class Ends:
         self._references = references
         self._places = places
         self._facts = facts
-        self._sharing = Sharing(references, places, facts)
+        self._sharing = _Sharing(references, places, facts)
         self.namesakes = Namesakes(references, places, facts)
 
     def constraints(self, resource: Resource, row: ConstraintRow) -> Iterator[Constraint]:
@@ -231,7 +231,7 @@ class Ends:
         if path != step and _is_repeated(resource, path):
             return []  # the plan does not show which blocks leave it unset
         if self._references.is_unset(resource, path):
-            if path == step or not resource.managed or path.partition(".")[0] not in _attributes(resource):
+            if path == step or not resource.managed or path.partition(".")[0] not in resource.attribute_names():
                 return []
             own = resource if part != REGION or resource.regional else resource.provider.region.value
             return [own] if own else []
@@ -275,11 +275,6 @@ def _is_read_back(resource: Resource, path: str) -> bool:
         return False
     known = values_at(resource.values, path)
     return bool(known) and known == values_at(resource.change.get("before"), path)
-
-
-def _attributes(resource: Resource) -> set[str]:
-    marks = resource.change.get("after_unknown")
-    return {*resource.values, *(marks if isinstance(marks, dict) else ())}
 
 
 def lookups_by_id(

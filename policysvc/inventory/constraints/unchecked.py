@@ -36,7 +36,7 @@ class UncheckedConstraints:
             if row.need is Relation.SAME and row.targets and self._applies(resource, row):
                 yield from self._namesake_elsewhere(resource, row) if part == ACCOUNT else self._global(resource, row)
         judged = {each.owner for each in self._constraints.notable if not each.owner.managed}
-        yield from (doubt for doubt in self._unlisted.doubts(part) if doubt.resource not in judged)
+        yield from (each for each in self._unlisted.find(part) if each.resource not in judged)
 
     def fixed_regions(self) -> Iterator[UncheckedConstraint]:
         for resource, row in self._rows(REGION):
@@ -132,13 +132,12 @@ class _UnlistedCrossings:
         self._places = places
         self._facts = facts
 
-    def doubts(self, part: str) -> Iterator[UncheckedConstraint]:
+    def find(self, part: str) -> Iterator[UncheckedConstraint]:
         for block, instances in self._places.instances.items():
             first = instances[0]
             if not first.managed:
-                yield from (
-                    doubt for each in filter(_may_find_nothing, instances) for doubt in self._lookups(each, part)
-                )
+                for source in filter(_may_find_nothing, instances):
+                    yield from self._lookups(source, part)
                 continue
             homes = {place for place in self._places.of_block(part, block) if place.value}
             if not homes or (part == ACCOUNT and not cloud_named(first.cloud).has_own_account(first)):

@@ -31,7 +31,7 @@ _MAX_VALUES = 5000
 _Path = tuple[str, ...]
 
 
-class Spelling:
+class AccountSpelling:
     def __init__(self, table: PlaceWords) -> None:
         self._table = table
         self._synonyms = dict(each.split("=") for each in table.synonym)
@@ -53,7 +53,7 @@ class Spelling:
         return bool(one and other) and one.isdisjoint(other) and ("nonprod" not in one | other or "prod" in one | other)
 
 
-def pattern_of(words: Words, name: Words) -> Words | None:
+def _pattern_of(words: Words, name: Words) -> Words | None:
     """The words with `*` in place of the name, or None if they do not say it."""
     for at in range(len(words)) if name else ():
         if words[at : at + len(name)] == name:
@@ -61,13 +61,13 @@ def pattern_of(words: Words, name: Words) -> Words | None:
     return None
 
 
-def says(words: Words, name: Words) -> bool:
-    return pattern_of(words, name) is not None
+def _says(words: Words, name: Words) -> bool:
+    return _pattern_of(words, name) is not None
 
 
-def in_place_of(name: Words, words: Words, others: Words) -> Words | None:
+def _in_place_of(name: Words, words: Words, others: Words) -> Words | None:
     """What `others` has where `words` has the name, if they are otherwise alike."""
-    pattern = pattern_of(words, name)
+    pattern = _pattern_of(words, name)
     if pattern is None:
         return None
     start = pattern.index("*")
@@ -75,7 +75,7 @@ def in_place_of(name: Words, words: Words, others: Words) -> Words | None:
     return others[start:end] if end >= start and (*others[:start], "*", *others[end:]) == pattern else None
 
 
-class _Named(NamedTuple):
+class _NamedValue(NamedTuple):
     """A value that the configuration has a name for, such as `local.accounts.prod`."""
 
     path: _Path
@@ -110,7 +110,7 @@ class AccountNames:
         self._facts = facts
         self._providers = [each for each in providers if account_arguments(each)]
         self._resolver = resolver
-        self.spelling = Spelling(facts.place_words)
+        self.spelling = AccountSpelling(facts.place_words)
         self.of_alias: dict[Provider, Words] = {}
         for provider in self._providers:
             place = regions.of_provider(provider)
@@ -142,12 +142,12 @@ class AccountNames:
         read = [each for each in values if any(path[: len(each.path)] == each.path for path in references)]
         is_one_value = provider.account.value and not provider.target
         taken = [each for each in values if each.account in accounts or (each in read and not is_one_value)]
-        for expected in (each for each in values if says(each.words, name) and each not in read + taken):
+        for expected in (each for each in values if _says(each.words, name) and each not in read + taken):
             for found in sorted(taken, key=lambda each: each not in read):
-                words = in_place_of(name, expected.words, found.words)
-                if words is None or says(found.words, name) or not (words or found in read):
+                words = _in_place_of(name, expected.words, found.words)
+                if words is None or _says(found.words, name) or not (words or found in read):
                     continue
-                if not any(says(own.words, name) and not self._reads(provider.module, own, found) for own in taken):
+                if not any(_says(own.words, name) and not self._reads(provider.module, own, found) for own in taken):
                     alias = self._alias_named(provider, words)
                     spelled = ".".join(found.path)
                     return OtherName(
@@ -163,7 +163,7 @@ class AccountNames:
         """A reference, profile, role or project id says another name, and none says the alias's own."""
         name, chosen_by = self.of_alias[provider], self._chosen_by[provider]
         if any(
-            says(words, name) or self.spelling.stages(words) & self.spelling.stages(name)
+            _says(words, name) or self.spelling.stages(words) & self.spelling.stages(name)
             for words in chosen_by.values()
         ):
             return None
@@ -188,12 +188,12 @@ class AccountNames:
 
     def _takes_name_of(self, provider: Provider, other: Provider) -> bool:
         chosen_by = self._chosen_by[provider].values()
-        says_own = any(says(words, self.of_alias[provider]) for words in chosen_by)
-        return not says_own and any(says(words, self.of_alias[other]) for words in chosen_by)
+        says_own = any(_says(words, self.of_alias[provider]) for words in chosen_by)
+        return not says_own and any(_says(words, self.of_alias[other]) for words in chosen_by)
 
     def _alias_named(self, provider: Provider, words: Words) -> Provider | None:
         own = self.of_alias[provider]
-        named = (other for other, name in self.of_alias.items() if name != own and says(words, name))
+        named = (other for other, name in self.of_alias.items() if name != own and _says(words, name))
         return next((other for other in named if other.cloud == provider.cloud), None)
 
     @cached_property
@@ -230,18 +230,18 @@ class AccountNames:
             return None if self._facts.secret_names(provider.cloud).has(path) else without_credentials(value)
         return value
 
-    def _named_values(self, provider: Provider) -> Iterator[_Named]:
+    def _named_values(self, provider: Provider) -> Iterator[_NamedValue]:
         cloud = cloud_named(provider.cloud)
         for path, value in self._leaves[provider.module]:
             account = ".".join(path) if provider.target else cloud.account_in_argument(value)
             if account or "profile" in ".".join(path):
-                yield _Named(path, self._words_in(path), account or value)
+                yield _NamedValue(path, self._words_in(path), account or value)
         # Accounts that the plan creates or reads have ids that may not be known yet.
         kinds = {path[0] for path in self._references[provider]}
         for mode, kind, label in provider.module.resources:
             for key in provider.module.instances((mode, kind, label)) if kind in kinds else ():
                 path = (kind, label) if key is None else (kind, label, str(key))
-                yield _Named(path, self._words_in(path), ".".join(path))
+                yield _NamedValue(path, self._words_in(path), ".".join(path))
 
     @cached_property
     def _leaves(self) -> dict[Module, list[tuple[_Path, str]]]:
@@ -268,7 +268,7 @@ class AccountNames:
         return [(path, str(value)) for path, value in pending if isinstance(value, str) or type(value) is int]
 
     @staticmethod
-    def _reads(module: Module, local: _Named, other: _Named) -> bool:
+    def _reads(module: Module, local: _NamedValue, other: _NamedValue) -> bool:
         return any(path[:2] == other.path[:2] for path in _local_references(module, local.path))
 
 
@@ -350,12 +350,12 @@ class AccountWords:
     def _find_in_text(self, cloud: str, where: str, text: str) -> Mention | None:
         """One text is one mention: it has the longest name that it says, and agrees with the accounts of them all."""
         words = self._spelling.telling_words(text)
-        names = [name for of_cloud, name in self._aliases if of_cloud == cloud and says(words, name)]
+        names = [name for of_cloud, name in self._aliases if of_cloud == cloud and _says(words, name)]
         if not names:
             return None
         name = max(names, key=len)
         places = frozenset().union(*(self._places_named(cloud, each) for each in names))
-        aliases, pattern = tuple(self._aliases[cloud, name]), pattern_of(words, name) or ()
+        aliases, pattern = tuple(self._aliases[cloud, name]), _pattern_of(words, name) or ()
         return Mention(where, "_".join(name), places, Confidence.ORDINARY, aliases, words == name, pattern)
 
     def _find_places(self, cloud: str, name: Words) -> set[str]:
@@ -363,7 +363,7 @@ class AccountWords:
             _place(each)
             for each in self._providers
             if each.cloud == cloud
-            if says(self._names.words_of(each), name) or any(_may_be_one(each, a) for a in self._aliases[cloud, name])
+            if _says(self._names.words_of(each), name) or any(_may_be_one(each, a) for a in self._aliases[cloud, name])
         }
 
     def _is_about_others(self, resource: Resource, mention: Mention) -> bool:

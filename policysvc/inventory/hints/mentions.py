@@ -182,13 +182,13 @@ class Sign(NamedTuple):
     detail: str
 
 
-class _Named(NamedTuple):
+class _Mentioned(NamedTuple):
     resource: Resource
     mention: Mention
 
 
 # By the places that they are named for and the place that they are in, one resource of each block.
-_Groups = dict[tuple[frozenset[str], str | None], dict[Hashable, _Named]]
+_Groups = dict[tuple[frozenset[str], str | None], dict[Hashable, _Mentioned]]
 
 
 class Signs:
@@ -250,7 +250,7 @@ class Signs:
                 return f"{other.address} is named for {its.words}, and is there"
         return None
 
-    def _like(self, resource: Resource, mention: Mention) -> list[_Named]:
+    def _like(self, resource: Resource, mention: Mention) -> list[_Mentioned]:
         """Others of its kind that are named for another place."""
         groups = self._by_kind[_kind(resource, mention)]
         others = (blocks for (places, _), blocks in groups.items() if places.isdisjoint(mention.places))
@@ -263,7 +263,7 @@ class Signs:
         for resource in self._mentions.resources:
             for mention in self._mentions.of(resource):
                 blocks = found[_kind(resource, mention)].setdefault((mention.places, self._place_of(resource)), {})
-                blocks.setdefault(_block(resource, mention), _Named(resource, mention))
+                blocks.setdefault(_block(resource, mention), _Mentioned(resource, mention))
         return found
 
 

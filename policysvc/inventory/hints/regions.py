@@ -13,12 +13,13 @@ from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from policysvc.inventory.clouds.facts import CloudFacts, PlaceWords, Region
-from policysvc.inventory.clouds.registry import cloud_named, parse_identifier, region_of_zone
+from policysvc.inventory.clouds.registry import cloud_named, normal_region, parse_identifier, region_of_zone
 from policysvc.inventory.constraints.graph import Constraints
 from policysvc.inventory.hints.mentions import Confidence, Mention, Mentions, Sign, split_words
 from policysvc.inventory.model import Module, Provider, Resource, ResourceBlock
 from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver
+from policysvc.providers.keys import LOCATING
 from policysvc.terraform.plan.expressions import is_set
 
 _COUNTRY_DOMAIN = re.compile(
@@ -27,7 +28,6 @@ _COUNTRY_DOMAIN = re.compile(
 _LONGEST_PHRASE = 5
 _SHORTEST_GLUED = 6
 
-OWN_PLACE = ("region", "location", "zone")
 
 _REGION_VARIABLES = ("region", "aws_region", "gcp_region", "location")
 
@@ -148,7 +148,7 @@ class RegionWords:
         return resource.region.value
 
     def is_placed_on_purpose(self, resource: Resource) -> bool:
-        sets_place = any(is_set(resource.block.expressions.get(name)) for name in OWN_PLACE)
+        sets_place = any(is_set(resource.block.expressions.get(name)) for name in LOCATING)
         return bool(resource.provider.alias) or sets_place or not cloud_named(resource.cloud).provider_chooses_region
 
     def speaks_for(self, resource: Resource) -> bool:
@@ -272,7 +272,7 @@ class RegionSigns:
 
     def _given_region(self, resource: Resource, mention: Mention) -> str | None:
         """A module that is given the region, and puts nothing there."""
-        written = resource.block.expressions.keys() & OWN_PLACE
+        written = resource.block.expressions.keys() & LOCATING
         if mention.is_compound or any(self._resolver.resource_argument(resource, name).value for name in written):
             return None
         for module in resource.module.lineage()[:-1]:
@@ -355,7 +355,7 @@ class RegionSigns:
             yield from (region for item in value for region in self._regions_in(name, item))
         elif isinstance(value, str):
             if "region" in name.lower() or "location" in name.lower():
-                yield value.lower().replace(" ", "")
+                yield normal_region(value)
             elif (identifier := parse_identifier(value)) and identifier.region:
                 yield identifier.region
             elif value.startswith("{"):  # a filter or a pattern
@@ -369,7 +369,7 @@ class RegionSigns:
 
     def _bound_paths(self, resource: Resource) -> set[str]:
         """The arguments that the cloud holds to one region. They show where a resource belongs, and excuse nothing."""
-        return {*OWN_PLACE, *(each.attribute for each in self._constraints.of(resource) if each.part == "region")}
+        return {*LOCATING, *(each.attribute for each in self._constraints.of(resource) if each.part == "region")}
 
     @cached_property
     def _links(self) -> dict[Resource, dict[Resource, list[tuple[Resource, str]]]]:

@@ -15,7 +15,7 @@ from policysvc.inventory.clouds.registry import normal_region
 from policysvc.inventory.keys.model import Claim, Content, UniqueKey
 from policysvc.inventory.keys.scopes import Scopes
 from policysvc.inventory.keys.unknown_names import Argument, Origins
-from policysvc.inventory.keys.uses import KeyUse, Spellings, UniqueKeys
+from policysvc.inventory.keys.uses import KeyUse, NameSpellings, UniqueKeys
 from policysvc.inventory.model import Resource, grouped
 from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver
@@ -39,32 +39,24 @@ class Names:
         self._resources = resources
         self._facts = facts
         self._origins = Origins(resolver)
-        self._spellings = Spellings(resources, references, facts)
-        self._keys = UniqueKeys(resources, resolver, self._origins, references, self._spellings, facts)
+        self._spellings = NameSpellings(resources, references, facts)
+        self.keys = UniqueKeys(resources, resolver, self._origins, references, self._spellings, facts)
         self._numbers: dict[UniqueKey | Content, int] = {}
-        self._scopes = Scopes(resources, self._keys, resolver, self._origins, references, facts)
-        self._lingering = Lingering(resolver, facts)
-        self.name = self._keys.name
-        self.from_provider = self._keys.attributes.from_provider
-        self.is_sensitive = self._keys.is_sensitive
-
-    @property
-    def unknown(self) -> list[Resource]:
-        return self._keys.unknown
-
-    @property
-    def may_clash(self) -> list[Resource]:
-        return self._keys.may_clash
+        self._scopes = Scopes(resources, self.keys, resolver, self._origins, references, facts)
+        self._lingering = _LingeringNames(resolver, facts)
+        self.name = self.keys.name
+        self.from_provider = self.keys.attributes.from_provider
+        self.is_sensitive = self.keys.is_sensitive
 
     @property
     def claimants(self) -> Iterable[Resource]:
-        return list(self._keys.uses)
+        return list(self.keys.uses)
 
     def has_namesake(self, resource: Resource) -> bool:
-        return self._keys.is_shared(resource, is_name=True)
+        return self.keys.is_shared(resource, is_name=True)
 
     def shares_key(self, resource: Resource) -> bool:
-        return self._keys.is_shared(resource, is_name=False)
+        return self.keys.is_shared(resource, is_name=False)
 
     def not_covered(self) -> Counter[str]:
         """By type, how many of the resources that stay have keys that we do not know."""
@@ -77,7 +69,7 @@ class Names:
 
     def claims(self, resource: Resource) -> list[Claim]:
         """Those on its name come first."""
-        claims = [self._claim(use) for use in self._keys.uses.get(resource, ())]
+        claims = [self._claim(use) for use in self.keys.uses.get(resource, ())]
         for new in [claim for claim in claims if claim.state == "created"] if resource.action == "replace" else ():
             old = next((claim for claim in claims if claim.state == "destroyed" and claim.key == new.key), None)
             if old is None:
@@ -103,7 +95,7 @@ class Names:
             existed=use.state != "created",
             id=identifier.lower() if isinstance(identifier, str) and use.state != "created" else None,
             on_duplicate=row.on_duplicate,
-            content=content_of(use, attributes, self._origins, self._facts),
+            content=_content_of(use, attributes, self._origins, self._facts),
         )
         if not row.is_name:
             return claim
@@ -129,7 +121,7 @@ class Names:
         return {(resource.type, self.name(resource)) for resource in self._resources if not resource.leaves_state}
 
 
-def content_of(use: KeyUse, key_attributes: set[str], origins: Origins, facts: CloudFacts) -> Content | None:
+def _content_of(use: KeyUse, key_attributes: set[str], origins: Origins, facts: CloudFacts) -> Content | None:
     """None if the resource cannot share its key, or if what it writes cannot be compared."""
     resource = use.resource
     switch = facts.overwrite_switch_attributes.get(resource.type)
@@ -178,7 +170,7 @@ def pieces_of(content_text: str) -> list[str]:
     return [json.dumps([path, *sorted(values)]) for path, values in by_path.items()]
 
 
-class Lingering:
+class _LingeringNames:
     def __init__(self, resolver: Resolver, facts: CloudFacts) -> None:
         self._resolver = resolver
         self._rows = facts.lingering_names

@@ -8,10 +8,10 @@ from enum import StrEnum
 from typing import NamedTuple, Self
 
 from policysvc.inventory.model import Fact
+from policysvc.providers.keys import LOCATING
 
 PIECE_SEPARATOR = " / "
 # A scope has parts of its own for the location and the account, so these attributes give no parent.
-LOCATING = frozenset({"region", "location", "zone"})
 NOT_PARENTS = LOCATING | {"project"}
 
 

@@ -11,14 +11,14 @@ from policysvc.inventory.clouds.registry import (
     region_of_zone,
     separate_partition,
 )
-from policysvc.inventory.keys.model import LOCATING, NOT_IN_SCOPE, NOT_PARENTS, PartKind, Scope, ScopePart
+from policysvc.inventory.keys.model import NOT_IN_SCOPE, NOT_PARENTS, PartKind, Scope, ScopePart
 from policysvc.inventory.keys.unknown_names import Argument, Origins, is_template
 from policysvc.inventory.keys.uses import KeyUse, UniqueKeys, is_unknown_in, is_withheld
 from policysvc.inventory.model import Resource
 from policysvc.inventory.targets.accounts import account_asked
 from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver
-from policysvc.providers.keys import KeyDefinition
+from policysvc.providers.keys import LOCATING, KeyDefinition
 from policysvc.terraform.plan.expressions import values_at
 from policysvc.terraform.source.values import Unknown
 

@@ -27,7 +27,7 @@ class Systems:
         self._resources = [resource for resource in resources if not resource.leaves_state]
         self._references = references
         self._facts = facts
-        self._handed_to = cache(references.handed_to)
+        self._passed_to = cache(references.passed_to)
 
     def of(self, resource: Resource) -> list[System]:
         return self._by_resource.get(resource, [])
@@ -100,7 +100,7 @@ class Systems:
             return exact
         found = list(self._references.mentioned(resource, path))
         if followed.possible is None:
-            found += (each for module in resource.module.lineage() for each in self._handed_to(module))
+            found += (each for module in resource.module.lineage() for each in self._passed_to(module))
         return found
 
     @cached_property

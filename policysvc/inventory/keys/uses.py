@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.patterns import holds, paths_in, type_matches
 from policysvc.inventory.clouds.registry import cloud_named
-from policysvc.inventory.keys.model import LOCATING, PartKind, ScopePart, UniqueKey
+from policysvc.inventory.keys.model import PartKind, ScopePart, UniqueKey
 from policysvc.inventory.keys.unknown_names import Argument, Origins, PartialName, in_doubt, is_template
 from policysvc.inventory.model import Computed, Resource, grouped
 from policysvc.inventory.targets.settings import comparable
 from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.providers.declaration import AttributeRule, usual_form
-from policysvc.providers.keys import KeyDefinition, KeyPart
+from policysvc.providers.keys import LOCATING, KeyDefinition, KeyPart
 from policysvc.terraform.plan.expressions import values_at
 from policysvc.terraform.plan.marks import is_marked_at
 from policysvc.terraform.plan.model import Json
@@ -115,7 +115,7 @@ def _with(tree: Any, path: str, value: Any) -> Any:
     return tree
 
 
-class Spellings:
+class NameSpellings:
     def __init__(self, resources: Sequence[Resource], references: References, facts: CloudFacts) -> None:
         self._resources = resources
         self._references = references
@@ -123,7 +123,7 @@ class Spellings:
 
     def usual(self, resource: Resource, row: KeyDefinition, values: Json) -> str:
         """The one spelling by which a plan's names are compared. It is empty if there is no name."""
-        name = written_name(row, values)
+        name = _written_name(row, values)
         if name is None:
             return ""
         name, zone = folded(row, name), self._zone(resource, values)
@@ -131,7 +131,7 @@ class Spellings:
 
     def every(self, resource: Resource, row: KeyDefinition, values: Json) -> tuple[str, ...]:
         """Those under which another workspace may have it. The ledger stores the first, which needs no zone."""
-        written, usual = written_name(row, values) or "", self.usual(resource, row, values)
+        written, usual = _written_name(row, values) or "", self.usual(resource, row, values)
         zone = self._zone(resource, values)
         short = usual.removesuffix(f".{zone}") if zone else usual
         return tuple(dict.fromkeys(filter(None, (folded(row, written), usual, short, written))))
@@ -154,7 +154,7 @@ class Spellings:
         return {zone.values.get("id"): domain for zone in self._resources if (domain := self._domain(zone))}
 
 
-def written_name(row: KeyDefinition, values: Json) -> str | None:
+def _written_name(row: KeyDefinition, values: Json) -> str | None:
     name = next(iter(values_at(values, row.attribute)), None)
     return str(name) if type(name) in (str, int, float) else None
 
@@ -212,7 +212,7 @@ class UniqueKeys:
         resolver: Resolver,
         origins: Origins,
         references: References,
-        spellings: Spellings,
+        spellings: NameSpellings,
         facts: CloudFacts,
     ) -> None:
         self.attributes = KeyAttributes(resolver, facts)
@@ -366,7 +366,7 @@ class UniqueKeys:
         values: Json = change[side]
         if row.is_name:
             name = self._spellings.usual(resource, row, values)
-            found = [(name, written_name(row, values) or "")] if name else []
+            found = [(name, _written_name(row, values) or "")] if name else []
         else:
             texts = (_text(value) for value in values_at(values, part.path) if value != "" and value is not False)
             found = [(folded(row, text), text) for text in texts]
@@ -409,7 +409,7 @@ def _left_to_provider(resource: Resource, part: KeyPart) -> _Value:
     return _Value(resource.provider.address, "", is_known=False) if part.path in LOCATING else _ABSENT
 
 
-def is_unknown(resource: Resource, path: str) -> bool:
+def is_unknown_or_withheld(resource: Resource, path: str) -> bool:
     return is_unknown_in(resource.change, path) or is_withheld(resource, path)
 
 
@@ -418,7 +418,7 @@ def _is_pending(resource: Resource, path: str) -> bool:
     head = path.partition(".")[0]
     may_be_dynamic = head != path and head not in resource.block.expressions
     is_written = path in resource.block.arguments or head in resource.block.arguments
-    return is_unknown(resource, path) and (is_written or may_be_dynamic or not resource.block.configured)
+    return is_unknown_or_withheld(resource, path) and (is_written or may_be_dynamic or not resource.block.configured)
 
 
 def _text(value: Any) -> str:

@@ -1,13 +1,14 @@
 """Lists provider configurations, and finds the one that each resource goes through."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from policysvc.inventory.model import Module, ModuleCall, OtherBlock, Provider, Resource, ResourceBlock
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.terraform.plan.address import Key, within
 from policysvc.terraform.plan.expressions import arguments, cloud_of, provider_cloud, traversals
 from policysvc.terraform.plan.model import Json, Plan
+from policysvc.terraform.source.provider_syntax import chosen_provider, provider_name
 
 
 class _Declaration(NamedTuple):
@@ -62,7 +63,7 @@ class Providers:
             # `required_providers` alone gives the same entry as an empty block.
             source = module.call.source
             if provider_block(provider) is None:
-                provider.declared = False if source and not source.doubt("provider") else None
+                provider.declared = False if source and not source.why_unread("provider") else None
         self._by_declaration[_Declaration(module.call.path, name, alias)] = provider
         return provider
 
@@ -106,7 +107,7 @@ class Providers:
                 self._find_other_uses(call)
         if any(provider.alias and not provider.used for provider in self._by_declaration.values()):
             for call in self._root.call.descendants():
-                for name, alias, _ in self._handed(call).values():
+                for name, alias, _ in call.passed_providers.values():
                     if call.parent and (
                         provider := self._by_declaration.get(_Declaration(call.parent.path, name, alias))
                     ):
@@ -143,7 +144,7 @@ class Providers:
         while not (provider := self._declared_in(call, name, alias, source)) and call.parent:
             if call.source_call is None:
                 return self._one_of(self._could_reach(call, name, alias, source), f"{call.path}:{name}.{alias}")
-            if handed := self._handed(call).get(_reference(name, alias)):
+            if handed := call.passed_providers.get(provider_name(name, alias)):
                 name, alias, _ = handed
                 source = cloud_of(source)  # what is handed over by name is taken as it is
             call = call.parent
@@ -191,26 +192,13 @@ class Providers:
         module, block, key = resource.module, resource.block.source, resource.key
         if block is None:
             return None
-        from policysvc.terraform.source.provider_syntax import provider_reference
-
-        attribute = block.attributes.get("provider")
-        written = provider_reference(attribute.expression) if attribute else None
+        written = chosen_provider(block)
         name, alias, expression = written or (resource.type.partition("_")[0], None, None)
         while expression is None and module.parent and module.call.source_call:
-            name, alias, expression = self._handed(module.call).get(_reference(name, alias), (name, alias, None))
+            name, alias, expression = module.call.passed_providers.get(provider_name(name, alias), (name, alias, None))
             module, block, key = module.parent, module.call.source_call, module.key
         value = self._resolver.from_source.expression(module, block, key, expression) if block and expression else None
         return str(value) if isinstance(value, str) else None
-
-    @staticmethod
-    def _handed(call: ModuleCall) -> dict[str, tuple[str, str | None, Any]]:
-        """A module call's `providers` map, which only source shows."""
-        attribute = call.source_call.attributes.get("providers") if call.source_call else None
-        if attribute is None:
-            return {}
-        from policysvc.terraform.source.provider_syntax import provider_map
-
-        return dict(provider_map(attribute.expression))
 
 
 def _may_be(provider: Provider, source: str) -> bool:
@@ -222,13 +210,10 @@ def _ephemeral_in_source(call: ModuleCall) -> list[Json]:
     """The blocks that the plan lacks, as it would list them."""
     configs = []
     for block in call.source.blocks("ephemeral") if call.source else ():
-        from policysvc.terraform.source.provider_syntax import provider_reference
-
         if len(block.labels) == 2 and ("ephemeral", *block.labels) not in call.blocks:
             kind, label = block.labels
-            attribute = block.attributes.get("provider")
-            written = provider_reference(attribute.expression) if attribute else None
-            key = _reference(*written[:2]) if written else kind.partition("_")[0]
+            written = chosen_provider(block)
+            key = provider_name(*written[:2]) if written else kind.partition("_")[0]
             configs.append(
                 {"mode": "ephemeral", "type": kind, "name": label, "provider_config_key": f"{call.path}:{key}"}
             )
@@ -245,7 +230,3 @@ def _ephemeral_providers(call: ModuleCall) -> set[str]:
         for steps in traversals(expression)
         if steps[0] == "ephemeral" and len(steps) > 2 and steps[:3] not in call.blocks
     }
-
-
-def _reference(name: str, alias: str | None) -> str:
-    return f"{name}.{alias}" if alias else name

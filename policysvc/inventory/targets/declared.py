@@ -14,7 +14,7 @@ from policysvc.inventory.targets.settings import frozen, label_of
 from policysvc.inventory.values.from_plan import Site
 from policysvc.inventory.values.resolver import UNSET, Resolver
 from policysvc.model.run import HIDDEN
-from policysvc.providers.declaration import Target, TargetPart, is_local, usual_address, usual_form
+from policysvc.providers.declaration import Target, TargetPart, is_local_address, usual_address, usual_form
 from policysvc.terraform.plan.expressions import constant, follow, is_constant
 from policysvc.terraform.source.values import Unknown, sensitive_parts, unmarked
 
@@ -49,7 +49,7 @@ def settle_targets(
         if target is None:
             provider.account = Fact(None, origin=f"target of {label_of(provider)}")
             continue
-        reader = _Reader(provider, target, resolver, environment)
+        reader = _TargetReader(provider, target, resolver, environment)
         values = {part: reader.part(part) for part in target.parts}
         provider.account = reader.fact(list(values.values()), origins)
         for part in (part for part in target.parts if part.continued_by):
@@ -76,7 +76,7 @@ def mapped_account(text: str) -> str:
     return ("://" in text and usual_address(text)) or text
 
 
-class _Reader:
+class _TargetReader:
     def __init__(self, provider: Provider, target: Target, resolver: Resolver, environment: Mapping[str, str]) -> None:
         self._provider = provider
         self._target = target
@@ -130,7 +130,11 @@ class _Reader:
         proof = proof if text is None else text
         if is_sensitive:
             return _Value(proof, evidence=(f"{subject} is sensitive; an account_mapping would settle it",))
-        if text is None or part.form == "local" or (is_local(text) if is_address else not _NAME.fullmatch(text)):
+        if (
+            text is None
+            or part.form == "local"
+            or (is_local_address(text) if is_address else not _NAME.fullmatch(text))
+        ):
             why = "may mean something else in another workspace; an account_mapping would settle it"
             return _Value(proof, evidence=(f"{subject} {why}",))
         return _Value(proof, text, found.evidence or (f"{subject} gives it",))

@@ -10,6 +10,7 @@ from policysvc.inventory.clouds.registry import cloud_named, normal_region, regi
 from policysvc.inventory.model import NO_FACT, Fact, Provider, Resolved, Resource
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.model.run import Run
+from policysvc.providers.keys import LOCATING
 from policysvc.terraform.plan.expressions import is_constant, is_set
 from policysvc.terraform.source.values import Unknown
 
@@ -136,7 +137,7 @@ def _planned(provider: Provider, facts: CloudFacts) -> Fact | None:
 
 def _may_set_region(resource: Resource, facts: CloudFacts) -> bool:
     return (
-        any(is_set(resource.block.expressions.get(name)) for name in ("region", "zone", "location"))
+        any(is_set(resource.block.expressions.get(name)) for name in LOCATING)
         or not cloud_named(resource.cloud).always_has_region
         or facts.region_argument_means_other(resource.type)
         or facts.is_regionless(resource.type)

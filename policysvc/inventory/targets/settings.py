@@ -2,22 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.registry import cloud_named, is_whole_value
 from policysvc.inventory.model import Module, Provider, Resolved
 from policysvc.inventory.values.from_plan import IsSecret, PlanReader, Site
-from policysvc.inventory.values.resolver import Resolver, find_provider_block, provider_block
+from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.redaction.in_plan import VariableValues, credential_arguments
 from policysvc.redaction.secrets import WHOLE_WORD_BELOW, texts_in
 from policysvc.terraform.plan.expressions import arguments, constant, is_constant, provider_cloud, traversals
 from policysvc.terraform.plan.model import Json, Plan
-from policysvc.terraform.source.syntax import Call, Expression, Literal, ObjectOf, TupleOf, parsed
+from policysvc.terraform.source.syntax import Attribute, Block, Call, Expression, Literal, ObjectOf, TupleOf, parsed
 from policysvc.terraform.source.values import LazyObject, Unknown, ValueSet, sensitive_parts, unmarked
-
-if TYPE_CHECKING:
-    from policysvc.terraform.source.syntax import Attribute, Block
 
 _NOT_SETTINGS = ("alias", "version", "for_each", "iterator")
 
@@ -82,7 +79,7 @@ def effective_settings(provider: Provider, resolver: Resolver) -> ProviderSettin
     return ProviderSettings(settings, all(None not in values for values in keys.values()))
 
 
-def written_arguments(block: "Block") -> Iterator[tuple[str, "Attribute"]]:
+def written_arguments(block: Block) -> Iterator[tuple[str, Attribute]]:
     """Those of a provider block and of its nested and dynamic blocks, each under its dotted path."""
     yield from ((name, attribute) for name, attribute in block.attributes.items() if name not in _NOT_SETTINGS)
     for nested in block.blocks:
@@ -137,15 +134,15 @@ def credential_texts(plan: Plan, root: Module, facts: CloudFacts) -> set[str]:
     return {text for text in found - declared if len(text) >= WHOLE_WORD_BELOW}
 
 
-def provider_blocks(plan: Plan, root: Module) -> Iterator[tuple[Json, Module, "Block"]]:
+def provider_blocks(plan: Plan, root: Module) -> Iterator[tuple[Json, Module, Block]]:
     """The plan's provider configurations whose source is there."""
     for config in plan.provider_configs.values() if root.call.source else ():
         module = root.find(config.get("module_address") or "")
-        if block := find_provider_block(module, config["name"], config.get("alias")):
+        if module.call.source and (block := module.call.source.provider(config["name"], config.get("alias"))):
             yield config, module, block
 
 
-def credentials_in_source(plan: Plan, root: Module, facts: CloudFacts) -> Iterator[tuple[Module, "Block", str]]:
+def credentials_in_source(plan: Plan, root: Module, facts: CloudFacts) -> Iterator[tuple[Module, Block, str]]:
     """The secret paths of provider blocks whose values a plan drops: in expressions, objects and dynamic blocks."""
     for config, module, block in provider_blocks(plan, root):
         names = facts.secret_names(provider_cloud(config))
@@ -155,7 +152,8 @@ def credentials_in_source(plan: Plan, root: Module, facts: CloudFacts) -> Iterat
             yield from ((module, block, at) for at in dict(names.members(path, value)))
 
 
-def _evaluated(plan: Plan, module: Module, block: "Block", path: str, is_secret: IsSecret) -> Any:
+def _evaluated(plan: Plan, module: Module, block: Block, path: str, is_secret: IsSecret) -> Any:
+    # A check without source never loads the evaluator.
     from policysvc.inventory.values.from_source import SourceReader
 
     reader = SourceReader(plan, PlanReader(plan, is_secret), is_secret)

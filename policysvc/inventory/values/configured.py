@@ -17,7 +17,7 @@ from policysvc.inventory.values.resolver import Resolver
 from policysvc.providers.schema import COLLECTIONS, ELEMENTS, SchemaAttribute
 from policysvc.terraform.plan.address import spelled, within, without_keys
 from policysvc.terraform.plan.expressions import constant, follow, is_constant, traversals
-from policysvc.terraform.plan.marks import unknown_paths
+from policysvc.terraform.plan.marks import marks_at, unknown_paths
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source import coerce
 from policysvc.terraform.source.values import (
@@ -106,7 +106,7 @@ class DynamicBlocks:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _ValuePart:
     """A part of a planned value, and all that may have set it."""
 
     value: Any
@@ -119,7 +119,7 @@ class _Place:
     may_be_dynamic: bool = False  # whether it may lie in a dynamic block
 
 
-class Configured:
+class ConfiguredAttribute:
     """One attribute of one resource. `is_set` says whether the configuration sets any of its unknown parts."""
 
     def __init__(self, resource: Resource, name: str, resolver: Resolver, dynamic_blocks: DynamicBlocks) -> None:
@@ -134,51 +134,51 @@ class Configured:
         if unknown_paths(unknown) and (can_be_set or name in resource.block.expressions):
             declared = declared if can_be_set else None  # this version of the provider differs from ours
             expression = resource.block.expressions.get(name)
-            place = _Place(
+            part = _ValuePart(
                 self.value,
                 unknown,
-                _marks_at(marks_of(resource), name),
+                marks_at(marks_of(resource), name),
                 declared,
                 declared.shape if declared else "",
                 [] if expression is None else [expression],
                 resolver.whole_argument(resource, name),
             )
-            self.value = self._at(place)
+            self.value = self._at(part)
 
-    def _at(self, place: _Place) -> Any:
-        if not unknown_paths(place.unknown):
-            return place.value
-        if place.unknown is True or _has_stand_in_block(place):
-            found = self._from_source(place, place.source.value) if place.source else self._from_plan(place)
+    def _at(self, part: _ValuePart) -> Any:
+        if not unknown_paths(part.unknown):
+            return part.value
+        if part.unknown is True or _has_stand_in_block(part):
+            found = self._from_source(part, part.source.value) if part.source else self._from_plan(part)
             self.is_set |= found is not None
             return found
-        if isinstance(place.value, list):
-            return list(map(self._at, _items(place)))
-        if isinstance(place.value, dict) and isinstance(place.unknown, dict):
-            members = {name: self._at(_member(place, name)) for name in place.value | place.unknown}
-            return {name: member for name, member in members.items() if name in place.value or member is not None}
-        return place.value
+        if isinstance(part.value, list):
+            return list(map(self._at, _items(part)))
+        if isinstance(part.value, dict) and isinstance(part.unknown, dict):
+            members = {name: self._at(_member(part, name)) for name in part.value | part.unknown}
+            return {name: member for name, member in members.items() if name in part.value or member is not None}
+        return part.value
 
-    def _from_source(self, place: _Place, written: Any) -> Any:
-        if bare(written) in (None, "", [], {}) or (place.declared and not place.declared.is_settable):
+    def _from_source(self, part: _ValuePart, written: Any) -> Any:
+        if bare(written) in (None, "", [], {}) or (part.declared and not part.declared.is_settable):
             return None  # providers take an empty value as one that is not set
-        if place.sensitive is True:
+        if part.sensitive is True:
             return SECRET
         # A data source is planned as it is written, without the provider's defaults.
-        return _shaped(written, place.declared, place.shape, _DEFAULT if self._resource.managed else None)
+        return _shaped(written, part.declared, part.shape, _DEFAULT if self._resource.managed else None)
 
-    def _from_plan(self, place: _Place) -> Unknown | None:
-        resource, declared = self._resource, place.declared
+    def _from_plan(self, part: _ValuePart) -> Unknown | None:
+        resource, declared = self._resource, part.declared
         if declared and not declared.is_settable:
             return None
         is_computed = not declared or declared.is_computed or declared.is_block
-        written = [each for each in place.expressions if not is_computed or not self._is_empty(each)]
+        written = [each for each in part.expressions if not is_computed or not self._is_empty(each)]
         if written or not resource.block.configured:
             names = (within(resource.module.address, spelled(it)) for each in written for it in traversals(each))
             return Unknown(NOT_UNTIL_APPLY, made_from=", ".join(list(dict.fromkeys(names))[:_MAX_NAMED_REFERENCES]))
-        if place.may_be_dynamic and not is_computed:
+        if part.may_be_dynamic and not is_computed:
             return Unknown(NOT_UNTIL_APPLY)
-        if (place.may_be_dynamic or _can_be_dynamic(place)) and self._dynamic_blocks.can_read_unknown(resource):
+        if (part.may_be_dynamic or _can_be_dynamic(part)) and self._dynamic_blocks.can_read_unknown(resource):
             return Unknown(
                 f"a plan does not show whether a dynamic block sets it; {resource.module.call.why_no_source}"
             )
@@ -191,48 +191,44 @@ class Configured:
         return bool(values) and all(bare(value) is None for value in values)
 
 
-def _marks_at(marks: Any, step: str | int) -> Any:
-    return marks is True or follow(marks, (step,))
-
-
-def _can_be_dynamic(place: _Place) -> bool:
-    if place.declared:
-        return place.declared.can_be_dynamic and place.shape == place.declared.shape
+def _can_be_dynamic(part: _ValuePart) -> bool:
+    if part.declared:
+        return part.declared.can_be_dynamic and part.shape == part.declared.shape
     # The marks of sensitivity keep the form of an unknown list or object, and leave out an unknown string or number.
-    return isinstance(place.sensitive, list | dict) or place.sensitive is True
+    return isinstance(part.sensitive, list | dict) or part.sensitive is True
 
 
-def _has_stand_in_block(place: _Place) -> bool:
+def _has_stand_in_block(part: _ValuePart) -> bool:
     """For `ingress` and its like, Terraform plans any number of dynamic blocks as one whose arguments are unknown."""
-    if not isinstance(place.value, list) or not place.declared or place.declared.is_block or not _can_be_dynamic(place):
+    if not isinstance(part.value, list) or not part.declared or part.declared.is_block or not _can_be_dynamic(part):
         return False
-    if place.source:
-        return isinstance(place.source.value, Unknown)
-    blocks = [block for at, block in enumerate(place.value) if unknown_paths(follow(place.unknown, (at,)))]
-    return _may_hold_dynamic(place) and any(isinstance(block, dict) and not any(block.values()) for block in blocks)
+    if part.source:
+        return isinstance(part.source.value, Unknown)
+    blocks = [block for at, block in enumerate(part.value) if unknown_paths(follow(part.unknown, (at,)))]
+    return _may_hold_dynamic(part) and any(isinstance(block, dict) and not any(block.values()) for block in blocks)
 
 
-def _may_hold_dynamic(place: _Place) -> bool:
+def _may_hold_dynamic(part: _ValuePart) -> bool:
     """Whether a list has members that no block in the plan's configuration accounts for."""
-    counts = {len(body) if isinstance(body, list) else None for body in map(_unwrapped, place.expressions)}
-    return place.may_be_dynamic or (_can_be_dynamic(place) and counts != {len(place.value)})
+    counts = {len(body) if isinstance(body, list) else None for body in map(_unwrapped, part.expressions)}
+    return part.may_be_dynamic or (_can_be_dynamic(part) and counts != {len(part.value)})
 
 
 def _unwrapped(expression: Any) -> Any:
     return constant(expression) if is_constant(expression) else expression
 
 
-def _member(place: _Place, name: str) -> _Place:
-    declared, shape = place.declared, place.shape[1:]
-    if declared and place.shape == ELEMENTS["object"]:
+def _member(part: _ValuePart, name: str) -> _ValuePart:
+    declared, shape = part.declared, part.shape[1:]
+    if declared and part.shape == ELEMENTS["object"]:
         declared = declared.members.get(name)
         shape = declared.shape if declared else ""
-    expressions = [found for each in place.expressions if (found := _inner_expression(each, name)) is not None]
-    source = place.source and _source_member(place.source.value, name)
-    marks = follow(place.unknown, (name,)), _marks_at(place.sensitive, name)
+    expressions = [found for each in part.expressions if (found := _inner_expression(each, name)) is not None]
+    source = part.source and _source_member(part.source.value, name)
+    marks = follow(part.unknown, (name,)), marks_at(part.sensitive, name)
     # A block that is not in a list shows in the configuration unless it is dynamic.
-    may_be_dynamic = place.may_be_dynamic or (not place.expressions and _can_be_dynamic(place))
-    return _Place(place.value.get(name), *marks, declared, shape, expressions, source, may_be_dynamic)
+    may_be_dynamic = part.may_be_dynamic or (not part.expressions and _can_be_dynamic(part))
+    return _ValuePart(part.value.get(name), *marks, declared, shape, expressions, source, may_be_dynamic)
 
 
 def _inner_expression(expression: Any, step: str) -> Any:
@@ -251,54 +247,54 @@ def _source_member(written: Any, name: str) -> Resolved | None:
     return Resolved(None) if written is None else None
 
 
-def _items(place: _Place) -> list[_Place]:
+def _items(part: _ValuePart) -> list[_ValuePart]:
     bodies = []
-    for expression in place.expressions:
+    for expression in part.expressions:
         if isinstance(expression, list):
             bodies += [body or _EMPTY_BLOCK for body in expression]
         elif isinstance(constant(expression), list):
             bodies += [{"constant_value": item} for item in constant(expression)]
         else:
             bodies.append(expression)
-    may_be_dynamic = _may_hold_dynamic(place)
-    is_in_order = place.shape.startswith(COLLECTIONS["list"])
-    is_one_each = is_in_order and len(place.expressions) == 1 and len(bodies) == len(place.value) and not may_be_dynamic
-    sources = _source_items(place, is_in_order)
+    may_be_dynamic = _may_hold_dynamic(part)
+    is_in_order = part.shape.startswith(COLLECTIONS["list"])
+    is_one_each = is_in_order and len(part.expressions) == 1 and len(bodies) == len(part.value) and not may_be_dynamic
+    sources = _source_items(part, is_in_order)
     return [
         replace(
-            place,
+            part,
             value=item,
-            unknown=follow(place.unknown, (at,)),
-            sensitive=_marks_at(place.sensitive, at),
-            shape=place.shape[1:],
+            unknown=follow(part.unknown, (at,)),
+            sensitive=marks_at(part.sensitive, at),
+            shape=part.shape[1:],
             expressions=[bodies[at]] if is_one_each else bodies,
             source=sources.get(at),
             may_be_dynamic=may_be_dynamic,
         )
-        for at, item in enumerate(place.value)
+        for at, item in enumerate(part.value)
     ]
 
 
-def _source_items(place: _Place, is_in_order: bool) -> dict[int, Resolved]:
+def _source_items(part: _ValuePart, is_in_order: bool) -> dict[int, Resolved]:
     """What the source has for each member of a planned list. A set's members are found by their known parts."""
-    if place.source is None:
+    if part.source is None:
         return {}
-    written = place.source.value
+    written = part.source.value
     if written is None:
-        return dict.fromkeys(range(len(place.value)), Resolved(None))
+        return dict.fromkeys(range(len(part.value)), Resolved(None))
     if isinstance(written, dict):  # JSON syntax lets one block stand without a list
         written = [written]
     if not isinstance(written, list | ValueSet):
         return {}
     if is_in_order and isinstance(written, list):
-        return dict(enumerate(map(Resolved, written))) if len(written) == len(place.value) else {}
+        return dict(enumerate(map(Resolved, written))) if len(written) == len(part.value) else {}
     alike = defaultdict(list)
-    for at, item in enumerate(place.value):
-        if unknown_paths(marks := follow(place.unknown, (at,))):
+    for at, item in enumerate(part.value):
+        if unknown_paths(marks := follow(part.unknown, (at,))):
             alike[json.dumps([item, marks], sort_keys=True)].append(at)
     found: dict[int, Resolved] = {}
     for places in alike.values():
-        fitting = [item for item in written if _fits(item, place.value[places[0]], place.unknown[places[0]])]
+        fitting = [item for item in written if _fits(item, part.value[places[0]], part.unknown[places[0]])]
         if len(fitting) == len(places):
             found |= dict(zip(places, map(Resolved, fitting), strict=True))
     return found

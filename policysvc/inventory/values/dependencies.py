@@ -15,8 +15,8 @@ from policysvc.terraform.plan.expressions import arguments, follow, is_constant,
 from policysvc.terraform.plan.marks import unknown_paths
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source import syntax
-from policysvc.terraform.source.folder import made_kind
 from policysvc.terraform.source.module_source import is_local
+from policysvc.terraform.source.syntax import block_name
 from policysvc.terraform.source.values import ValueSet, unmarked
 
 _REPEATS = ("for_each", "count")
@@ -99,8 +99,7 @@ class Dependencies:
 
     def _unknowns(self, step: "_Step", resource: Resource) -> None:
         """Provisioners count too, since a plan has none of their values."""
-        block, marks = resource.block, resource.change.get("after_unknown")
-        marks = marks if isinstance(marks, dict) and not resource.leaves_state else {}
+        block, marks = resource.block, {} if resource.leaves_state else resource.unknown_marks
         names = {name for name, mark in marks.items() if mark is True or (mark and unknown_paths(mark))}
         site = _Site(resource.module, block.header, block.source, resource.key)
         planned = {name: block.expressions[name] for name in sorted(names & block.expressions.keys())}
@@ -207,7 +206,7 @@ class _Step:
 
     def _written(self, site: _Site, block: syntax.Block, only: Collection[str] | None = None) -> list[Any]:
         names = sorted(name for name in block.attributes if only is None or name in only)
-        nested = [each for each in block.blocks if only is None or made_kind(each) in only]
+        nested = [each for each in block.blocks if only is None or block_name(each) in only]
         return [
             *([name, self._tree(site, block.attributes[name].expression)] for name in names),
             *([each.kind, each.labels, self._written(site, each)] for each in nested),

@@ -11,7 +11,7 @@ from policysvc.providers.schema import SchemaAttribute, schema_of
 from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.address import Key, within
 from policysvc.terraform.plan.expressions import Traversal, constant, follow, is_constant
-from policysvc.terraform.plan.marks import marked_values
+from policysvc.terraform.plan.marks import marked_values, marks_at
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.tracing import (
     SELECTORS,
@@ -71,7 +71,7 @@ def marks_of(resource: Resource) -> Any:
 def attribute_of(resource: Resource, name: str) -> Any:
     """A resource's attribute as an expression sees it."""
     origin = f"{resource.address}.{name}"
-    marks = True if (every := marks_of(resource)) is True else follow(every, (name,))
+    marks = marks_at(marks_of(resource), name)
     if resource.is_unknown(name) or name not in resource.values:
         is_id, declared = name in ("id", "arn"), (schema := schema_for(resource)) and schema.members.get(name)
         is_text = declared.is_text if declared else is_id

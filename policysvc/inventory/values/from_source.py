@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from policysvc.inventory.model import BlockId, Computed, Module, Resolved, Resource
 from policysvc.inventory.values.from_plan import (
@@ -23,7 +23,7 @@ from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.budget import Budget, OverBudget
 from policysvc.terraform.source.evaluate import convert, evaluate
 from policysvc.terraform.source.memo import Memo
-from policysvc.terraform.source.syntax import Disputed, block_name, parsed
+from policysvc.terraform.source.syntax import Attribute, Block, Disputed, block_name, parsed
 from policysvc.terraform.source.values import (
     EvaluationError,
     LazyObject,
@@ -37,9 +37,6 @@ from policysvc.terraform.source.values import (
     sensitive_parts,
     unmarked,
 )
-
-if TYPE_CHECKING:
-    from policysvc.terraform.source.syntax import Attribute, Block
 
 MAX_EVIDENCE_STEPS = 8
 MAX_INSTANCES = 10_000
@@ -80,11 +77,11 @@ class SourceReader:
         self._budget = Budget()
         self._arguments: dict[Hashable, tuple[Resolved, Block]] = {}  # the block is held for its id's sake
 
-    def values(self, module: Module, block: "Block", key: Key, path: str) -> Resolved:
+    def values(self, module: Module, block: Block, key: Key, path: str) -> Resolved:
         found = self.values_with_marks(module, block, key, path)
         return found._replace(value=unmarked(found.value))
 
-    def values_with_marks(self, module: Module, block: "Block", key: Key, path: str) -> Resolved:
+    def values_with_marks(self, module: Module, block: Block, key: Key, path: str) -> Resolved:
         """The list of values that a block's instance gives an argument, through nested and dynamic blocks."""
         asked = (module, id(block), key, path)
         if asked not in self._arguments:
@@ -94,7 +91,7 @@ class SourceReader:
             self._arguments[asked] = Resolved(values, self._steps(values[-1] if values else None)), block
         return self._arguments[asked][0]
 
-    def whole_argument(self, module: Module, block: "Block", key: Key, name: str) -> Any:
+    def whole_argument(self, module: Module, block: Block, key: Key, name: str) -> Any:
         """An argument with its marks, or None if it is not set. Nested blocks are a list of objects."""
         self._start()
         try:
@@ -104,7 +101,7 @@ class SourceReader:
         self.computed_secrets += sensitive_parts(value)
         return value
 
-    def expression(self, module: Module, block: "Block", key: Key, expression: Any) -> Any:
+    def expression(self, module: Module, block: Block, key: Key, expression: Any) -> Any:
         self._start()
         return unmarked(self._evaluate(module, expression, self._instance_names(module, block, key)))
 
@@ -119,7 +116,7 @@ class SourceReader:
     def _steps(self, value: Any) -> tuple[str, ...]:
         return safe_steps(dict.fromkeys(self._trail), value)[:MAX_EVIDENCE_STEPS]
 
-    def _in_block(self, module: Module, block: "Block", names: _Bindings, path: list[str]) -> list[Any]:
+    def _in_block(self, module: Module, block: Block, names: _Bindings, path: list[str]) -> list[Any]:
         if attribute := block.attributes.get(path[0]):
             found = [self._evaluate(module, attribute.expression, names)]
             for step in path[1:]:
@@ -130,7 +127,7 @@ class SourceReader:
             found += self._in_block(module, nested[0], nested[1], path[1:]) if isinstance(nested, tuple) else [nested]
         return found
 
-    def _whole(self, module: Module, block: "Block", names: _Bindings, name: str) -> Any:
+    def _whole(self, module: Module, block: Block, names: _Bindings, name: str) -> Any:
         if attribute := block.attributes.get(name):
             return self._evaluate(module, attribute.expression, names)
         bodies = []
@@ -143,7 +140,7 @@ class SourceReader:
             bodies.append({member: self._whole(module, body, inner, member) for member in members})
         return bodies or None
 
-    def _nested(self, module: Module, block: "Block", names: _Bindings, name: str) -> Iterator[Any]:
+    def _nested(self, module: Module, block: Block, names: _Bindings, name: str) -> Iterator[Any]:
         """Each nested block of a kind, with the names that it sees. Dynamic ones of unknown number give an unknown."""
         for nested in (each for each in block.blocks if block_name(each) == name):
             if nested.kind != "dynamic":
@@ -165,7 +162,7 @@ class SourceReader:
             expression, lambda root: names[root] if root in names else self._root(module, root), self._budget, files
         )
 
-    def _instance_names(self, module: Module, block: "Block", key: Key) -> _Bindings:
+    def _instance_names(self, module: Module, block: Block, key: Key) -> _Bindings:
         if key is None:
             return {}
         if isinstance(key, int):
@@ -183,7 +180,7 @@ class SourceReader:
 
         return {"each": _Lazy(each, lambda: ("key", "value"))}
 
-    def _for_each(self, module: Module, block: "Block") -> Any:
+    def _for_each(self, module: Module, block: Block) -> Any:
         def instances() -> Any:
             attribute, marks = block.attributes.get("for_each"), Marks()
             return marks.on(_by_key(marks.off(self._evaluate(module, attribute.expression, {})) if attribute else None))
@@ -243,7 +240,7 @@ class SourceReader:
         unknown = Unknown(reason, "terraform.workspace")
         if not self._supposed_workspace:
             return unknown
-        if argument := contradiction(root, reading(self._supposed_workspace), reading(unknown)):
+        if argument := _workspace_contradiction(root, reading(self._supposed_workspace), reading(unknown)):
             reason = f"{argument} shows that the plan was not made in the workspace {self._supposed_workspace}"
             return Unknown(f"{reason}; a variable in place of terraform.workspace would settle it", unknown.origin)
         return self._supposed_workspace
@@ -284,14 +281,14 @@ class SourceReader:
         self._trail[place:place] = shown(full_name, value)
         return value
 
-    def _is_false(self, module: Module, attribute: "Attribute | None") -> bool:
+    def _is_false(self, module: Module, attribute: Attribute | None) -> bool:
         return attribute is not None and self._evaluate(module, attribute.expression, {}) is False
 
     def _local(self, module: Module, name: str) -> Any:
         source, full_name = module.call.source, within(module.address, f"local.{name}")
         attribute = source.local(name) if source else None
         if attribute is None:
-            doubt = source.doubt("locals") if source else None
+            doubt = source.why_unread("locals") if source else None
             return Unknown(f"local.{name} was not found: {doubt or module.call.why_no_source}", full_name)
         self._trail.append(f"local.{name} is set at {attribute.location}")
         marks = Marks()
@@ -368,11 +365,7 @@ class SourceReader:
                 self._trail += shown(f"{resource.address}.{name}", value)
             return value
 
-        def names() -> set[str]:
-            marks = resource.change.get("after_unknown")
-            return {*resource.values, *(marks if isinstance(marks, dict) else ())}
-
-        return _Lazy(attribute, names)
+        return _Lazy(attribute, resource.attribute_names)
 
 
 def _items(value: Any) -> list[Any]:
@@ -394,7 +387,7 @@ def _by_key(collection: Any) -> "dict[Any, Any] | Unknown":
     return Unknown("for_each is not a collection")
 
 
-def contradiction(root: Module, supposing: _ReadArgument, not_supposing: _ReadArgument) -> str | None:
+def _workspace_contradiction(root: Module, supposing: _ReadArgument, not_supposing: _ReadArgument) -> str | None:
     """An argument that depends on the workspace, and whose planned value is not what the supposed one gives."""
     for resource, argument in islice(_planned_arguments(root), MAX_COMPARED_ARGUMENTS):
         planned, supposed = resource.values[argument], supposing(resource, argument)

@@ -12,13 +12,13 @@ from typing import Any
 from policysvc.inventory.clouds.registry import cloud_named
 from policysvc.inventory.model import Computed, Resource
 from policysvc.inventory.values import aws_computed
-from policysvc.inventory.values.configured import NOT_UNTIL_APPLY, SECRET, Configured, DynamicBlocks
+from policysvc.inventory.values.configured import NOT_UNTIL_APPLY, SECRET, ConfiguredAttribute, DynamicBlocks
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.inventory.values.tags import Tags
 from policysvc.terraform.plan.address import steps
 from policysvc.terraform.plan.expressions import follow
-from policysvc.terraform.plan.marks import unknown_paths
+from policysvc.terraform.plan.marks import marks_at, unknown_paths
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.source.budget import Budget, OverBudget
 from policysvc.terraform.source.functions.encodings import escaped, json_parts
@@ -89,11 +89,10 @@ class KnownParts:
 
         What only the provider computes stays as the plan has it. A tree has no holes if the source settles all of it.
         """
-        marks = resource.change.get("after_unknown")
-        if not isinstance(marks, dict) or resource.leaves_state:
+        if resource.leaves_state:
             return {}
         found = {}
-        for name, mark in marks.items():
+        for name, mark in resource.unknown_marks.items():
             if mark and (attributes is None or name in attributes) and unknown_paths(mark):
                 try:
                     self._budget = Budget()
@@ -103,8 +102,8 @@ class KnownParts:
                     found[name] = Hole("it is too large to work out before apply")
         return found
 
-    def _configured(self, resource: Resource, name: str) -> Configured:
-        return Configured(resource, name, self._resolver, self._dynamic_blocks)
+    def _configured(self, resource: Resource, name: str) -> ConfiguredAttribute:
+        return ConfiguredAttribute(resource, name, self._resolver, self._dynamic_blocks)
 
     def _attribute(self, resource: Resource, name: str) -> Any:
         """None if all that is unknown in it is left to the provider."""
@@ -175,7 +174,7 @@ class KnownParts:
             self._policies[document] = []
             marks = marks_of(document)
             arguments = {
-                name: _without_secrets(self._configured(document, name).value, marks is True or follow(marks, (name,)))
+                name: _without_secrets(self._configured(document, name).value, marks_at(marks, name))
                 for name in aws_computed.POLICY_ARGUMENTS
             }
             with suppress(Undecided, Unsupported):

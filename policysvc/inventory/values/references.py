@@ -20,7 +20,7 @@ _SHORTEST_UNIQUE_ID = 12
 _UNIQUE_PREFIXES = (*IDENTIFIER_PREFIXES, "https://")
 
 
-class Followed(NamedTuple):
+class FollowedArgument(NamedTuple):
     references: list[Reference]
     # What else it may refer to: these resources or, if None, any.
     possible: tuple[Resource, ...] | None = ()
@@ -41,7 +41,7 @@ class References:
         """All that the plan shows an argument to mention, whether or not its value is an identifier."""
         return self._planned_targets(resource, resource.block.arguments.get(path)).resources
 
-    def handed_to(self, module: Module) -> tuple[Resource, ...]:
+    def passed_to(self, module: Module) -> tuple[Resource, ...]:
         """All that the plan shows a module's call to mention."""
         if module.parent is None:
             return ()
@@ -55,7 +55,7 @@ class References:
         followed = self.follow(resource, path).references
         return {target.region.value for target in mentioned} | {reference.region for reference in followed}
 
-    def follow(self, resource: Resource, path: str, types: Collection[str] = ()) -> Followed:
+    def follow(self, resource: Resource, path: str, types: Collection[str] = ()) -> FollowedArgument:
         """The plan's known values win, then its references if they are exact, then source.
 
         A known value may also be the name of one of `types`, if such names are global.
@@ -74,13 +74,13 @@ class References:
         expressions = resource.block.arguments.get(path)
         may_be_dynamic = "." in path and not expressions
         if not (unknown or names) or not (expressions or may_be_dynamic):
-            return Followed(references)
+            return FollowedArgument(references)
         if (
             may_be_dynamic
             and not values_at(resource.values, path.rpartition(".")[0])
             and resource.block.call.source is None
         ):
-            return Followed(references)  # a block that the provider computes, for all that the plan shows
+            return FollowedArgument(references)  # a block that the provider computes, for all that the plan shows
 
         targets, how = self._planned_targets(resource, expressions), "the plan lists the reference"
         if not targets.exact and resource.block.source:
@@ -93,8 +93,8 @@ class References:
                 found, exact=targets.exact or (len(found) <= len(names) and not targets.opaque), opaque=False
             )
         if not targets.exact:
-            return Followed(references, None if targets.opaque else found)
-        return Followed(list(dict.fromkeys(references + [_reference(path, target, how) for target in found])))
+            return FollowedArgument(references, None if targets.opaque else found)
+        return FollowedArgument(list(dict.fromkeys(references + [_reference(path, target, how) for target in found])))
 
     def ends(self, resource: Resource, path: str, wanted: Collection[str] = ()) -> list[Reference]:
         """What an argument means, with identifiers from outside the plan that show only an account."""

@@ -8,23 +8,18 @@ from policysvc.inventory.model import Module, Provider, Resolved, Resource
 from policysvc.inventory.values.from_plan import PlanReader, Site, site_of
 from policysvc.terraform.plan.expressions import arguments, constant, is_constant, traversals
 from policysvc.terraform.plan.model import PLACEHOLDER, Plan
-from policysvc.terraform.source.syntax import block_name
+from policysvc.terraform.source.syntax import Block, block_name
 from policysvc.terraform.source.values import Unknown, bare, sensitive_parts, unmarked
 
 if TYPE_CHECKING:
     from policysvc.inventory.values.from_source import SourceReader
-    from policysvc.terraform.source.syntax import Block
 
 UNSET = Resolved(None)
 
 
-def provider_block(provider: Provider) -> "Block | None":
-    return find_provider_block(provider.module, provider.name, provider.alias)
-
-
-def find_provider_block(module: Module, name: str, alias: str | None) -> "Block | None":
-    source = module.call.source
-    return source.provider(name, alias) if source else None
+def provider_block(provider: Provider) -> Block | None:
+    source = provider.module.call.source
+    return source.provider(provider.name, provider.alias) if source else None
 
 
 class Resolver:
@@ -42,6 +37,7 @@ class Resolver:
 
     @cached_property
     def from_source(self) -> "SourceReader":
+        # A check without source never loads the evaluator.
         from policysvc.inventory.values.from_source import SourceReader
 
         reader = SourceReader(self._plan, self.from_plan, self.credentials.__contains__, self._workspace)
@@ -49,10 +45,8 @@ class Resolver:
         return reader
 
     def provider_argument(self, provider: Provider, path: str) -> Resolved:
-        expressions = [expression for at, expression in arguments(provider.expressions) if at == path]
         block = provider_block(provider)
-        site = Site(provider.module, provider.key)
-        found = self._unmarked(provider, path, self._argument(site, expressions, block, path))
+        found = self._unmarked(provider, path, self.marked_argument(provider, path))
         if found.value is None or isinstance(found.value, Unknown):
             return found
         attribute = block.attributes.get(path) if block else None
@@ -106,7 +100,7 @@ class Resolver:
             self.sensitive_arguments[owner, path] = value
         return found._replace(value=value)
 
-    def _argument(self, site: Site, expressions: list[Any], block: "Block | None", path: str) -> Resolved:
+    def _argument(self, site: Site, expressions: list[Any], block: Block | None, path: str) -> Resolved:
         if expressions and is_constant(expressions[-1]):
             return Resolved(constant(expressions[-1]))
         # The plan says which arguments are set, but for those in dynamic blocks, which it drops.
@@ -117,7 +111,7 @@ class Resolver:
         return self.from_plan.value_with_marks(site, expressions[-1]) if expressions else UNSET
 
 
-def _agrees(block: "Block", name: str, expression: Any) -> bool:
+def _agrees(block: Block, name: str, expression: Any) -> bool:
     """Whether the source sets what the plan says is set, and from the same references."""
     if name in block.attributes:
         return expression is not None and not _was_edited(block, name, [expression])
@@ -131,7 +125,7 @@ def _agrees(block: "Block", name: str, expression: Any) -> bool:
     return expression is None or any(block_name(nested) == name for nested in block.blocks)
 
 
-def _was_edited(block: "Block", path: str, expressions: list[Any]) -> bool:
+def _was_edited(block: Block, path: str, expressions: list[Any]) -> bool:
     """Whether the plan's argument refers to something that the source's does not name."""
     attribute = block.attributes.get(path)
     if attribute is None or not expressions:

@@ -9,8 +9,8 @@ from policysvc.inventory.model import Provider, Resource
 from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.address import steps
-from policysvc.terraform.plan.expressions import Traversal, follow
-from policysvc.terraform.plan.marks import unknown_paths
+from policysvc.terraform.plan.expressions import follow
+from policysvc.terraform.plan.marks import marks_at, unknown_paths
 
 
 class TagSet(NamedTuple):
@@ -48,7 +48,7 @@ class Tags:
             elif not own.is_known:
                 found = found.under(own)
         # The merged attribute repeats a sensitive value without its mark.
-        marks = _mark_at(marks_of(resource), steps(tagging.own))
+        marks = marks_at(marks_of(resource), *steps(tagging.own))
         if marks is True:
             found = TagSet({key: None for key in found.values if key not in own.values}, complete=False)
         elif isinstance(marks, dict):
@@ -61,7 +61,7 @@ class Tags:
         """Why a tag of the resource, or its value, may not be known, and what would settle it."""
         tagging = cloud_named(resource.cloud).tagging(resource)
         assert tagging is not None
-        if unknown_paths(_mark_at(marks_of(resource), steps(tagging.own))):
+        if unknown_paths(marks_at(marks_of(resource), *steps(tagging.own))):
             return f"its {tagging.own} are sensitive; nonsensitive() around them would settle it"
         what, call = f"its {tagging.own} are", resource.module.call
         if self._own(resource, tagging).is_known:
@@ -105,7 +105,7 @@ class Tags:
 
 def _planned(resource: Resource, attribute: str) -> TagSet:
     path = steps(attribute)
-    value, marks = follow(resource.values, path), _mark_at(resource.change.get("after_unknown"), path)
+    value, marks = follow(resource.values, path), marks_at(resource.change.get("after_unknown"), *path)
     if marks is True:
         return _UNKNOWN
     if isinstance(value, list):
@@ -120,16 +120,10 @@ def _from_blocks(blocks: list[Any], marks: Any) -> TagSet:
     complete = True
     for index, block in enumerate(blocks):
         if isinstance(key := follow(block, ("key",)), str):
-            values[key] = None if _mark_at(marks, (index, "value")) else _text(block.get("value") or "")
+            values[key] = None if marks_at(marks, index, "value") else _text(block.get("value") or "")
         else:
             complete = False
     return TagSet(values, complete)
-
-
-def _mark_at(marks: Any, path: Traversal) -> Any:
-    for step in path:
-        marks = marks if marks is True else follow(marks, (step,))
-    return marks
 
 
 def _evaluated(value: Any) -> TagSet:

@@ -11,7 +11,7 @@ from policysvc.inventory.hints.accounts import OtherName
 from policysvc.inventory.hints.mentions import Mention, Sign, is_unused
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.keys.model import Claim, PartKind, encode_key, encode_part
-from policysvc.inventory.keys.uses import is_unknown
+from policysvc.inventory.keys.uses import is_unknown_or_withheld
 from policysvc.inventory.model import Provider, Reference, Resource
 from policysvc.inventory.targets.accounts import account_of
 from policysvc.inventory.targets.settings import literal_secrets
@@ -19,7 +19,7 @@ from policysvc.inventory.values.from_plan import marks_of
 from policysvc.providers.keys import NAME
 from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.expressions import follow, traversals
-from policysvc.terraform.plan.marks import unknown_paths
+from policysvc.terraform.plan.marks import marks_at, unknown_paths
 from policysvc.terraform.plan.model import Json
 
 
@@ -130,9 +130,7 @@ def provider_document(inventory: Inventory, provider: Provider) -> Json:
 
 def _takes_defaults(resource: Resource) -> bool:
     attribute = cloud_named(resource.cloud).account_attribute
-    return attribute is None or (
-        attribute not in resource.block.expressions and (attribute in resource.values or resource.is_unknown(attribute))
-    )
+    return attribute is None or (attribute not in resource.block.expressions and resource.has(attribute))
 
 
 def _name(inventory: Inventory, resource: Resource) -> str | None:
@@ -187,10 +185,8 @@ def _systems(inventory: Inventory, resource: Resource) -> list[Json]:
 def _name_breaches(inventory: Inventory, resource: Resource) -> list[Json]:
     documents = []
     for breach in inventory.name_limits.breaches(resource):
-        name, marks = resource.values[breach.attribute], marks_of(resource)
-        is_secret = (
-            marks is True or follow(marks, (breach.attribute,)) is True or inventory.secrets.declared.found_in(name)
-        )
+        name = resource.values[breach.attribute]
+        is_secret = marks_at(marks_of(resource), breach.attribute) is True or inventory.secrets.declared.found_in(name)
         documents.append(breach._asdict() | ({"name": None, "found": None} if is_secret else {"name": name}))
     return documents
 
@@ -279,7 +275,9 @@ RESOURCE_FIELDS: dict[str, Callable[[Inventory, Resource], Any]] = {
     "required": required,
     "name": _name,
     "name_attribute": _name_attribute,
-    "name_unknown": lambda inventory, resource: is_unknown(resource, _name_attribute(inventory, resource) or "name"),
+    "name_unknown": lambda inventory, resource: is_unknown_or_withheld(
+        resource, _name_attribute(inventory, resource) or "name"
+    ),
     "claims": _claims,
     "unique_keys": lambda inventory, resource: [each for each in _claims(inventory, resource) if each["what"] != NAME],
     "systems": _systems,
@@ -290,14 +288,9 @@ RESOURCE_FIELDS: dict[str, Callable[[Inventory, Resource], Any]] = {
     "references": references,
     "ties": ties,
     "values": lambda _, resource: resource.values,
-    "unknown": lambda _, resource: sorted(filter(resource.is_unknown, _marks(resource))),
-    "unknown_paths": lambda _, resource: unknown_paths(_marks(resource)),
+    "unknown": lambda _, resource: sorted(filter(resource.is_unknown, resource.unknown_marks)),
+    "unknown_paths": lambda _, resource: unknown_paths(resource.unknown_marks),
     "before": lambda _, resource: resource.change.get("before"),
     "tags": _tags,
     "provisioners": lambda _, resource: _provisioners(resource),
 }
-
-
-def _marks(resource: Resource) -> Json:
-    marks = resource.change.get("after_unknown")
-    return marks if isinstance(marks, dict) else {}

@@ -63,7 +63,7 @@ def known_names(inventory: Inventory) -> list[Named]:
 
 
 def unnamed_section(inventory: Inventory) -> dict[str, bool]:
-    return {resource.address: True for resource in inventory.names.unknown}
+    return {resource.address: True for resource in inventory.names.keys.unknown}
 
 
 def holders_section(names: Iterable[Named], namesakes: Callable[[Claim], Iterable[Holder]]) -> dict[str, list[Json]]:

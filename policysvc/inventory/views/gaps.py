@@ -39,7 +39,7 @@ def why_no_region(thing: Resource | Provider) -> str:
 
 def _in_names(inventory: Inventory) -> Iterator[Gap]:
     yield from _in_users_keys(inventory)
-    for resource in inventory.names.may_clash:
+    for resource in inventory.names.keys.may_clash:
         yield Gap(resource.address, "its name is not known until apply; a name from known values would settle it")
 
 
@@ -56,7 +56,7 @@ def _in_users_keys(inventory: Inventory) -> Iterator[Gap]:
 def _in_constraints(
     find: Callable[[UncheckedConstraints], Iterable[UncheckedConstraint]], inventory: Inventory
 ) -> Iterator[Gap]:
-    yield from dict.fromkeys(Gap(doubt.resource.address, doubt.reason) for doubt in find(inventory.doubts))
+    yield from dict.fromkeys(Gap(each.resource.address, each.reason) for each in find(inventory.unchecked_constraints))
 
 
 def _in_whole_plan(inventory: Inventory, facts: Collection[str]) -> Iterator[Gap]:
@@ -78,10 +78,8 @@ def _in_whole_plan(inventory: Inventory, facts: Collection[str]) -> Iterator[Gap
 GAPS: dict[str, Callable[[Inventory], Iterator[Gap]]] = {
     "regions": _in_regions,
     "names": _in_names,
-    "references": partial(_in_constraints, lambda doubts: doubts.untraced(REGION)),
+    "references": partial(_in_constraints, lambda found: found.untraced(REGION)),
     "fixed_regions": partial(_in_constraints, UncheckedConstraints.fixed_regions),
-    "region_crossings": partial(_in_constraints, lambda doubts: doubts.crossings(REGION)),
-    "account_crossings": partial(
-        _in_constraints, lambda doubts: [*doubts.crossings(ACCOUNT), *doubts.untraced(ACCOUNT)]
-    ),
+    "region_crossings": partial(_in_constraints, lambda found: found.crossings(REGION)),
+    "account_crossings": partial(_in_constraints, lambda found: [*found.crossings(ACCOUNT), *found.untraced(ACCOUNT)]),
 }

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from policysvc.model.errors import BadInput
 from policysvc.providers.generator.provider import GeneratedFacts, InstalledProvider, Printed
-from policysvc.providers.keys import ASSIGNED, NAME, Row
+from policysvc.providers.keys import ASSIGNED, LOCATING, NAME, Row
 
 # Where a type has no argument of one of these names, the provider's configuration gives the value.
 PLACES = {"account_id": "account", "subscription_id": "account", "project": "account", "region": "region"}
-LOCATING = ("location", "region", "zone")
 
 MARK = "probe0x"  # a name that nothing has
 NONSENSE = f"/{MARK}/////////////////"

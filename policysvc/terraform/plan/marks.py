@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import PLACEHOLDER, Json
 
 
@@ -49,6 +50,13 @@ def unmarked_texts(value: Any, marks: Any) -> Iterator[str]:
             pending += [(item, by_index.get(index)) for index, item in enumerate(value)]
         else:
             yield str(value)
+
+
+def marks_at(marks: Any, *path: str | int) -> Any:
+    """Return the marks of the part at a path. Every part of a marked value is marked."""
+    for step in path:
+        marks = marks is True or follow(marks, (step,))
+    return marks
 
 
 def is_marked_at(marks: Any, path: str) -> bool:

@@ -92,8 +92,6 @@ def _explain(error: json.JSONDecodeError) -> str:
         return f"{what} at line {error.lineno}, column {error.colno}. Give one plan alone; write it with > and not >>."
     if not text.startswith("{"):
         return f"This is not JSON: it does not start with {{. {HOW_TO_MAKE_ONE}"
-    if error.doc[error.pos : error.pos + 1] in ("“", "”"):
-        return f"The plan has typographic quotes at line {error.lineno}, column {error.colno}. {HOW_TO_MAKE_ONE}"
     if error.msg.startswith("Unterminated") or _PART_OF_A_TOKEN.fullmatch(error.doc, error.pos):
         return f"The plan is cut short after {len(error.doc):,} characters. Write or download it again."
     return f"The plan is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. {HOW_TO_MAKE_ONE}"

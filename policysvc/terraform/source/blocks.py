@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from policysvc.terraform.source.parse import bare_template, deferred, parse_expression
-from policysvc.terraform.source.spans import COMMENT, NAME, braces_end, expression_end, fault_at
+from policysvc.terraform.source.spans import COMMENT, NAME, braces_end, expression_end
 from policysvc.terraform.source.syntax import (
     Attribute,
     Block,
@@ -79,7 +79,7 @@ def _statements(text: str, at: int, end: int) -> Iterator[_Statement]:
     while (blank := _BLANK.match(text, at, end)) and (at := blank.end()) < end:
         head = _HEAD.match(text, at, end)
         if head is None:
-            raise fault_at(text, at, 'expected `name = value` or `name "label" {`')
+            raise SyntaxFault('expected `name = value` or `name "label" {`', at)
         if head["labels"] is None:
             stop = expression_end(text, head.end())
             if stop == head.end():
@@ -96,7 +96,7 @@ def json_outlines(file: SourceText) -> Iterator[Outline]:
     try:
         json.loads(file.text)
     except ValueError as error:
-        raise fault_at(file.text, getattr(error, "pos", 0), "it is not valid JSON") from None
+        raise SyntaxFault("it is not valid JSON", getattr(error, "pos", 0)) from None
     for root in _objects(file.text, _next(file.text, 0)):
         for kind, at, start, _ in _members(file.text, root):
             if kind in _LABEL_COUNTS:

@@ -140,7 +140,7 @@ class _Evaluator:
             case syntax.Name(name):
                 return names[name] if name in names else self._scope(name)
             case syntax.GetAttribute(target, name):
-                return index(marks.off(self.value(target, names)), name)
+                return _element_at(marks.off(self.value(target, names)), name)
             case syntax.Index(target, key):
                 return self._index(marks.off(self.value(target, names)), self.value(key, names), marks)
             case syntax.Template(parts):
@@ -153,9 +153,9 @@ class _Evaluator:
                 return self._logical(sign, left, right, names, marks)
             case syntax.Binary(sign, left, right):
                 operands = self._budget.spend_on([self.value(left, names), self.value(right, names)])
-                return _apply("an operator", binary, sign, *operands)
+                return _apply("an operator", _binary, sign, *operands)
             case syntax.Unary("-", operand):
-                return _apply("an operator", binary, "-", 0, self.value(operand, names))
+                return _apply("an operator", _binary, "-", 0, self.value(operand, names))
             case syntax.Unary(_, operand):
                 return _apply("!", lambda value: not coerce.boolean(value), self.value(operand, names))
             case syntax.TupleOf(items):
@@ -183,7 +183,7 @@ class _Evaluator:
             raise EvaluationError("an object lacks the attribute that is asked for")  # its own error would quote it
         if not isinstance(key, str | int):
             self._budget.spend_on([collection, key])
-        return _attempt("an index", index, collection, key)
+        return _attempt("an index", _element_at, collection, key)
 
     def _join(self, values: Iterable[Any]) -> Any:
         parts = [
@@ -245,7 +245,7 @@ class _Evaluator:
             template = bare_template(text.removeprefix("\ufeff"), parse_expression)
         except syntax.SyntaxFault as fault:
             raise Unsupported(f"a template file does not parse: {fault.cause}") from None
-        return _Evaluator(partial(index, variables), self._budget, self._files).value(template, {})
+        return _Evaluator(partial(_element_at, variables), self._budget, self._files).value(template, {})
 
     def _convert(self, expression: Expression, kind: Expression, names: _Bindings) -> Any:
         value = self._budget.spend_on(self.value(expression, names))
@@ -405,9 +405,9 @@ def _collected(results: list[tuple[Any, Any]], loop: syntax.For) -> Any:
     return groups
 
 
-def binary(sign: str, left: Any, right: Any) -> Any:
+def _binary(sign: str, left: Any, right: Any) -> Any:
     if sign in ("==", "!="):
-        return equal(left, right) == (sign == "==")
+        return _equal(left, right) == (sign == "==")
     first, second = exact(number(left)), exact(number(right))
     if sign in _COMPARISONS:
         return _COMPARISONS[sign](first, second)
@@ -416,7 +416,7 @@ def binary(sign: str, left: Any, right: Any) -> Any:
     return from_exact(_ARITHMETIC[sign](first, second))
 
 
-def equal(left: Any, right: Any) -> bool:
+def _equal(left: Any, right: Any) -> bool:
     if any(isinstance(a, Unknown) and a.is_filled and b in (None, "") for a, b in ((left, right), (right, left))):
         return False
     if (left is None or right is None) and not isinstance(left, Unknown) and not isinstance(right, Unknown):
@@ -428,7 +428,7 @@ def equal(left: Any, right: Any) -> bool:
     return same
 
 
-def index(collection: Any, key: Any) -> Any:
+def _element_at(collection: Any, key: Any) -> Any:
     if isinstance(collection, Unknown):
         return part_of(collection, key)
     if isinstance(collection, LazyObject):

@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from policysvc.model.location import Location
 from policysvc.terraform.source.blocks import json_outlines, native_outlines
-from policysvc.terraform.source.syntax import Attribute, Block, Outline, SourceText, SyntaxFault
+from policysvc.terraform.source.syntax import (
+    Attribute,
+    Block,
+    Outline,
+    SourceText,
+    SyntaxFault,
+    block_name,
+    provider_alias,
+)
 
 _OVERRIDE = re.compile(r"(?:^|[/_])override\.(?:tf|tofu)(?:\.json)?$")
 _TOO_DEEP = "it is nested too deeply"
@@ -29,8 +37,7 @@ class UnreadText(NamedTuple):
     text: str | None = None  # None if the file could not be read at all
 
     def may_hold(self, *words: str) -> bool:
-        # In UTF-16, every other byte is zero.
-        return self.text is None or "\0" in self.text or all(word in self.text for word in words)
+        return self.text is None or all(word in self.text for word in words)
 
 
 def files_in_effect(names: Iterable[str], *, for_opentofu: bool = True) -> list[str]:
@@ -45,10 +52,10 @@ class Folder:
     def __init__(self, files: Iterable[SourceText | UnreadText]) -> None:
         self._entries: dict[Header, list[_Entry]] = {}
         self._blocks: dict[Header, Block | None] = {}
-        self._lost: list[UnreadText] = []
+        self._unread: list[UnreadText] = []
         for file in files:
             if isinstance(file, UnreadText):
-                self._lost.append(file)
+                self._unread.append(file)
             else:
                 self._scan(file)
 
@@ -61,24 +68,25 @@ class Folder:
                 self._entries.setdefault((outline.kind, *outline.labels), []).append(_Entry(outline, file, overrides))
                 last_line = 1 if is_json else outline.location.line
         except (SyntaxFault, RecursionError) as fault:
-            self._lose(file, fault, file.text.split("\n", last_line - 1)[-1])
+            self._note_unread(file, fault, file.text.split("\n", last_line - 1)[-1])
 
-    def _lose(self, file: SourceText, fault: Exception, text: str) -> None:
+    def _note_unread(self, file: SourceText, fault: Exception, text: str) -> None:
         offset, cause = (fault.offset, fault.cause) if isinstance(fault, SyntaxFault) else (0, _TOO_DEEP)
-        self._lost.append(UnreadText(file.name, file.report(file.location(offset), cause), text))
+        # Text that is not HCL from its first character cannot be searched for words.
+        self._unread.append(UnreadText(file.name, file.report(file.location(offset), cause), text if offset else None))
 
     def _read(self, entry: _Entry) -> Block | None:
         try:
             return entry.outline.read()
         except (SyntaxFault, RecursionError) as fault:
-            self._lose(entry.file, fault, entry.file.text)
+            self._note_unread(entry.file, fault, entry.file.text)
             return None
 
     def _may_be_overridden(self, *words: str) -> bool:
-        return any(_OVERRIDE.search(lost.file) and lost.may_hold(*words) for lost in self._lost)
+        return any(_OVERRIDE.search(unread.file) and unread.may_hold(*words) for unread in self._unread)
 
-    def doubt(self, kind: str) -> str | None:
-        return next((lost.reason for lost in self._lost if lost.may_hold(kind)), None)
+    def why_unread(self, kind: str) -> str | None:
+        return next((unread.reason for unread in self._unread if unread.may_hold(kind)), None)
 
     def headers(self, kind: str) -> list[Header]:
         return [header for header in self._entries if header[0] == kind]
@@ -108,18 +116,14 @@ class Folder:
         for header, entries in self._entries.items():
             for entry in entries if header[0] == "provider" else ():
                 if block := self._read(entry):
-                    alias = block.attributes.get("alias")
-                    key = (header, alias.text.strip('"') if alias else None)
+                    key = (header, provider_alias(block))
                     found[key] = _overridden(found[key], block) if key in found and entry.overrides else block
         return [block for (header, _), block in found.items() if not self._may_be_overridden(*header)]
 
     @cached_property
     def settings(self) -> list[Block]:
         """The `terraform` blocks, those of override files last."""
-        return self._read_settings()
-
-    def _read_settings(self) -> list[Block]:
-        return list(filter(None, map(self._read, self._entries.get(("terraform",), ()))))
+        return self.unnamed_blocks("terraform")
 
     @cached_property
     def locals(self) -> dict[str, Attribute]:
@@ -135,12 +139,8 @@ class Folder:
 
 def _overridden(base: Block, override: Block) -> Block:
     """Arguments are replaced one by one, and nested blocks kind by kind."""
-    new_kinds = {made_kind(block) for block in override.blocks}
+    new_kinds = {block_name(block) for block in override.blocks}
     replaced = new_kinds | set(override.attributes)  # in JSON, a nested block is read as an attribute
     attributes = {name: attribute for name, attribute in base.attributes.items() if name not in new_kinds}
-    kept = tuple(block for block in base.blocks if made_kind(block) not in replaced)
+    kept = tuple(block for block in base.blocks if block_name(block) not in replaced)
     return replace(base, attributes=attributes | override.attributes, blocks=kept + override.blocks)
-
-
-def made_kind(block: Block) -> str:
-    return block.labels[0] if block.kind == "dynamic" and block.labels else block.kind

@@ -11,8 +11,17 @@ from typing import TYPE_CHECKING, TypeVar
 
 from policysvc.model.location import Location
 from policysvc.terraform.source.files import Files
-from policysvc.terraform.source.folder import Folder, Header, UnreadText, made_kind
-from policysvc.terraform.source.syntax import Attribute, Block, Deferred, Disputed, Expression, SourceText, parsed
+from policysvc.terraform.source.folder import Folder, Header, UnreadText
+from policysvc.terraform.source.syntax import (
+    Attribute,
+    Block,
+    Deferred,
+    Disputed,
+    Expression,
+    SourceText,
+    block_name,
+    parsed,
+)
 from policysvc.terraform.source.values import Unsupported
 
 if TYPE_CHECKING:
@@ -50,7 +59,7 @@ class SharedFolder(Folder):
 
     @cached_property
     def settings(self) -> list[Block]:
-        newest = self._read_settings()
+        newest = self.unnamed_blocks("terraform")
         if any(len(folder.settings) != len(newest) for folder in self._older):
             return [self._block("terraform", [block, replace(block, attributes={}, blocks=())]) for block in newest]
         versions = zip(newest, *(folder.settings for folder in self._older), strict=True)
@@ -61,8 +70,8 @@ class SharedFolder(Folder):
         keys = dict.fromkeys(key for attributes in written for key in attributes)
         attributes = {key: self._attribute(name, key, written, newest.location) for key in keys}
         nested: list[Block] = []
-        for kind in dict.fromkeys(made_kind(each) for block in versions for each in block.blocks):
-            lists = [[each for each in block.blocks if made_kind(each) == kind] for block in versions]
+        for kind in dict.fromkeys(block_name(each) for block in versions for each in block.blocks):
+            lists = [[each for each in block.blocks if block_name(each) == kind] for block in versions]
             if len({tuple(map(_shape, blocks)) for blocks in lists}) == 1:
                 nested += [self._block(f"{name}.{kind}", alike) for alike in zip(*lists, strict=True)]
             else:

@@ -23,7 +23,7 @@ from policysvc.terraform.source.archive import ArchiveFiles
 from policysvc.terraform.source.files import require_within
 from policysvc.terraform.source.folder import Folder, Header, UnreadText, files_in_effect
 from policysvc.terraform.source.module_source import is_local
-from policysvc.terraform.source.syntax import Attribute, Block, SourceText
+from policysvc.terraform.source.syntax import Attribute, Block, SourceText, provider_alias
 
 LIMITS = Limits(max_source_mib=64, max_source_files=10_000)
 
@@ -145,7 +145,7 @@ class CandidateVersion:
     def has_the_providers(self, subdir: str, config: Json, providers_of: Callable[[Json], list[Json]]) -> bool:
         """`providers_of` gives the provider blocks with settings that the plan shows in a module."""
         return all(
-            folder.doubt("provider") or any(_is_the_provider(block, planned) for block in folder.providers)
+            folder.why_unread("provider") or any(_is_the_provider(block, planned) for block in folder.providers)
             for folder, module in self.folders(subdir, config)
             for planned in providers_of(module)
         )
@@ -160,8 +160,7 @@ class CandidateVersion:
 
 def _is_the_provider(block: Block, planned: Json) -> bool:
     settings = {name: attribute for name, attribute in block.attributes.items() if name != "alias"}
-    alias = block.attributes["alias"].text.strip('"') if "alias" in block.attributes else None
-    is_named = (*block.labels, alias) == (planned.get("name"), planned.get("alias"))
+    is_named = (*block.labels, provider_alias(block)) == (planned.get("name"), planned.get("alias"))
     return is_named and _block_agrees(replace(block, attributes=settings), planned)
 
 
@@ -178,7 +177,7 @@ def _has_the_blocks(folder: Folder, config: Json) -> bool:
     planned, written = set(_planned(config)), {header for kind in _LISTED_KINDS for header in folder.headers(kind)}
     # A plan lists the data sources inside `check` blocks among the others.
     return written <= planned and all(
-        folder.doubt(kind) or (kind == "data" and folder.headers("check")) for kind, *_ in planned - written
+        folder.why_unread(kind) or (kind == "data" and folder.headers("check")) for kind, *_ in planned - written
     )
 
 

@@ -37,7 +37,7 @@ _Member = bytes | Path | None
 ChooseFiles = Callable[[Callable[[], Source]], Iterable[str]]
 
 
-class Packed(NamedTuple):
+class PackedSource(NamedTuple):
     archive: bytes
     working_directory: str
 
@@ -49,7 +49,7 @@ def pack(
     workspace: str | None = None,
     plan: Plan | None = None,
     working_directory: str = "",
-) -> Packed:
+) -> PackedSource:
     """`workspace` overrides the one that is selected in the folder, as TF_WORKSPACE does."""
     source = Source.from_directory(folder, limits, workspace, working_directory)
     repository, root = folder.resolve(), (folder / working_directory.lstrip("/")).resolve()
@@ -73,7 +73,7 @@ def pack(
         asked.add(selected)
     top = Path(os.path.commonpath([repository, *files.passed, *(path.parent for path in members)]))
     require_within(limits, size=sum(len(each) for each in members.values() if type(each) is bytes), files=len(members))
-    return Packed(_archive(members, asked, top, repository), root.relative_to(top).as_posix())
+    return PackedSource(_archive(members, asked, top, repository), root.relative_to(top).as_posix())
 
 
 class _NotingFiles(DiskFiles):

@@ -13,7 +13,7 @@ from functools import cache, lru_cache, reduce
 from typing import Any
 
 from policysvc.terraform.source import syntax
-from policysvc.terraform.source.spans import COMMENT, NAME, braces_end, fault_at, heredoc_span, string_end
+from policysvc.terraform.source.spans import COMMENT, NAME, braces_end, heredoc_span, string_end
 from policysvc.terraform.source.syntax import Conditional, Expression, For, Joined, Literal, Name, SyntaxFault, Template
 from policysvc.terraform.source.values import EvaluationError, Unsupported, parse_number
 
@@ -33,7 +33,7 @@ _TOKEN = re.compile(
 )
 _ENDS_OF_TERMS = (")", "]", "}", "*")
 
-Parse = Callable[[str], Expression]
+_Parse = Callable[[str], Expression]
 
 _QUOTED_TEXT = re.compile(r"(?:[^\\$%]++|\\.|\$\$\{|%%\{|[$%](?!\{))++", re.DOTALL)
 _LINE_OF_TEXT = re.compile(r"(?:[^$%\n]++|\$\$\{|%%\{|[$%](?!\{))++\n?|\n")
@@ -58,7 +58,7 @@ def deferred(parse: Callable[[], Expression], report: Callable[[str], str]) -> s
 
 
 def parse_expression(text: str) -> Expression:
-    shape, leaves = skeleton(text, parse_expression)
+    shape, leaves = _skeleton_of(text, parse_expression)
     if _PLAIN_REFERENCE.fullmatch(shape):  # most expressions, and not worth loading the parser for
         return reduce(_dotted, leaves[1:], _term(leaves[0]))
     if shape.count(" ") > MAX_EXPRESSION_TOKENS:
@@ -68,6 +68,7 @@ def parse_expression(text: str) -> Expression:
 
 @lru_cache(maxsize=512)
 def _tree(shape: str) -> Any:
+    # These are slow to import, and most expressions are plain references.
     import hcl2
     from lark.exceptions import LarkError
 
@@ -190,7 +191,7 @@ class _Builder:
         return [_name(self._leaf(node)) for node in nodes]
 
 
-def skeleton(text: str, parse: Parse) -> tuple[str, list[Expression]]:
+def _skeleton_of(text: str, parse: _Parse) -> tuple[str, list[Expression]]:
     """The skeleton, and the leaves that its words `n0`, `n1` and so on stand for."""
     words: list[str] = []
     leaves: list[Expression] = []
@@ -221,13 +222,13 @@ def _ends_term(words: list[str]) -> bool:
     return words[-1].startswith("n") or words[-1] in (*_ENDS_OF_TERMS, "...")
 
 
-def _tokens(text: str, parse: Parse) -> Iterator[str | Expression]:
+def _tokens(text: str, parse: _Parse) -> Iterator[str | Expression]:
     at = 0
     while at < len(text):
         token = _TOKEN.match(text, at)
         if token is None:
             single = text[at] == "'"
-            raise fault_at(text, at, "strings need double quotes" if single else "a character is out of place")
+            raise SyntaxFault("strings need double quotes" if single else "a character is out of place", at)
         start, at = token.span()
         match token.lastgroup:
             case "sign":
@@ -238,7 +239,7 @@ def _tokens(text: str, parse: Parse) -> Iterator[str | Expression]:
                 yield _number(token[0])
             case "string":
                 at = string_end(text, start)
-                yield quoted_template(text[start + 1 : at - 1], parse)
+                yield _quoted_template(text[start + 1 : at - 1], parse)
             case "heredoc":
                 body_start, body_end, at = heredoc_span(text, start)
                 yield bare_template(text[body_start:body_end], parse, dedent=text.startswith("<<-", start))
@@ -257,11 +258,11 @@ class _Piece:
     text: str
 
 
-def quoted_template(text: str, parse: Parse) -> Expression:
+def _quoted_template(text: str, parse: _Parse) -> Expression:
     return _assemble(_split(text, quoted=True), parse)
 
 
-def bare_template(text: str, parse: Parse, *, dedent: bool = False) -> Expression:
+def bare_template(text: str, parse: _Parse, *, dedent: bool = False) -> Expression:
     """A heredoc's body or a JSON string, where a backslash is not special."""
     pieces = _split(text, quoted=False)
     return _assemble(_dedented(pieces) if dedent else pieces, parse)
@@ -315,7 +316,7 @@ def _dedented(pieces: list[_Piece]) -> list[_Piece]:
     return [replace(piece, text=piece.text[least:]) if at in indents else piece for at, piece in enumerate(pieces)]
 
 
-def _assemble(pieces: list[_Piece], parse: Parse) -> Expression:
+def _assemble(pieces: list[_Piece], parse: _Parse) -> Expression:
     if len(pieces) == 1 and pieces[0].kind == "value":
         return parse(pieces[0].text)  # a lone interpolation keeps its type
     if all(piece.kind == "text" for piece in pieces):
@@ -323,7 +324,7 @@ def _assemble(pieces: list[_Piece], parse: Parse) -> Expression:
     return _until(("end",), iter([*pieces, _Piece("end", "")]), parse)[0]
 
 
-def _until(closers: tuple[str, ...], pieces: Iterator[_Piece], parse: Parse) -> tuple[Template, str]:
+def _until(closers: tuple[str, ...], pieces: Iterator[_Piece], parse: _Parse) -> tuple[Template, str]:
     parts: list[Expression] = []
     for piece in pieces:
         if piece.kind in closers:

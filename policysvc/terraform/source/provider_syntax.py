@@ -20,7 +20,29 @@ from policysvc.terraform.source.syntax import (
 ProviderReference = tuple[str, str | None, Expression | None]
 
 
-def provider_reference(expression: Expression) -> ProviderReference | None:
+def provider_name(name: str, alias: str | None) -> str:
+    """Return a configuration's name as source writes it: `aws` or `aws.replica`."""
+    return f"{name}.{alias}" if alias else name
+
+
+def chosen_provider(block: Block) -> ProviderReference | None:
+    """Return what a resource's `provider` argument refers to, or None if it has none."""
+    attribute = block.attributes.get("provider")
+    return _provider_reference(attribute.expression) if attribute else None
+
+
+def passed_providers(call: Block) -> dict[str, ProviderReference]:
+    """Return a module call's `providers` map, by the names that the module uses."""
+    written = parsed(call.attributes["providers"].expression) if "providers" in call.attributes else None
+    found = {}
+    for key, value in written.entries if isinstance(written, ObjectOf) else ():
+        inner, outer = _provider_reference(key), _provider_reference(value)
+        if inner and outer:
+            found[provider_name(*inner[:2])] = outer
+    return found
+
+
+def _provider_reference(expression: Expression) -> ProviderReference | None:
     match parsed(expression):
         case Name(name):
             return name, None, None
@@ -34,17 +56,6 @@ def provider_reference(expression: Expression) -> ProviderReference | None:
             name, _, quoted_alias = quoted.partition(".")
             return name, quoted_alias or None, None
     return None
-
-
-def provider_map(expression: Expression) -> dict[str, ProviderReference]:
-    """A module call's `providers`, by the reference that the module uses: `aws` or `aws.replica`."""
-    written = parsed(expression)
-    found = {}
-    for key, value in written.entries if isinstance(written, ObjectOf) else ():
-        inner, outer = provider_reference(key), provider_reference(value)
-        if inner and outer:
-            found[f"{inner[0]}.{inner[1]}" if inner[1] else inner[0]] = outer
-    return found
 
 
 class Requirement(NamedTuple):

@@ -8,30 +8,16 @@ MAX_DEPTH = 64
 NAME = r"[^\W\d][\w-]*+"
 COMMENT = r"\#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
 HEREDOC_START = re.compile(rf"<<(-?)({NAME})\n")
-TYPOGRAPHIC_QUOTES = "\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
 
 _STRING_TEXT = r'[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)'
 _SIMPLE_STRING = rf'"(?:{_STRING_TEXT}|\$\{{[\w .\[\]()-]*+\}})*+"'
 _HARMLESS = rf"{_SIMPLE_STRING}|{COMMENT}|/(?!\*)|<(?!<)"
 _STRING_RUN = re.compile(rf"(?:{_STRING_TEXT})*+")
-_BRACED_RUN = re.compile(rf"""(?:[^"{{}}#/<{TYPOGRAPHIC_QUOTES}]++|{_HARMLESS})*+""")
-_STATEMENT_RUN = re.compile(rf"""(?:[^"{{}}()\[\]#/<\n{TYPOGRAPHIC_QUOTES}]++|{_SIMPLE_STRING}|/(?![/*])|<(?!<))*+""")
+_BRACED_RUN = re.compile(rf"""(?:[^"{{}}#/<]++|{_HARMLESS})*+""")
+_STATEMENT_RUN = re.compile(rf"""(?:[^"{{}}()\[\]#/<\n]++|{_SIMPLE_STRING}|/(?![/*])|<(?!<))*+""")
 _HEREDOC_MARK = re.compile(rf"\n[^\S\n]*+(?P<word>{NAME})[^\S\n]*+(?![^\n])|\$\$\{{|%%\{{|[$%]\{{")
 _COMMENT = re.compile(COMMENT)
 _CLOSERS = {"(": ")", "[": "]"}
-
-
-def fault_at(text: str, offset: int, cause: str) -> SyntaxFault:
-    """The fault, with a better cause if the line shows one."""
-    line_end = text.find("\n", offset)
-    rest = text[offset : line_end if line_end >= 0 else len(text)]
-    if any(quote in rest for quote in TYPOGRAPHIC_QUOTES):
-        cause = 'it has typographic quotes; replace them with straight double quotes (")'
-    elif rest.startswith("\ufffd") or "\0" in rest:
-        cause = "it is not UTF-8 text; save it as UTF-8"
-    elif "\u00a0" in rest:
-        cause = "it has a non-breaking space; replace it with a plain one"
-    return SyntaxFault(cause, offset)
 
 
 def string_end(text: str, start: int) -> int:
@@ -42,7 +28,7 @@ def string_end(text: str, start: int) -> int:
         if text.startswith('"', at):
             return at + 1
         if not text.startswith(("${", "%{"), at):
-            raise fault_at(text, start, "a string is not closed on its line")
+            raise SyntaxFault("a string is not closed on its line", start)
         at = braces_end(text, at + 1)
 
 
@@ -50,7 +36,7 @@ def heredoc_span(text: str, start: int) -> tuple[int, int, int]:
     """Where a heredoc's body starts and ends, and the offset after its closing word."""
     opening = HEREDOC_START.match(text, start)
     if opening is None:
-        raise fault_at(text, start, "a heredoc needs a word and then a new line after <<")
+        raise SyntaxFault("a heredoc needs a word and then a new line after <<", start)
     at = opening.end() - 1
     while mark := _HEREDOC_MARK.search(text, at):
         if mark["word"] == opening[2]:
@@ -111,7 +97,7 @@ def _opaque_end(text: str, start: int) -> int:
         return heredoc_span(text, start)[2]
     if comment := _COMMENT.match(text, start):
         return comment.end()
-    raise fault_at(text, start, "a comment is not closed")
+    raise SyntaxFault("a comment is not closed", start)
 
 
 def _skip(run: re.Pattern[str], text: str, start: int) -> int:

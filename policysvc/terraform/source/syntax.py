@@ -49,6 +49,11 @@ def block_name(block: Block) -> str:
     return block.labels[0] if block.kind == "dynamic" and block.labels else block.kind
 
 
+def provider_alias(block: Block) -> str | None:
+    alias = block.attributes.get("alias")
+    return alias.text.strip('"') if alias else None
+
+
 @dataclass(frozen=True, slots=True)
 class Outline:
     """A top-level block whose body has not been read."""

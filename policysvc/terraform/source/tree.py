@@ -23,7 +23,7 @@ from policysvc.terraform.source.files import (
 from policysvc.terraform.source.folder import Folder, Header, UnreadText, files_in_effect
 from policysvc.terraform.source.module_source import is_local
 from policysvc.terraform.source.mounts import Dispute, Mount, MountedFiles, SharedFolder
-from policysvc.terraform.source.syntax import Attribute, Block, Literal, SourceText, parsed
+from policysvc.terraform.source.syntax import Attribute, Block, Literal, SourceText, parsed, provider_alias
 from policysvc.terraform.source.values import EvaluationError, Unknown, Unsupported
 
 if TYPE_CHECKING:
@@ -80,6 +80,7 @@ class Source:
 
     @classmethod
     def from_archive(cls, stream: IO[bytes], working_directory: str | None, limits: Limits) -> Self:
+        # A check of a folder does not load tarfile.
         from policysvc.terraform.source.archive import ArchiveFiles
 
         files = ArchiveFiles(stream, limits)
@@ -236,8 +237,7 @@ class SourceModule:
     def _providers_by_name(self) -> dict[tuple[tuple[str, ...], str | None], Block]:
         found: dict[tuple[tuple[str, ...], str | None], Block] = {}
         for block in self.providers():
-            alias = block.attributes.get("alias")
-            found.setdefault((tuple(block.labels), alias.text.strip('"') if alias else None), block)
+            found.setdefault((block.labels, provider_alias(block)), block)
         return found
 
     def settings(self) -> list[Block]:
@@ -260,13 +260,13 @@ class SourceModule:
         """For a kind that has no labels and may be repeated, such as `moved`."""
         return self._folder.unnamed_blocks(kind)
 
-    def doubt(self, kind: str) -> str | None:
+    def why_unread(self, kind: str) -> str | None:
         """Why a block of this kind may exist though it was not found."""
-        return self._folder.doubt(kind)
+        return self._folder.why_unread(kind)
 
     def fitted_to(self, headers: Collection[Header], what: str) -> "SourceModule | Unknown":
         """`headers` are the blocks that the plan has here. Source with none of them is another configuration's."""
-        missing = [header for header in headers if not self.locate(*header) and not self.doubt(header[0])]
+        missing = [header for header in headers if not self.locate(*header) and not self.why_unread(header[0])]
         if not missing:
             return self
         kind, *labels = missing[0]
@@ -302,7 +302,7 @@ class SourceModule:
     def _find_child(self, name: str) -> "SourceModule | Unknown":
         call = self.block("module", name)
         if call is None:
-            cause = self.doubt("module") or "check that it is this plan's source"
+            cause = self.why_unread("module") or "check that it is this plan's source"
             return Unknown(f"the source has no call of module.{name}: {cause}")
         written = parsed(call.attributes["source"].expression) if "source" in call.attributes else None
         key = self._key_of(name)

@@ -192,7 +192,7 @@ MISTAKES = {
     "missing owner": (waiver("*").replace('owner = "platform"', ""), ":1: .*'owner' is a required"),
     "date": (waiver("*", expires="30/06/2027"), ":6: expires is not a date"),
     "folder": ('policy_set "a" {\npath = "./nowhere"\n}\n', ":2: .*not a folder"),
-    "quotes": ("rule “alias_unused” {\n}\n", ":1: .*typographic"),
+    "quotes": ("rule “alias_unused” {\n}\n", ":1: expected"),
 }
 
 

@@ -57,7 +57,7 @@ BAD = {
     "wrapper before": ("[command]/tmp/terraform-bin show -json tfplan\n" + TEXT, "setup-terraform"),
     "wrapper after": (TEXT + "\n::debug::Terraform exited with code 0.", "setup-terraform"),
     "printed plan": ("Terraform will perform the following actions:", "not JSON"),
-    "typographic quotes": ("{“format_version”: 1}", "typographic quotes"),
+    "typographic quotes": ("{“format_version”: 1}", "not valid JSON at line 1, column 2"),
     "errored": (edited(errored=True), "errored: true"),
     "errored as text": (edited(errored="true"), "errored should be true or false"),
     "future format": (edited(format_version="2.0"), "Upgrade"),

@@ -66,7 +66,7 @@ def test_a_link_never_leaves_the_archive(tmp_path, target, link_type):
     source = opened(packed({"main.tf": ""}, {"link.tf": target.format(tmp_path)}, link_type))
     assert source.root.locate("output", "id") is None
     assert [problem.file for problem in source.problems] == ["link.tf"]
-    assert "link.tf cannot be read" in source.root.doubt("output")
+    assert "link.tf cannot be read" in source.root.why_unread("output")
 
 
 def test_a_module_never_leaves_the_archive(tmp_path):

@@ -20,8 +20,8 @@ def test_blocks_and_values(tmp_path, text):
     ("line", "cause"),
     [
         (b"a = 2", "set twice, first on line 1"),
-        ("b = \u201cx\u201d".encode(), "typographic quotes"),
-        ("b =\u00a01".encode(), "non-breaking space"),
+        ("b = \u201cx\u201d".encode(), "out of place"),
+        ("b =\u00a01".encode(), "out of place"),
         (b"b = 'x'", "double quotes"),
         (b"b = 1 c = 2", "not valid HCL"),
         (b"b =", "no value"),

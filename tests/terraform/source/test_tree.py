@@ -81,9 +81,7 @@ print(root.locate("locals"), root.local("region").expression.parse().value, "hcl
 @pytest.mark.parametrize(
     ("broken", "line", "cause"),
     [
-        ('provider "aws" {\n  key = \u201chunter2\u201d\n}', 2, "typographic quotes"),
-        ('provider "aws" {\n  key = "hunter2\u201d\n}', 2, "typographic quotes"),
-        ("provider \u201caws\u201d {\n}", 1, "typographic quotes"),
+        ('provider "aws" {\n  key = "hunter2\u201d\n}', 2, "string is not closed"),
         ('provider "aws" {\n  key = "hunter2\n}', 2, "string is not closed"),
         ('provider "aws" {\n  key = "hunter2"\n', 1, "brace is not closed"),
         ('provider "aws" {\n  key = ["hunter2"\n}', 2, "bracket is not closed"),
@@ -92,7 +90,7 @@ print(root.locate("locals"), root.local("region").expression.parse().value, "hcl
         ('provider "aws" {\n  key = 1\n  key = 2\n}', 3, "set twice"),
         ('provider "aws" {\n' + "a {\n" * 3000 + "}\n" * 3001, 1, "too deeply"),
     ],
-    ids=range(10),
+    ids=range(8),
 )
 def test_a_broken_file_costs_only_its_own_facts(source_of, broken, line, cause):
     source = source_of({"main.tf": MAIN, "providers.tf": broken})
@@ -103,13 +101,16 @@ def test_a_broken_file_costs_only_its_own_facts(source_of, broken, line, cause):
     assert problem.reason.startswith(f"line {line} ")
     assert cause in problem.reason
     assert "hunter2" not in problem.reason
-    assert cause in source.root.doubt("provider")
-    assert source.root.doubt("locals") is None
+    assert cause in source.root.why_unread("provider")
+    assert source.root.why_unread("locals") is None
 
 
-def test_utf_16_is_named_and_may_hold_anything(source_of):
-    source = source_of({"main.tf": MAIN.encode("utf-16")})
-    assert "save it as UTF-8" in source.root.doubt("locals")
+@pytest.mark.parametrize("name", ["override.tf", "override.tf.json"])
+def test_a_file_that_is_not_hcl_at_all_is_reported_and_may_override_anything(source_of, name):
+    source = source_of({"main.tf": MAIN, name: "locals { region = 1 }".encode("utf-16")})
+    assert source.root.local("region") is None
+    assert source.root.why_unread("provider").startswith(f"{name}:1 does not parse")
+    assert [problem.file for problem in source.problems] == [name]
 
 
 def test_a_broken_expression_is_reported_when_it_is_needed(source_of):
@@ -148,8 +149,14 @@ def test_override_files_replace_arguments_and_nested_blocks(source_of):
     assert values(root.block("module", "app")) == {"source": "./app", "size": 3}
 
 
+def test_an_override_in_the_wrong_quotes_makes_its_value_unknown(source_of):
+    source = source_of({"main.tf": MAIN, "override.tf": "locals {\n region = \u201cus-east-1\u201d\n}"})
+    assert value(source.root.local("region")).reason.startswith("override.tf:2 does not parse")
+    assert [problem.file for problem in source.problems] == ["override.tf"]
+
+
 def test_what_a_broken_override_may_replace_is_not_believed(source_of):
-    root = source_of({"main.tf": MAIN, "override.tf": "locals {\n region = \u201cus-east-1\u201d\n}"}).root
+    root = source_of({"main.tf": MAIN, "override.tf": 'locals {\n region = "us-east-1\n}'}).root
     assert root.local("region") is None
     assert value(root.local("brace")) == "}{"
 

@@ -186,6 +186,7 @@ def _scalar(event: Any) -> Any:
 
 
 def _yamldecode(value: Any) -> Any:
+    # Few configurations need it, and it is slow to import.
     import yaml
 
     try:

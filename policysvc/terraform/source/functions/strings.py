@@ -38,7 +38,7 @@ def characters(string: str) -> Sequence[str]:
     """What Terraform counts: a letter and its accents are one character."""
     if string.isascii() and "\r\n" not in string:
         return string
-    import regex
+    import regex  # slow to import, and seldom needed
 
     return list(regex.findall(r"\X", string))
 
@@ -168,7 +168,7 @@ def _formatlist(template: Any, *values: Any) -> list[Any]:
 
 
 def _compiled(pattern: str, subject: str) -> Any:
-    import regex
+    import regex  # slow to import, and seldom needed
 
     if len(pattern) > _MAX_PATTERN_LENGTH:
         raise OverBudget
