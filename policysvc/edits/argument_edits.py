@@ -19,6 +19,8 @@ _KEY = "each.key"
 
 
 class ArgumentEdits:
+    """Makes the edits of resources' own arguments."""
+
     def __init__(self, layout: PlanLayout, writer: SourceWriter) -> None:
         self._layout = layout
         self._writer = writer
@@ -29,7 +31,7 @@ class ArgumentEdits:
         self._rewrite = cache(self._value_edit)
 
     def own_places(self, resource: Resource, part: str, wanted: str, like: Resource | None) -> Iterator[Edit | None]:
-        """`like` is already in the right place, so the expression that it uses is tried first."""
+        """Yield edits that set a resource's own place. `like` is there already, so its expression is tried first."""
         if (attribute := self._place_attribute(resource, part)) is None:
             return
         is_set = self._layout.sets(resource, attribute)
@@ -50,7 +52,7 @@ class ArgumentEdits:
             yield self._set_place(resource.block, part, attribute, json.dumps(wanted))
 
     def counterparts(self, resource: Resource, target: Resource, part: str) -> list[Resource]:
-        """In the resource's own place: the target's copies or, failing those, others of its type beside it."""
+        """Return the target's copies in the resource's own place or, failing those, others of its type there."""
         layout, home = self._layout, self._layout.placement(resource).part(part)
         copies = [
             each
@@ -115,7 +117,7 @@ class ArgumentEdits:
         )
 
     def _input_edit(self, block: ResourceBlock, part: str, attribute: str, place: str) -> Edit | None:
-        """Where a module's call gives the place as a literal, which the module passes on as it is."""
+        """Return an edit of the module call that gives the place as a literal, which the module passes on as it is."""
         if not (definitions := list(_definitions(block, attribute))):
             return None
         *passing, (call, name, written) = definitions
@@ -206,7 +208,7 @@ def _local_address(resource: Resource) -> str:
 
 
 def _definitions(block: ResourceBlock, path: str) -> Iterator[tuple[ModuleCall | None, str, Attribute]]:
-    """The argument, then the inputs of module calls that give it its value, outwards."""
+    """Yield the argument, then the inputs of module calls that give it its value, outwards."""
     call = block.call
     found = attributes_at(block.source, path) if block.source else []
     yield from ((None, path, attribute) for attribute in found)

@@ -18,6 +18,8 @@ NO_EFFECT = Effect()
 
 
 class PlanLayout:
+    """Answers where things land, now or after an edit."""
+
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
         self.resources = [
@@ -33,7 +35,7 @@ class PlanLayout:
         return self._placements[thing]
 
     def through(self, resource: Resource, provider: Placement) -> Placement:
-        """Where the resource would land if its provider were this one."""
+        """Return where the resource would land if its provider were this one."""
         now, cloud = self.placement(resource), cloud_named(resource.cloud)
         chooses_account = cloud.account_attribute and self.sets(resource, cloud.account_attribute)
         means_other = self.inventory.facts.region_argument_means_other(resource.type)
@@ -49,22 +51,22 @@ class PlanLayout:
         )
 
     def home_of(self, resource: Resource, part: str) -> str | None:
-        """Where its existing object is, if its provider has been pointed elsewhere."""
+        """Return where a resource's existing object is, if its provider has been pointed elsewhere."""
         return self.inventory.accounts_left_behind.get(resource) if part == "account" else resource.left_behind_in
 
     def sets(self, resource: Resource, attribute: str) -> bool:
-        """A module may pass `region = var.region` with a null, which leaves it to the provider."""
+        """Return whether a resource sets an attribute. A null from a variable leaves it to the provider."""
         if not is_set(resource.block.expressions.get(attribute)):
             return False
         return self.inventory.resolver.resource_argument(resource, attribute).value is not None
 
     def constraints_on(self, thing: Resource | Provider) -> list[Constraint]:
-        """Those that hold it together with something else."""
+        """Return the constraints that hold a thing together with something else."""
         found = self.inventory.constraints.on(thing) if isinstance(thing, Resource) else ()
         return [each for each in found if not each.apart]
 
     def ends(self, constraint: Constraint, effect: Effect) -> Iterator[Resource | str]:
-        """What the constraint would hold together: the resources that it then leads to, or places as text."""
+        """Yield what the constraint would hold together: the resources that it then leads to, or places as text."""
         owner = constraint.owner
         for end in (constraint.one, constraint.other):
             if isinstance(end.thing, Resource):
@@ -76,7 +78,7 @@ class PlanLayout:
         return end if isinstance(end, str) else self.placement(end, effect).part(part)
 
     def moves_what_exists(self, effect: Effect) -> bool:
-        """Whether it would send a resource anywhere but to where its existing object is."""
+        """Return whether an edit would send a resource anywhere but to where its existing object is."""
         for thing, after in effect.moves.items():
             if isinstance(thing, Resource) and thing.managed and self.placement(thing)[1:] != after[1:]:
                 homes = {part: home for part in ("region", "account") if (home := self.home_of(thing, part))}
@@ -99,7 +101,7 @@ class PlanLayout:
         return any(region and count == self._population[region] for region, count in leaving.items())
 
     def written_alike(self, block: ResourceBlock) -> Sequence[Resource]:
-        """Every instance of one piece of text, which several calls of a module share."""
+        """Return every instance of one piece of text, which several calls of a module share."""
         return self._by_text[_text_of(block)]
 
     def below(self, call: ModuleCall) -> Sequence[Resource]:

@@ -30,6 +30,8 @@ class Invasiveness(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Effect:
+    """What an edit would change: where things land, what they refer to, and which values name a region."""
+
     moves: Mapping[Resource | Provider, Placement] = field(default_factory=dict)
     # By referrer and its present target, the resource that it would refer to instead.
     retargets: Mapping[tuple[Resource, Resource], Resource] = field(default_factory=dict)

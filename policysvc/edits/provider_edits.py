@@ -21,6 +21,8 @@ from policysvc.terraform.source.syntax import Attribute, Block, SyntaxFault
 
 
 class _ProviderRoutes:
+    """Follows a provider's name in one module, through `providers` maps, to a configuration."""
+
     def __init__(self, providers: Sequence[Provider]) -> None:
         self._declared: dict[str, dict[str, Provider]] = {}
         for provider in providers:
@@ -30,12 +32,12 @@ class _ProviderRoutes:
         self._proposed: dict[str, Provider] = {}
 
     def propose(self, provider: Provider) -> bool:
-        """Lets the root module's name of a configuration that an edit would add resolve. False if it is taken."""
+        """Declare in the root module a configuration that an edit would add. Return False if its name is taken."""
         name = provider_name(provider.name, provider.alias)
         return name not in self._declared.get("", ()) and self._proposed.setdefault(name, provider) is provider
 
     def name_used_by(self, resource: Resource) -> str | None:
-        """As its own module spells it. Without source that is known only at the root."""
+        """Return the provider's name in the resource's own module. Without source, only the root's is known."""
         if resource.module.parent is None:
             return provider_name(resource.provider.name, resource.provider.alias)
         if resource.block.source is None:
@@ -54,14 +56,14 @@ class _ProviderRoutes:
         return None if provider.has_for_each else provider
 
     def hops(self, resource: Resource) -> Iterator[tuple[ModuleCall, str]]:
-        """Each module call that passes its provider down, innermost first, with the name inside that module."""
+        """Yield each module call that passes a resource's provider down, innermost first, with the name inside it."""
         call, name = resource.module.call, self.name_used_by(resource)
         while name and call.parent and call.source_call and name not in self._declared.get(call.path, ()):
             yield call, name
             call, name = call.parent, _passed_names(call).get(name, name)
 
     def choices(self, call: ModuleCall, like: Provider) -> dict[str, Provider]:
-        """By the names that this module can use, the declared configurations of the same provider."""
+        """Return the declared configurations of the same provider, by the names that this module can use."""
         names = {*self._declared.get(call.path, ()), *_passed_names(call), like.name}
         found = {name: self.resolve(call, name) for name in sorted(names)}
         return {
@@ -77,6 +79,8 @@ def _passed_names(call: ModuleCall) -> dict[str, str]:
 
 
 class ProviderEdits:
+    """Makes the edits of `provider` arguments, `providers` maps and provider blocks."""
+
     def __init__(self, layout: PlanLayout, writer: SourceWriter) -> None:
         self._layout = layout
         self._writer = writer
@@ -88,7 +92,7 @@ class ProviderEdits:
         self.set_place = cache(self._set_place)
 
     def choices(self, resource: Resource) -> Iterator[tuple[Placement, Callable[[], Edit | None]]]:
-        """Where each edit would put the resource. Working out the whole edit costs more, so it waits until asked."""
+        """Yield where each edit would put the resource, and a function that works out the whole, costly edit."""
         routes, now = self._routes, resource.provider
         if now.candidates or now.has_for_each:
             return
@@ -110,7 +114,7 @@ class ProviderEdits:
                 yield placement, partial(self._of_unseen_map, outermost.call, now, placement.provider)
 
     def through_new_alias(self, resource: Resource, region: str) -> Iterator[tuple[Edit, Edit]]:
-        """For a region that has no provider yet: a copy of the resource's own, and the edit that uses it."""
+        """Yield, for a region that has no provider yet, a copy of the resource's own and the edit that uses it."""
         own, wanted = resource.provider, self._layout.placement(resource.provider)._replace(region=region)
         if self._layout.through(resource, wanted).region != region or not (declaring := self._new_alias(own, region)):
             return
@@ -189,7 +193,7 @@ class ProviderEdits:
         )
 
     def _unseen_map_edit(self, call: ModuleCall, old: Provider, new: Provider) -> Edit | None:
-        """Without source the map's keys are not known, so there is nothing to paste."""
+        """Return an edit in words only. Without source the map's keys are not known, so there is nothing to paste."""
         effect = self._rerouted({resource: new for resource in self._layout.below(call) if resource.provider is old})
         was, name = provider_name(old.name, old.alias), provider_name(new.name, new.alias)
         sentence = f"In the providers map of {call.path}, pass {name} where the module now gets {was}."
@@ -234,7 +238,7 @@ class ProviderEdits:
 
 
 def _with_entry(text: str, inner: str, outer: str) -> str | None:
-    """The text of a `providers` map with one entry changed or added."""
+    """Return the text of a `providers` map with one entry changed or added."""
     entry = re.compile(rf'(?m)((?:^|[{{,])\s*"?{re.escape(inner)}"?\s*[=:]\s*)"?[\w.-]+"?(?![\w.\["-])')
     changed, count = entry.subn(lambda match: match[1] + outer, text)
     if count:
@@ -251,7 +255,7 @@ class _AccountRewrite(NamedTuple):
 
 
 def _account_rewrite(provider: Provider, block: Block, account: str, inventory: Inventory) -> _AccountRewrite | None:
-    """Only where one argument names it, and the new text is shown to give the account."""
+    """Rewrite the argument that names a provider's account, if there is one and the new text gives the account."""
     cloud = cloud_named(provider.cloud)
     written = [(path, attribute) for path in cloud.account_arguments for attribute in attributes_at(block, path)]
     if len(written) != 1:
@@ -269,7 +273,7 @@ def _account_rewrite(provider: Provider, block: Block, account: str, inventory: 
 
 
 def _variants(text: str, provider: Provider, account: str) -> Iterator[str]:
-    """A block copied from another alias still has that one's word, as in `local.accounts.staging`."""
+    """Yield texts to try. A block copied from another alias still has that one's word: `local.accounts.staging`."""
     if provider.alias:
         for word in re.findall(r"[A-Za-z][\w-]*", text):
             for old in dict.fromkeys([word, *re.split("[_-]", word)]):

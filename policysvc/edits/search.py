@@ -26,6 +26,8 @@ MAX_WIDENED = 200
 
 
 class _RemedyEdits:
+    """Reads a rule's remedies against the plan: whether an edit meets one, and which edits might."""
+
     def __init__(self, layout: PlanLayout) -> None:
         self._layout = layout
         writer = SourceWriter(layout.inventory.source, layout.inventory.public_source.has_change)
@@ -34,7 +36,7 @@ class _RemedyEdits:
         self._idle_in = cache(_idle_blocks)
 
     def things(self, remedy: Remedy) -> list[Resource | Provider]:
-        """Those whose moving could meet it. Empty if it is malformed or names something that the plan lacks."""
+        """Return the things whose moving could meet a remedy. Empty if it is malformed or names what the plan lacks."""
         found = [thing for thing in map(self._layout.inventory.by_address.get, remedy.addresses) if thing]
         match remedy.need, found, remedy.values:
             case _ if len(found) != len(remedy.addresses):
@@ -127,13 +129,13 @@ class _RemedyEdits:
         yield from _alone(edits)
 
     def _keeps_the_rest(self, resource: Resource, after: Placement, part: str, like: Resource | None) -> bool:
-        """Mending the region must not change the account unasked, nor the other way round."""
+        """Return whether a move of the region leaves the account alone, or the other way round."""
         other = "region" if part == "account" else "account"
         models = (resource, like) if like else (resource,)
         return after.part(other) in {self._layout.placement(model).part(other) for model in models}
 
     def _likeliest(self, options: Sequence[Placement], things: Collection[Resource | Provider]) -> Provider | None:
-        """One of several providers is chosen only if what the resources are bound to singles it out."""
+        """Return the provider that the resources' constraints single out, if they do."""
         layout = self._layout
         for resource in (thing for thing in things if isinstance(thing, Resource)):
             for constraint in layout.constraints_on(resource):
@@ -144,7 +146,7 @@ class _RemedyEdits:
         return options[0].provider if len({option[1:] for option in options}) == 1 else None
 
     def _all_through(self, things: Collection[Resource | Provider], provider: Provider) -> Iterator[Edits]:
-        """By the outermost edits, which mend the most, and by the innermost, which move the least."""
+        """Yield two ways to send all through a provider: the outermost edits fix most, and the innermost move least."""
         for position in (-1, 0):
             edits: list[Edit] = []
             moved: set[Resource | Provider] = set()
@@ -159,7 +161,7 @@ class _RemedyEdits:
             yield tuple(edits)
 
     def _data_behind(self, resource: Resource, attribute: str, foreign: str) -> list[Resource]:
-        """The data sources of the foreign region that gave the attribute its value, directly or through a local."""
+        """Return the foreign region's data sources that gave the attribute its value, directly or through a local."""
         if not any(map(traversals, resource.block.arguments.get(attribute, ()))):
             return []
         texts = {value for value in values_at(resource.values, attribute) if isinstance(value, str)}
@@ -175,7 +177,7 @@ class _RemedyEdits:
 
 
 def _idle_blocks(module: Module) -> set[tuple[str, str | None]]:
-    """The type and provider of each block that has no instance."""
+    """Return the type and provider of each block that has no instance."""
     blocks = (block for block in module.call.blocks.values() if not module.instances(block.id))
     return {(block.id[1], block.config.get("provider_config_key")) for block in blocks}
 
@@ -185,11 +187,13 @@ def _alone(edits: Iterable[Edit | None]) -> Iterator[Edits]:
 
 
 def solve(inventory: Inventory, remedies: Sequence[Sequence[Remedy]], judge: TrialJudge) -> list[Solution]:
-    """`remedies` holds each finding's alternatives. No finding is in two solutions."""
+    """Return solutions for `remedies`, which holds each finding's alternatives. No finding is in two solutions."""
     return _Search(PlanLayout(inventory), remedies, judge).run()
 
 
 class _Option:
+    """Some edits that are made together, and the findings that they would fix."""
+
     def __init__(self, edits: Edits, fixed_by: Callable[[Effect], dict[int, bool]]) -> None:
         self.edits = tuple(dict.fromkeys(edits))
         self.effect = reduce(or_, (edit.effect for edit in edits))
@@ -201,7 +205,7 @@ class _Option:
 
     @cached_property
     def is_sweeping(self) -> bool:
-        """It overrides what the author chose, mostly for resources with which nothing is wrong."""
+        """Whether it overrides what the author chose, mostly for resources with which nothing is wrong."""
         is_for_provider = any(isinstance(thing, Provider) for thing in self.effect.moves)
         return self.invasiveness > Invasiveness.ADDS and self.moved > 2 * len(self.fixes) and not is_for_provider
 
@@ -210,6 +214,8 @@ class _Option:
 
 
 class _Search:
+    """A greedy search, which takes the best options first and never moves a thing twice."""
+
     def __init__(self, layout: PlanLayout, remedies: Sequence[Sequence[Remedy]], judge: TrialJudge) -> None:
         self._layout = layout
         self._remedies = remedies
@@ -241,7 +247,7 @@ class _Search:
         return _Option(edits, self._fixed_by)
 
     def _fixed_by(self, effect: Effect) -> dict[int, bool]:
-        """For each finding that would go, whether it asked for that."""
+        """Return each finding that would go, with whether it asked for that."""
         pairs = {pair for thing in effect.touched for pair in self._concerning.get(thing, ())}
         met = [
             (position, not remedy.is_passive) for position, remedy in pairs if self._remedy_edits.is_met(remedy, effect)
@@ -249,7 +255,7 @@ class _Search:
         return dict(sorted(met))
 
     def _keeps_the_design(self, option: _Option) -> bool:
-        """Pulling a standby into the primary's region would end a crossing, and the standby with it."""
+        """Return False for an option that would end a standby, as by pulling it into the primary's region."""
         needs = {remedy.need for position in option.asked_for for remedy in self._remedies[position]}
         if needs != {Need.TOGETHER}:
             return True
@@ -291,7 +297,7 @@ class _Search:
                         self._settled.update(end for end in constraint.things if isinstance(end, Resource))
 
     def _swaps(self, options: Sequence[_Option]) -> Iterator[_Option]:
-        """Two things that each stand where the other belongs."""
+        """Yield an option for each two things that stand where the other belongs."""
         by_way: dict[frozenset[tuple[object, object]], _Option] = {}
         for option in filter(self._is_open, options):
             way = frozenset((self._layout.placement(thing)[1:], to[1:]) for thing, to in option.effect.moves.items())
@@ -301,7 +307,7 @@ class _Search:
             by_way.setdefault(way, option)
 
     def _widened(self, options: Sequence[_Option]) -> Iterator[_Option]:
-        """Each option with the edits that take along what it would cut off."""
+        """Yield each option with the edits that take along what it would cut off."""
         pending = list(islice(filter(self._is_open, options), MAX_WIDENED))
         for _ in range(MAX_COMPANIONS):
             pending = [
@@ -319,7 +325,7 @@ class _Search:
         return [remedy for each in objections for remedy in each.remedies if remedy.need is Need.TOGETHER]
 
     def _companion(self, option: _Option) -> Edits | None:
-        """An edit that takes along one resource which the option would cut off, if that one only lacks a line."""
+        """Return an edit that takes along one resource that the option would cut off, if it only lacks a line."""
         moves, sites = option.effect.moves, {edit.site for edit in option.edits}
         for remedy in self._separations(option)[:1]:
             one, other = self._remedy_edits.things(remedy)

@@ -27,7 +27,7 @@ class _Move(NamedTuple):
 
 
 def moves(inventory: Inventory, remedies: Sequence[Sequence[Remedy]]) -> list[Solution]:
-    """`remedies` holds each finding's alternatives. The instances of one block share a solution."""
+    """Return `moved` blocks for each finding's alternative remedies. The instances of one block share a solution."""
     pairs = {}
     for position, alternatives in enumerate(remedies):
         for remedy in (each for each in alternatives if each.need is Need.MOVED and not each.is_passive):
@@ -38,6 +38,8 @@ def moves(inventory: Inventory, remedies: Sequence[Sequence[Remedy]]) -> list[So
 
 
 class _Mover:
+    """Chooses the widest `moved` block that is right for each pair of addresses."""
+
     def __init__(self, inventory: Inventory, pairs: dict[int, tuple[Resource, Resource]]) -> None:
         self._inventory = inventory
         self._pairs = pairs
@@ -66,7 +68,7 @@ class _Mover:
             yield Solution((edit,), frozenset(positions), loose_end)
 
     def _candidates(self, old: Resource, new: Resource) -> Iterator[_Move]:
-        """The widest first, since it also keeps the objects that have no name. What it moves must be gone."""
+        """Yield possible moves, the widest first, since it also keeps unnamed objects. What one moves must be gone."""
         if (old.block.id, old.key) == (new.block.id, new.key):
             one, other = old.module, new.module
             while one.parent and other.parent and (one.call.name, one.key) == (other.call.name, other.key):
@@ -90,7 +92,7 @@ class _Mover:
         )
 
     def _suits_all(self, move: _Move) -> bool:
-        """Whether it takes each object that it concerns to that object's own new address."""
+        """Return whether a move takes each object that it concerns to that object's own new address."""
         pairs = (*self._by_old[move.old], *self._by_new[move.new])
         return all(
             old.address.startswith(move.old) and new.address == move.new + old.address.removeprefix(move.old)
@@ -129,12 +131,12 @@ def _block_address(resource: Resource) -> str:
 
 
 def _scopes(resource: Resource) -> set[str]:
-    """Every address by which a `moved` block could name it."""
+    """Return every address by which a `moved` block could name it."""
     return {resource.address, _block_address(resource), *(module.address for module in resource.module.lineage())}
 
 
 def imports(inventory: Inventory, remedies: Sequence[Sequence[Remedy]]) -> Iterator[Solution]:
-    """`remedies` holds each finding's alternatives. Each object is its own cause, since each may be someone else's."""
+    """Yield an `import` block for each object that a remedy names. Each is its own cause: it may be someone else's."""
     writer = SourceWriter(inventory.source, inventory.public_source.has_change)
     wanted = grouped(
         ((remedy.addresses, remedy.values), position)

@@ -22,6 +22,8 @@ Thing = Resource | Provider
 
 
 class SimulatedInput:
+    """The rules' input as it would be after an edit."""
+
     def __init__(self, layout: PlanLayout, effect: Effect, abandoned: Collection[Provider] = ()) -> None:
         self._layout = layout
         self._inventory = layout.inventory
@@ -61,13 +63,13 @@ class SimulatedInput:
         }
 
     def _place(self, resource: Resource, part: str) -> str | None:
-        """A region that is not known gets a name too, since an edit must not lead from a known one to it."""
+        """Return a resource's place. An unknown region gets a name too, so that a move to it counts as a move."""
         placement = self._layout.placement(resource, self._effect)
         unknown = f"region of {placement.provider.address}" if part == "region" and resource.regional else None
         return placement.part(part) or unknown
 
     def _is_together(self, constraint: Constraint) -> bool:
-        """The other ties are left out, since a finding that they already give would hide a new one."""
+        """Return whether a constraint holds now. Others are left out, since their old finding would hide a new one."""
         return len({self._layout.place_of(end, constraint.part) for end in constraint.things} - {None}) == 1
 
     def _tie(self, constraint: Constraint, tie: Json) -> Json:
@@ -83,7 +85,7 @@ class SimulatedInput:
         return claim | {part: self._place(resource, part) or claim[part] for part in parts} | {"unknown": []}
 
     def _holds(self, resource: Resource, mention: Json) -> bool:
-        """Whether a word that names its present region is a reason to stay there."""
+        """Return whether a word that names a resource's present region is a reason to stay there."""
         if resource.region.value not in mention["regions"]:
             return False
         if resource.module in self._reread and mention["where"] in ("zone", "name"):
@@ -107,6 +109,8 @@ _UNTRIED = Objection("", (), "", (), is_about_place=True)
 
 
 class Trials:
+    """Runs the rules on edits, several at a time where they do not meet, and remembers the objections."""
+
     def __init__(self, layout: PlanLayout, judge: TrialJudge) -> None:
         self._layout = layout
         self._inventory = layout.inventory
@@ -116,7 +120,7 @@ class Trials:
         self._waiting: list[Effect] = []
 
     def expect(self, effects: Iterable[Effect]) -> None:
-        """Those that may be asked about next, in order."""
+        """Note the effects that may be asked about next, in order."""
         self._waiting = list(effects)
 
     def objections(self, effect: Effect) -> list[Objection]:
@@ -126,7 +130,7 @@ class Trials:
         return self._found.get(effect, [_UNTRIED])
 
     def _independent(self, effects: Sequence[Effect]) -> list[Effect]:
-        """The first, and each later one that can neither bring nor hide a finding about an earlier one."""
+        """Return the first effect, and each later one that can neither bring nor hide an earlier one's finding."""
         chosen: list[Effect] = []
         touched: set[Thing] = set()
         reached: set[Thing] = set()

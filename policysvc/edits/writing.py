@@ -17,14 +17,14 @@ _LINE = re.compile(r".*\n|.+")
 
 
 def root_block_of(resource: Resource) -> Location | None:
-    """The root module's block that leads to the resource."""
+    """Return the root module's block that leads to the resource."""
     *calls, root = resource.module.lineage()
     header = ("module", calls[-1].call.name) if calls else resource.block.header
     return root.call.source.locate(*header) if root.call.source else None
 
 
 class SourceWriter:
-    """Every method gives None where the text is not the user's own HCL, or is laid out in a way that it cannot edit."""
+    """Writes edits as changed lines. A method gives None if the text is not the user's HCL, or is oddly laid out."""
 
     def __init__(self, source: Source | None, is_public: Callable[[Change], bool]) -> None:
         self._is_public = is_public
@@ -32,7 +32,7 @@ class SourceWriter:
         self._lines = cache(self._read)
 
     def set(self, block: Block, name: str, value: str, below: tuple[str, ...] = ()) -> Change | None:
-        """A new argument goes first in the block, or after the last of `below`.
+        """Set an argument. A new one goes first in the block, or after the last of `below`.
 
         A patch quotes the lines on either side, so it goes further down if those may not be shown.
         """
@@ -77,7 +77,7 @@ class SourceWriter:
         )
 
     def copy(self, block: Block, values: Mapping[str, str]) -> Change | None:
-        """Puts after a top-level block its copy, with these arguments first and in place of its own."""
+        """Put after a top-level block its copy, with these arguments first and in place of its own."""
         lines, start = self._lines(block.location.file), block.location.line - 1
         end = next((number for number in range(start + 1, len(lines)) if lines[number].rstrip() == "}"), None)
         header = _HEADER.match(lines[start]) if lines else None
@@ -95,7 +95,7 @@ class SourceWriter:
         return self._change(Location(block.location.file, end + 1), 1, ["}" + ending, *added])
 
     def add_blocks(self, beside: Location, blocks: str) -> Change | None:
-        """Adds top-level blocks at the end of a file or, if that may not be shown, before the block `beside`."""
+        """Add top-level blocks at the end of a file or, if that may not be shown, before the block `beside`."""
         lines = self._lines(beside.file)
         if not lines:
             return None

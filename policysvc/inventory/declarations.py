@@ -57,7 +57,7 @@ def _constraints_of(call: ModuleCall, plan: Plan, default_host: str) -> Iterator
 
 
 def _used(call: ModuleCall, plan: Plan, named: set[str]) -> dict[str, Json]:
-    """The configurations that the module's blocks go through, by the module's own name for the provider."""
+    """Return the configurations that the module's blocks go through, by the module's own name for the provider."""
     used: dict[str, Json] = {}
     for block in call.blocks.values():
         if key := block.config.get("provider_config_key"):
@@ -94,6 +94,8 @@ class Declaration(NamedTuple):
 
 
 class Declarations:
+    """Module calls, provider constraints, variables and outputs, as things that a finding can be about."""
+
     def __init__(self, plan: Plan, root: ModuleCall, resources: Sequence[Resource]) -> None:
         self._plan = plan
         self._root = root
@@ -102,7 +104,7 @@ class Declarations:
 
     @cached_property
     def calls(self) -> dict[str, ModuleCall]:
-        """By address. A module that has left the code is not among them."""
+        """The module calls by address. A module that has left the code is not among them."""
         return dict(sorted((call.path, call) for call in self._root.descendants() if call.parent and call.call))
 
     @cached_property
@@ -145,7 +147,7 @@ class Declarations:
         return self._root.source.locate(*header) if self._root.source else None
 
     def _call(self, call: ModuleCall, address: str) -> Declaration:
-        """A plan does not say whether a call is new, so its resources stand for it."""
+        """Describe a module call. A plan does not say whether one is new, so its resources stand for it."""
         evidence = []
         if source := self.source_of(call):
             evidence.append(f"source {source.text} ({source.kind})")

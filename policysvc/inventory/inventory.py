@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class Inventory(Steps):
+    """The facts of `Steps`, with what may be shown of them: the secrets, the public source and suggested names."""
+
     _computed_count = 0  # of the secrets that evaluating source has given
 
     @cached_property
@@ -20,7 +22,7 @@ class Inventory(Steps):
         return find_secrets(self, self.root)
 
     def updated_secrets(self) -> PlanSecrets:
-        """Source is evaluated on demand, so it may have given more since the secrets were found."""
+        """Return the secrets with those computed since they were found, as source is evaluated on demand."""
         secrets, computed = self.secrets, self.resolver.computed_secrets
         if len(computed) > self._computed_count:
             secrets.add(computed_forms(computed[self._computed_count :]))

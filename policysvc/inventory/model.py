@@ -37,7 +37,7 @@ class Fact(NamedTuple):
     origin: str | None = None
 
     def comparable(self, owner: str) -> "Fact":
-        """Equal only where the values provably are. An unknown without an origin is its owner's alone."""
+        """Return a copy that equals only provably equal values. An unknown without an origin is its owner's alone."""
         return Fact(self.value) if self.value is not None else Fact(None, origin=self.origin or owner)
 
 
@@ -134,7 +134,7 @@ class Resource:
         return {*self.values, *self.unknown_marks}
 
     def has(self, attribute: str) -> bool:
-        """Whether its type has the attribute, set or not."""
+        """Return whether its type has the attribute, set or not."""
         return attribute in self.values or self.is_unknown(attribute)
 
     def is_unknown(self, attribute: str) -> bool:
@@ -296,7 +296,7 @@ class Module:
         return instances[key]
 
     def find(self, address: str) -> "Module":
-        """The instance at an address, for the root module."""
+        """Return the instance at an address. Call this on the root module."""
         calls = []
         while address:
             address, name, key = last_call(address)
@@ -307,16 +307,16 @@ class Module:
         return module
 
     def lineage(self) -> "list[Module]":
-        """This module, then each that encloses it."""
+        """Return this module, then each that encloses it."""
         return [self, *self.parent.lineage()] if self.parent else [self]
 
     def instances(self, block_id: BlockId) -> dict[Key, Resource]:
-        """The instances that expressions can refer to."""
+        """Return the instances that expressions can refer to."""
         return self.resources.get(block_id, {})
 
 
 def with_step(reason: str, step: str) -> str:
-    """Evaluation says why it stopped, and only sometimes knows what would help."""
+    """End a reason with a step that would settle it, unless evaluation has already given one."""
     return reason if _HAS_STEP.search(reason) else f"{reason}; {step} would settle it"
 
 

@@ -16,6 +16,8 @@ _MAX_NESTING = 4
 
 
 class Placer:
+    """Sets each resource's region, zone and parent's account."""
+
     def __init__(self, plan: Plan, resolver: Resolver, references: References, facts: CloudFacts) -> None:
         self._resolver = resolver
         self._references = references
@@ -38,11 +40,11 @@ class Placer:
         self._follow_accounts(resources)
 
     def vanished(self, resource: Resource) -> Json | None:
-        """The change that says so, if a refresh no longer found the object."""
+        """Return the change that says that a refresh no longer found the object, if there is one."""
         return self._vanished.get(resource.address)
 
     def own_location(self, resource: Resource, attribute: str) -> Fact | None:
-        """The region or zone that the plan or the resource's block gives, or None if it is left to the provider."""
+        """Return the region or zone that the plan or the block gives, or None if it is left to the provider."""
         value = resource.values.get(attribute)
         if isinstance(value, str) and value:
             location = normal_region(value).rpartition("/")[2]
@@ -87,7 +89,7 @@ class Placer:
         return False
 
     def _follow_link(self, resource: Resource) -> None:
-        """A node pool that is given its cluster's whole id is where that says, unless it says otherwise itself."""
+        """Place a child that is given its parent's whole id, as a node pool is, unless it chooses a place itself."""
         cloud, written = cloud_named(resource.cloud), resource.block.expressions
         row = self.facts.name_of(resource.type) if cloud.link_attributes and resource.managed else None
         for attribute in cloud.enclosing_attributes(resource, row) if row and not resource.leaves_state else ():
@@ -113,12 +115,12 @@ class Placer:
         return resource.is_unknown(attribute) and self._references.is_bare(resource, attribute, links)
 
     def _is_asked_at_home(self, resource: Resource, attribute: str) -> bool:
-        """For some types the provider keeps only the name in a link, and a constraint says so."""
+        """Return whether a constraint says that the provider keeps only the name in this link."""
         rows = self.facts.constraints.binding(resource.type)
         return any(row.attribute == attribute and not (row.when or row.by) for row in rows)
 
     def _follow_accounts(self, resources: Sequence[Resource]) -> None:
-        """Places the children that have no account of their own, where that could differ from their provider's."""
+        """Place the children that have no account of their own, where that could differ from their provider's."""
         children = [each for each in resources if each.managed and not cloud_named(each.cloud).has_own_account(each)]
         clouds = {child.cloud for child in children}
         asked = {(each.cloud, account_asked(each, self.facts).value) for each in resources if each.cloud in clouds}
@@ -141,7 +143,7 @@ class Placer:
 
 
 def account_parent(child: Resource, references: References, facts: CloudFacts) -> Resource | str | None:
-    """For a type without an account of its own: its parent, or else the account in its parent's identifier."""
+    """Return the parent that gives a child its account, or else the account in that parent's identifier."""
     row = facts.name_of(child.type)
     for path in row.within if row else ():
         if parent := references.only_target(child, path):

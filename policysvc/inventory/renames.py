@@ -31,13 +31,15 @@ _TEMPLATE = re.compile(r'"[^"]*"')
 
 
 class _RegionalNames:
+    """Chooses new names with the region in them, each within its type's limits and unlike any other in the plan."""
+
     def __init__(self, inventory: Steps, secrets: PlanSecrets) -> None:
         self._secrets = secrets
         self._inventory = inventory
         self._in_namespace = cache(self._choose)
 
     def of(self, resource: Resource) -> str | None:
-        """None for an object that exists, and where the name or the region is unknown or secret."""
+        """Return the new name, or None if the object exists, or its name or region is unknown or secret."""
         row = self._inventory.facts.name_of(resource.type)
         return self._in_namespace(row.namespace).get(resource) if row else None
 
@@ -75,7 +77,7 @@ class _RegionalNames:
 
 
 def short_code(facts: CloudFacts, cloud: str, region: str) -> str:
-    """The usual code or, for a region that has none, the first letters of its words."""
+    """Return the usual code or, for a region that has none, the first letters of its words."""
     known = facts.regions.get(cloud, {}).get(region)
     if known and known.codes:
         return known.codes[0]
@@ -91,7 +93,7 @@ def _separator(resource: Resource, name: str, limits: Sequence[NameLimit]) -> st
 
 
 def _candidates(name: str, region: str, code: str, separator: str, limits: Sequence[NameLimit]) -> Iterator[str]:
-    """The whole region, then its code after as much of the name as fits, then the same with a number."""
+    """Yield the name with the whole region, then as much as fits with the region's code, then that with a number."""
     stem = name.removesuffix(ENDING)
     ending = name[len(stem) :]
     yield f"{stem}{separator}{region.replace('-', separator)}{ending}"
@@ -109,7 +111,7 @@ class _Switch(NamedTuple):
 
 
 def _folder_of(call: ModuleCall) -> str:
-    """From the root module or, for an installed module, from its address."""
+    """Return a module's folder, from the root module or, for an installed module, from its address."""
     source = str(call.call.get("source") or call.path)
     if call.parent and source.startswith("."):
         return posixpath.normpath(posixpath.join(_folder_of(call.parent), source))
@@ -117,7 +119,7 @@ def _folder_of(call: ModuleCall) -> str:
 
 
 def _is_shared(call: ModuleCall) -> bool:
-    """Whether the module is installed, or lies outside the root module's folder."""
+    """Return whether the module is installed, or lies outside the root module's folder."""
     if call.parent is None:
         return False
     is_local = str(call.call.get("source", "")).startswith(".")
@@ -125,7 +127,7 @@ def _is_shared(call: ModuleCall) -> bool:
 
 
 def _own_call(resource: Resource) -> tuple[str, str]:
-    """The folder and name of the stack's own `module` block through which the resource's shared module is reached."""
+    """Return the folder and name of the stack's own `module` block that leads to the resource's shared module."""
     call = resource.block.call
     while call.parent and _is_shared(call.parent):
         call = call.parent
@@ -133,7 +135,7 @@ def _own_call(resource: Resource) -> tuple[str, str]:
 
 
 def _switch_for(renamed: Sequence[Resource]) -> _Switch:
-    """The variable is handed down from the first caller that is the stack's own."""
+    """Make the variable that turns a rename on. It is passed down from the first caller that is the stack's own."""
     calls = {each.call: None for resource in renamed for each in resource.module.lineage() if _is_shared(each.call)}
     variable = _unused(f"region_in_{renamed[0].label}_name", calls)
     declaration = f'variable "{variable}" {{\n  type    = bool\n  default = false\n}}'
@@ -170,6 +172,8 @@ class _Value(NamedTuple):
 
 
 class Renames:
+    """Writes the line that renames a resource, so that it serves every instance of the block."""
+
     def __init__(self, inventory: Steps, secrets: PlanSecrets, source: PublicSource) -> None:
         self._source = source
         self._inventory = inventory
@@ -203,7 +207,7 @@ class Renames:
         return "\n\n".join(filter(None, [line, value.declaration, switch.declaration, *switch.in_callers]))
 
     def _switched(self, instances: Sequence[Resource]) -> list[Resource]:
-        """Those that a switch reaches: it is set in the text of a call, which may have many instances."""
+        """Return the instances that a switch reaches. It is set in a call, which may have many instances."""
         calls = {_own_call(each) for each in instances if self._names.of(each)}
         return [each for each in instances if _own_call(each) in calls]
 
@@ -223,7 +227,7 @@ class Renames:
         return None
 
     def _for_one(self, resource: Resource, attribute: str, written: str | None) -> _Value | None:
-        """Other workspaces may run this code with other variables. Only this name, in this region, may change."""
+        """Return a value that changes only this name in this region, since other workspaces may run the same code."""
         old, new = self._inventory.names.name(resource), self._names.of(resource)
         by_name = resource.module.parent or _names_a_variable(resource, attribute)
         by_name = by_name and not is_constant(resource.block.expressions.get(attribute))
@@ -286,7 +290,7 @@ def _provider_region(instances: Sequence[Resource]) -> _Selector:
 
 
 def _written(resource: Resource, attribute: str, names: Sequence[str | None]) -> str | None:
-    """An expression that gives each instance the name that it has now."""
+    """Return an expression that gives each instance the name that it has now."""
     block = resource.block
     if not is_constant(block.expressions.get(attribute)):
         written = block.source.attributes.get(attribute) if block.source else None
@@ -303,12 +307,12 @@ def _suffixed(written: str, selector: _Selector, old: Sequence[str | None], new:
 
 
 def _opened(written: str) -> str:
-    """As a template without its closing quote."""
+    """Return an expression as a template without its closing quote."""
     return written[:-1] if _TEMPLATE.fullmatch(written) else f'"${{{written}}}'
 
 
 def _looked_up(written: str, selector: _Selector, new: Sequence[str | None]) -> str | None:
-    """Instances that are not in the map keep their names, so no existing object is replaced."""
+    """Return a `lookup` of the new names. Other instances keep theirs, so no existing object is replaced."""
     names: dict[str, str | None] = {}
     for value, name in zip(selector.values, new, strict=True):
         if not isinstance(value, str | int) or names.setdefault(str(value), name) != name:

@@ -10,7 +10,7 @@ _SIDES = ("before", "after")
 
 
 def list_resources(plan: Plan, root: Module) -> list[Resource]:
-    """Managed resources and data sources. A deposed object joins the resource whose address it repeats."""
+    """List managed resources and data sources. A deposed object joins the resource whose address it repeats."""
     modules = {"": root}
     clouds: dict[str, str] = {}
     resources: dict[str, Resource] = {}
@@ -67,7 +67,7 @@ def list_resources(plan: Plan, root: Module) -> list[Resource]:
 
 
 def _action(actions: list[str]) -> str:
-    """With `destroy = false`, a replacement forgets the old object, and so only creates."""
+    """Return one word for the actions. With `destroy = false`, a replacement only forgets and creates."""
     if len(actions) == 1:
         return actions[0]
     return "create" if "forget" in actions else "replace"

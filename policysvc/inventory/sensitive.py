@@ -47,12 +47,12 @@ def find_secrets(inventory: Steps, root: ModuleCall) -> PlanSecrets:
 
 
 def computed_forms(values: Iterable[Any]) -> set[str]:
-    """Of the sensitive values that evaluating source gave."""
+    """Return the texts that give away the sensitive values which evaluating source gave."""
     return with_encodings(with_parts(text for text in texts_in(list(values)) if len(text) >= WHOLE_WORD_BELOW))
 
 
 def _ephemeral_values(inventory: Steps, root: ModuleCall) -> Iterator[Any]:
-    """A plan holds their defaults, and only the source says that they are ephemeral."""
+    """Yield the values of ephemeral variables. A plan holds their defaults, and only source says what they are."""
     for call in root.descendants() if inventory.source else ():
         for name, declaration in (call.config.get("variables") or {}).items():
             block = call.source.block("variable", name) if call.source else None
@@ -89,7 +89,7 @@ def _marked_texts(values: Json | None, marks: Any, paths: Iterable[str]) -> Iter
 
 
 def _of_provider(provider: Provider, path: str, value: Any) -> Iterator[Any]:
-    """What an argument decides is as secret as the argument, even if it was learned in another way."""
+    """Yield the place or account that a secret argument decides, even if it was learned in another way."""
     if path == "region":
         yield from _places(provider.region.value)
     elif path == "zone":
@@ -139,14 +139,14 @@ def _of_attributes(inventory: Steps, resource: Resource, values: Json, marks: An
 
 
 def _in_usual_forms(inventory: Steps, resource: Resource, values: Json, marks: Any) -> Iterator[str]:
-    """A key holds an attribute as its provider reads it, which may be only a part of the sensitive text."""
+    """Yield each sensitive attribute as a key holds it, which may be only a part of its text."""
     for path, rule in inventory.facts.declarations.attribute_rules(resource.type).items():
         paths = filter(None, (path, rule.overridden_by, rule.default_attribute))
         yield from filter(None, (usual_form(rule, text) for text in _marked_texts(values, marks, paths)))
 
 
 def _names_from_credentials(inventory: Steps, resolver: Resolver) -> Iterator[str]:
-    """Terraform does not mark these. One instance speaks for its block, since evaluating each would be slow."""
+    """Yield the names made from credentials, which Terraform does not mark. One instance speaks for its block."""
     is_sensitive: dict[ResourceBlock, bool] = {}
     for resource in inventory.resources:
         row = inventory.facts.name_of(resource.type)
@@ -160,7 +160,7 @@ def _names_from_credentials(inventory: Steps, resolver: Resolver) -> Iterator[st
 
 
 def _places(value: Any) -> Iterator[str]:
-    """A place as facts spell it, and as advice joins it to a name."""
+    """Yield a place as facts spell it, and as advice joins it to a name."""
     if isinstance(value, str):
         place = normal_region(value).rpartition("/")[2]
         yield value
@@ -169,7 +169,7 @@ def _places(value: Any) -> Iterator[str]:
 
 
 def public_places(inventory: Steps) -> Iterator[str]:
-    """Every region that the clouds have, and the plan's other places and accounts."""
+    """Yield every region that the clouds have, and the plan's other places and accounts."""
     for cloud in {provider.cloud for provider in inventory.providers}:
         yield from inventory.facts.regions.get(cloud, ())
     yield from inventory.accounts_left_behind.values()
@@ -181,7 +181,7 @@ def public_places(inventory: Steps) -> Iterator[str]:
 
 
 def _public_facts(inventory: Steps) -> Iterator[str]:
-    """What reports are written from: addresses, places and names."""
+    """Yield what reports are written from: addresses, places and names."""
     yield from inventory.by_address
     yield from set(public_places(inventory))
     for resource in inventory.resources:
@@ -190,7 +190,7 @@ def _public_facts(inventory: Steps) -> Iterator[str]:
 
 
 def public_texts(inventory: Steps) -> Iterator[str]:
-    """The facts, the one-word values that Terraform prints unmarked, and what says where modules and providers are."""
+    """Yield the facts, the one-word values that Terraform prints unmarked, and where modules and providers are."""
     yield from _public_facts(inventory)
     yield from filter(None, (each["import_id"] for each in inventory.run.preflight.values()))
     yield from (place.replace("-", "_") for place in set(public_places(inventory)))  # as an alias spells it

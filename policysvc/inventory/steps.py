@@ -42,6 +42,8 @@ if TYPE_CHECKING:
 
 
 class Steps:
+    """A plan's facts. Making one runs the steps up to placement, and each later step is a cached property."""
+
     def __init__(
         self,
         plan: Plan,
@@ -155,7 +157,7 @@ class Steps:
         return all(resource.action == "create" for resource in self.resources)
 
     def has_one_action(self, resource: Resource) -> bool:
-        """Whether the plan does the same to every instance of its block in its module."""
+        """Return whether the plan does the same to every instance of its block in its module."""
         return len(self._actions[resource.module, resource.block]) == 1
 
     @cached_property
@@ -181,7 +183,7 @@ class Steps:
         return groups
 
     def location(self, address: str) -> Location | None:
-        """The block behind an address or, if its module's source is absent, the nearest call of that module."""
+        """Return the block behind an address or, if its module's source is absent, the nearest call of that module."""
         thing = self.by_address.get(address)
         if self.source is None:
             return None
@@ -197,7 +199,7 @@ class Steps:
         return found or (None if call.source else call.nearest_location)
 
     def _requirement_location(self, provider: Provider) -> Location | None:
-        """For a provider without a block: its entry in `required_providers`, or else its first use."""
+        """Locate a provider without a block: at its entry in `required_providers`, or else its first use."""
         address = within(provider.module.call.path, f"required_providers.{provider.name}")
         declaration = self.declarations.find(address)
         in_resources = (self.location(resource.address) for resource in provider.resources[:1])

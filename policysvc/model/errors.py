@@ -2,13 +2,13 @@
 
 
 class CannotJudge(Exception):
-    """The command line exits with 2, HTTP answers `status`, and a run task fails with the message."""
+    """A failure to give a verdict. The command line exits with 2, HTTP answers `status`, and a run task fails."""
 
     code = "cannot_judge"
     status = 500
 
     def __init_subclass__(cls, code: str | None = None, status: int | None = None) -> None:
-        """What a kind leaves out, it inherits."""
+        """Set a subclass's code and status. It inherits what it leaves out."""
         if code:
             cls.code = code
         if status:

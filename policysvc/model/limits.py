@@ -12,7 +12,7 @@ MIB = 1024 * 1024
 
 @dataclass(frozen=True)
 class Limits:
-    """Each field is set by the variable `POLICYSVC_<FIELD>`."""
+    """The limits on input and time. Each field is set by the variable `POLICYSVC_<FIELD>`."""
 
     max_plan_mib: int = 256
     max_source_mib: int = 256

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 
 class Change(NamedTuple):
-    """Every line has its own ending. One line of context is what `git apply` needs, and it shows the least."""
+    """A change to some lines of one file.
+
+    Every line has its own ending. One line of context is what `git apply` needs, and it shows the least.
+    """
 
     file: str  # as in a Location
     line: int  # the first that is removed, or the one before which lines are added
@@ -47,7 +50,7 @@ def unified_diff(changes: Iterable[Change]) -> str:
 
 
 def _hunks(changes: Iterable[Change]) -> list[list[Change]]:
-    """Changes whose context meets share a hunk."""
+    """Group the changes into hunks. Changes whose context meets share one."""
     hunks: list[list[Change]] = []
     for change in changes:
         if hunks and change.line - hunks[-1][-1].end <= 2:

@@ -16,7 +16,7 @@ class Outcome(StrEnum):
 
 
 class Answer(TypedDict):
-    """As rules read it, in `input.estate.preflight`."""
+    """The answer about one object, as rules read it in `input.estate.preflight`."""
 
     outcome: str
     asked: bool  # False if its id is not known, or if its parent is absent
@@ -32,7 +32,7 @@ def answer(outcome: Outcome, *, asked: bool = True, import_id: str | None = None
 
 
 def notes_on_unasked(answers: Answers) -> list[str]:
-    """For a report's warnings. What was asked and not answered is an unchecked entry instead."""
+    """Return warnings about the objects that were not asked about. An unanswered question is an unchecked entry."""
     reasons = Counter(each["reason"] for each in answers.values() if each["reason"] and not each["asked"])
     return [
         f"The preflight did not ask about {number:,} new {'object' if number == 1 else 'objects'}: {reason}."
@@ -42,7 +42,7 @@ def notes_on_unasked(answers: Answers) -> list[str]:
 
 @dataclass(frozen=True)
 class Preflight:
-    """The counts in a report."""
+    """The counts of a preflight's questions and answers, for a report."""
 
     asked: int
     found: int

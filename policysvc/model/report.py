@@ -84,6 +84,8 @@ class ApprovalNote:
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that a rule found wrong."""
+
     rule: str
     level: Level
     addresses: tuple[str, ...]
@@ -125,12 +127,12 @@ class Finding:
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Blocking, advisory, approved, then waived."""
+    """Sort findings: blocking, advisory, approved, then waived."""
     return tuple(sorted(findings, key=lambda f: (f.waived, f.is_excused, not f.blocks, f.rule, f.addresses, f.message)))
 
 
 def with_ids(findings: Sequence[Finding]) -> list[Finding]:
-    """An id is made of the rule, the addresses and the key. The message counts only where those tell nothing."""
+    """Give each finding an id from its rule, addresses and key. The message counts only where those tell nothing."""
     faults = [(finding.rule, finding.key, *sorted(finding.addresses)) for finding in findings]
     counts = Counter(faults)
     telling = {fault for fault, count in counts.items() if count == 1 and set(fault[1:]) - {"", "plan"}}
@@ -154,7 +156,7 @@ class Unchecked:
 
 
 def not_judged(address: str, reason: str) -> str:
-    """The message of the finding that an unchecked entry becomes."""
+    """Return the message of the finding that an unchecked entry becomes."""
     return f"{'The plan' if address == 'plan' else address} could not be judged: {reason.removesuffix('.')}."
 
 
@@ -168,6 +170,8 @@ class NotCovered:
 
 @dataclass(frozen=True)
 class Report:
+    """The result of judging one plan."""
+
     findings: tuple[Finding, ...]  # as `in_order` gives them
     unchecked: tuple[Unchecked, ...]
     warnings: tuple[str, ...]

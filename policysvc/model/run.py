@@ -64,7 +64,7 @@ class Run:
 
 
 def written_facts(run: Run) -> dict[str, Any]:
-    """As JSON, those of the facts that flags can give which are known."""
+    """Return as JSON the known facts of a run that flags can give."""
     facts = {
         "project": run.project,
         "tags": run.tags,
@@ -75,7 +75,7 @@ def written_facts(run: Run) -> dict[str, Any]:
 
 
 def with_written_facts(run: Run, facts: Mapping[str, Any]) -> Run:
-    """A fact of the wrong type counts as absent."""
+    """Return the run with the facts that `written_facts` gave. A fact of the wrong type counts as absent."""
 
     def of_type(name: str, kind: type) -> Any:
         value = facts.get(name)
@@ -92,7 +92,7 @@ def with_written_facts(run: Run, facts: Mapping[str, Any]) -> Run:
 
 
 def read_tags(texts: Iterable[str]) -> dict[str, str]:
-    """Each is `KEY`, `KEY=VALUE`, or several of these between commas, which no tag of TFE holds."""
+    """Parse tags. Each text is `KEY`, `KEY=VALUE`, or several of these between commas, which no tag of TFE holds."""
     tags: dict[str, str] = {}
     values: dict[str, str] = {}
     for text in filter(str.strip, ",".join(texts).split(",")):
@@ -106,7 +106,7 @@ def read_tags(texts: Iterable[str]) -> dict[str, str]:
 
 
 def read_environment(texts: Iterable[str]) -> dict[str, str]:
-    """Each is `NAME=VALUE`. As in a shell, the last of a name counts."""
+    """Parse `NAME=VALUE` texts. As in a shell, the last of a name counts."""
     environment = {}
     for text in filter(str.strip, texts):
         name, equals, value = map(str.strip, text.partition("="))

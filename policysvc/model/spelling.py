@@ -9,7 +9,7 @@ def closest(word: str, choices: Iterable[str], limit: int = 1, likeness: float =
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that names the nearest choice or, if none is near, all of them."""
+    """Return a sentence that names the nearest choice or, if none is near, all of them."""
     choices = sorted(choices)
     if near := closest(word, choices):
         return f"Did you mean {near[0]}?"

@@ -37,6 +37,8 @@ _SHORTEST = 6  # a shorter value, such as `true`, would hide ordinary words
 
 
 class ProbeRunner:
+    """Runs one preflight's probes, within its time and its limit on questions."""
+
     def __init__(
         self,
         terraform: Terraform,
@@ -89,7 +91,7 @@ class ProbeRunner:
         return self._mask(reason)[:_MAX_REASON_LENGTH]
 
     def _ask(self, probes: Sequence[Probe], share_of_time: float = 1) -> dict[Probe, Reply]:
-        """Each provider has its own process, so that one which fails or hangs costs the others nothing."""
+        """Ask one round. Each provider has its own process, so one that fails or hangs costs the others nothing."""
         questions = {probe: question for probe in probes if (question := self._question(probe))}
         within_limit = list(questions)[: self._left]
         self._left -= len(within_limit)
@@ -123,7 +125,7 @@ class ProbeRunner:
         return None
 
     def _answer(self, probe: Probe, reply: Reply | None, control: Reply | None = None) -> Answer:
-        """`control` is the reply about a name that nothing has."""
+        """Turn a reply into an answer. `control` is the reply about a name that nothing has."""
         if reply is None:
             connection = self._connections[probe.provider]
             if probe.import_id and not isinstance(connection, Connection):
@@ -164,7 +166,7 @@ def _holds_nothing_of_ours(parent: Answer) -> bool:
 
 
 def _implied(child: Probe, by_address: Mapping[str, Probe], answers: Answers) -> Answer | None:
-    """What follows from the answers about its ancestors. None if it has to be asked about.
+    """Return what the answers about a child's ancestors imply, or None if it has to be asked about.
 
     A parent that has no probe is surely new: the cloud picks its id, or the plan destroys its predecessor.
     """

@@ -49,12 +49,14 @@ _TAKEN_ERROR = "NameNotAvailable"  # Redis says nothing of a free name, and answ
 
 
 class NoAnswer(Exception):
-    """Its text says why."""
+    """Azure gave no answer. The text says why."""
 
 
 class AzureSession:
+    """A session with Azure Resource Manager, signed in as azurerm would be with the same settings and environment."""
+
     def __init__(self, connection: Connection, terraform: Terraform, deadline: float) -> None:
-        """Signs in, or raises NoAnswer."""
+        """Sign in, or raise NoAnswer."""
         self._connection, self._deadline = connection, deadline
         self._folder, self._environment = terraform.folder, terraform.environment
         host = self._setting("metadata_host") or _CLOUDS.get(self._setting("environment").lower() or "public")
@@ -68,7 +70,7 @@ class AzureSession:
         return self._send(method, self._manager + path, self._token, params={"api-version": api_version}, json=body)
 
     def _sign_in(self, login: str) -> str:
-        """Tries the ways in azurerm's order, so that it never signs in as someone else."""
+        """Return a token. The ways are tried in azurerm's order, so that it never signs in as someone else."""
         is_aks = self._is_on("use_aks_workload_identity")
         pod = self._environment if is_aks else {}
         tenant = self._setting("tenant_id") or pod.get("AZURE_TENANT_ID")
@@ -95,7 +97,7 @@ class AzureSession:
         return {"client_assertion_type": _ASSERTION_TYPE, "client_assertion": token} if token else None
 
     def _token_from_pipeline(self) -> str:
-        """GitHub Actions and Azure Pipelines give one on request."""
+        """Return an OIDC token from GitHub Actions or Azure Pipelines, or "" elsewhere."""
         url, bearer = self._setting("oidc_request_url"), self._setting("oidc_request_token")
         if not (url and bearer):
             return ""
@@ -158,7 +160,7 @@ class AzureSession:
         return min(left, _SECONDS_A_CALL)
 
     def _send(self, method: str, url: str, bearer: str | None = None, **content: Any) -> requests.Response:
-        """The proxy and the roots of trust are Terraform's, which in the service are not this process's."""
+        """Send a request with Terraform's proxy and roots of trust, which in the service are not this process's."""
         roots = self._environment.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile or True
         headers = {"Authorization": f"Bearer {bearer}"} if bearer else {}
         with requests.Session() as session:
@@ -217,7 +219,7 @@ def can_check(probe: Probe) -> bool:
 def check_names(
     probes: Sequence[Probe], connection: Connection, terraform: Terraform, deadline: float, shown: Callable[[str], str]
 ) -> list[Answer]:
-    """All the probes go through one connection. `shown` makes a reason fit for a report."""
+    """Ask about the probes' names, all through one connection. `shown` makes a reason fit for a report."""
 
     def unanswered(error: NoAnswer) -> Answer:
         return answer(

@@ -33,13 +33,15 @@ class _NotKnown(Exception):
 
 
 class ConnectionCopier:
+    """Turns provider blocks into connections."""
+
     def __init__(self, inventory: Inventory, folder: Path) -> None:
         self._inventory = inventory
         self._folder = folder
         self._numbers = count()
 
     def connection(self, provider: Provider) -> Connection | Answer:
-        """If it cannot be copied, the answer for everything that goes through it."""
+        """Return a provider's connection or, if it cannot be copied, the answer for everything that goes through it."""
         block = provider_block(provider)
         if provider.candidates or (block is None and provider.expressions):
             return _unanswered(f"the source does not show its provider; {provider.module.call.why_no_source}")
@@ -58,7 +60,7 @@ class ConnectionCopier:
     def _body(
         self, provider: Provider, blocks: list[Block], values: Json, prefix: str, variables: dict[str, str | None]
     ) -> Json:
-        """`blocks` are those that may have given the values: a dynamic block's content gives many."""
+        """Write values as a block's body. `blocks` may have given them: a dynamic block's content gives many."""
         body: Json = {}
         for name, value in values.items():
             attributes = [block.attributes[name] for block in blocks if name in block.attributes]
@@ -89,7 +91,7 @@ class ConnectionCopier:
         return f"${{{written[0].text}}}"
 
     def _plain(self, value: Any) -> Any:
-        """A relative path starts from the folder in which the plan was made."""
+        """Return a value as JSON, with each relative path starting from the folder in which the plan was made."""
         if isinstance(value, dict):
             return {key: self._plain(item) for key, item in value.items()}
         if isinstance(value, list | ValueSet):

@@ -32,7 +32,7 @@ def ask_locally(
     progress: Callable[[str], None],
     seconds: float = SECONDS,
 ) -> Answers:
-    """`folder` is the root module's."""
+    """Run a preflight with the providers that are installed in `folder`, the root module's."""
     # An id may hold the region or the subscription that the providers take from this environment.
     inventory = Inventory(plan, source, facts, run=replace(run, environment=worth_keeping(os.environ)))
     probes = probes_of(inventory)
@@ -53,7 +53,7 @@ def ask_locally(
 
 
 def _program(probes: Sequence[Probe]) -> str:
-    """The one that made the plan, since each looks for its providers under its own registry's name."""
+    """Return the program that made the plan, since each looks for its providers under its own registry's name."""
     is_tofu = any(probe.source.startswith("registry.opentofu.org/") for probe in probes)
     names = ("tofu", "terraform") if is_tofu else ("terraform", "tofu")
     if program := next(filter(None, map(shutil.which, names)), None):

@@ -19,7 +19,7 @@ _PLAN_OF_APP = ("service_plan_id", "app_service_plan_id")
 
 
 class Probe(NamedTuple):
-    """Holds no secret, and nothing of the workspace's code."""
+    """A question about one new object. It holds no secret, and nothing of the workspace's code."""
 
     address: str
     type: str
@@ -53,7 +53,7 @@ def probes_of(inventory: Inventory) -> list[Probe]:
 
 
 def _is_renamed(inventory: Inventory, resource: Resource) -> bool:
-    """If only another key changes, such as a port, the id is still that of the resource's own object."""
+    """Return whether an update changes the name. If only another key changes, the id is still of its own object."""
     claims = inventory.names.claims(resource) if resource.action == "update" else ()
     return len({claim.key for claim in claims if claim.is_name}) > 1
 
@@ -77,7 +77,7 @@ def _is_meant_to_adopt(inventory: Inventory, resource: Resource) -> bool:
 
 
 def _is_setting(key: KeyDefinition) -> bool:
-    """A bucket's versioning, a grant or an enabled service is simply set, whatever was there before."""
+    """Return whether a key is simply set, whatever was there, as a bucket's versioning, a grant or a service is."""
     return key.on_duplicate == "overwrites" or not (key.is_name or key.on_duplicate == "error")
 
 
@@ -101,7 +101,7 @@ def _probe(inventory: Inventory, resource: Resource, claim: Claim) -> Probe:
 
 
 def _is_in_own_environment(inventory: Inventory, resource: Resource) -> bool:
-    """An app in an App Service Environment has a domain of its own."""
+    """Return whether an app is in an App Service Environment, where it has a domain of its own."""
     plans = (
         inventory.references.only_target(resource, path) for path in _PLAN_OF_APP if path in resource.block.expressions
     )
@@ -109,7 +109,7 @@ def _is_in_own_environment(inventory: Inventory, resource: Resource) -> bool:
 
 
 def _new_parents(inventory: Inventory, resource: Resource) -> Iterator[Resource]:
-    """A worldwide name can be taken in anyone's parent, so it has none."""
+    """Yield a resource's new parents. A worldwide name can be taken in anyone's parent, so it has none."""
     for key in inventory.facts.identity(resource.type).keys[:1]:
         for path in (*key.within, *(part.path for part in key.parts if part.target)) if key.scope != "global" else ():
             parent = inventory.references.only_target(resource, path)
@@ -123,7 +123,7 @@ def _new_parents(inventory: Inventory, resource: Resource) -> Iterator[Resource]
 
 
 def _is_new_object(inventory: Inventory, resource: Resource) -> bool:
-    """Unless a probe finds it. Of a type that we do not cover, nothing can be said."""
+    """Return whether an object is new unless a probe finds it. Of a type that we do not cover, that is not known."""
     identity = inventory.facts.identity(resource.type)
     if not (resource.managed and resource.action in ("create", "replace") and identity.is_covered):
         return False
@@ -135,14 +135,14 @@ def _is_new_object(inventory: Inventory, resource: Resource) -> bool:
 
 
 def _control_id(inventory: Inventory, resource: Resource, import_id: str, name: str | None) -> str | None:
-    """A key that is not a name has one of its own parts changed, and keeps its parents."""
+    """Return a like id that nothing has. A key that is not a name has one own part changed, and keeps its parents."""
     parts = (part for key in inventory.facts.identity(resource.type).keys[:1] for part in key.parts if not part.target)
     texts = [value for part in parts for value in values_at(resource.values, part.path) if isinstance(value, str)]
     return next(filter(None, (_with_other_name(import_id, each) for each in (name, *reversed(texts)) if each)), None)
 
 
 def _with_other_name(import_id: str, name: str) -> str | None:
-    """Of the same length and the same kinds of character, so that the provider takes it."""
+    """Return the id with a random name of the same length and kinds of character, so that the provider takes it."""
     before, found, after = import_id.rpartition(name)
     letters = [position for position, each in enumerate(name) if each.isalpha()][-_CHANGED_LETTERS:]
     other = "".join(secrets.choice("bcdfghjklmnpqrstvwxz") if at in letters else each for at, each in enumerate(name))

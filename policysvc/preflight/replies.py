@@ -43,7 +43,7 @@ class Reply(NamedTuple):
 
 
 def read_replies(lines: Iterable[str], asked: Sequence[tuple[str, str, str]], failure: str | None) -> list[Reply]:
-    """`asked` has each import's address, its id, and the data source that tells its account.
+    """Return a reply for each of `asked`: an import's address, its id, and the data source that tells its account.
 
     `failure` says why Terraform did not end by itself.
     """
@@ -84,7 +84,7 @@ def read_replies(lines: Iterable[str], asked: Sequence[tuple[str, str, str]], fa
 
 
 def _entries(lines: Iterable[str]) -> Iterator[Json]:
-    """A crash prints plain text."""
+    """Yield the entries of the log, and skip plain text such as a crash prints."""
     for line in lines:
         with suppress(ValueError):
             if isinstance(entry := json.loads(line), dict):
@@ -92,7 +92,7 @@ def _entries(lines: Iterable[str]) -> Iterator[Json]:
 
 
 def _error_about(errors: Sequence[str], address: str, import_id: str) -> str | None:
-    """The errors of an import have no address, but most quote the id or its last part."""
+    """Return the error about one import. Errors have no address, but most quote the id or its last part."""
     for text in (address, import_id, re.split(r"[/:]", import_id.partition("@")[0])[-1]):
         quoted = re.compile(rf"(?<![\w.-]){re.escape(text)}(?![\w-]|\.\w)")
         if found := next(filter(quoted.search, errors), None) if text else None:
@@ -101,7 +101,10 @@ def _error_about(errors: Sequence[str], address: str, import_id: str) -> str | N
 
 
 def not_found(unread: Iterable[tuple[str, str]], errors: Sequence[str]) -> set[str]:
-    """`unread` has the address and the id of each import without an answer. Gives the addresses of the absent."""
+    """Return the addresses that an error calls absent, among `unread`: each unanswered import's address and id.
+
+    Some importers pass on their server's "not found" as an error. Only that whole sentence means absent.
+    """
     by_sentence = defaultdict(list)
     for address, import_id in unread:
         kind = address.partition(".")[0]

@@ -44,6 +44,8 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True)
 class Terraform:
+    """A Terraform program, with the providers and the environment that it runs with."""
+
     program: str
     folder: Path  # an initialised one, whose providers are used and which is never written to
     environment: Mapping[str, str]
@@ -51,7 +53,7 @@ class Terraform:
     memory_mib: int | None = None  # for Terraform, and as much for its provider; only on Linux
 
     def ask(self, source: str, questions: Sequence[Question], seconds: float) -> list[Reply]:
-        """All the questions are for the provider at `source`."""
+        """Return a reply for each question. All are for the provider at `source`."""
         with tempfile.TemporaryDirectory(prefix="preflight-") as temporary:
             scratch = Path(temporary)
             connections = list(dict.fromkeys(question.connection for question in questions))
@@ -70,14 +72,14 @@ class Terraform:
         return found[1] if found else None
 
     def _lock_of(self, source: str) -> str:
-        """Only its own entry, since Terraform would hash every provider that the file lists."""
+        """Return only one provider's entry in the lock file, since Terraform would hash every provider listed."""
         file = self.folder / LOCK_FILE
         text = file.read_text(encoding="utf-8") if file.is_file() else ""
         found = re.search(rf'^provider "{re.escape(source)}" {{.*?^}}', text, re.MULTILINE | re.DOTALL | re.IGNORECASE)
         return f"{found[0]}\n" if found else ""
 
     def _prepare(self, scratch: Path, source: str) -> None:
-        """A provider may name a file beside the configuration, such as a kubeconfig."""
+        """Link the folder's providers and other files into `scratch`. A provider may name one, such as a kubeconfig."""
         for entry in self.folder.iterdir():
             if not _READ_BY_TERRAFORM.match(entry.name):
                 (scratch / entry.name).symlink_to(entry.absolute())
@@ -91,7 +93,7 @@ class Terraform:
         return kept | given | {"CHECKPOINT_DISABLE": "1", "TMPDIR": str(scratch / ".terraform")}
 
     def _plan(self, scratch: Path, environment: Mapping[str, str], seconds: float) -> tuple[list[str], str | None]:
-        """What it printed, and why it did not end by itself, if so."""
+        """Run the plan. Return what it printed, and why it did not end by itself, if so."""
         arguments = ["plan", "-json", "-lock=false", "-input=false", "-generate-config-out=.terraform/found.tf"]
         with tempfile.TemporaryFile(dir=scratch) as output:
             with process_group([self.program, *arguments], scratch, environment, output.fileno()) as process:
@@ -113,7 +115,7 @@ class Terraform:
 def process_group(
     command: Sequence[str], folder: Path, environment: Mapping[str, str], output: int
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """The providers are Terraform's children, and would outlive it."""
+    """Run a command in its own process group, and end the group, since Terraform's providers would outlive it."""
     with subprocess.Popen(
         command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output, process_group=0
     ) as process:
@@ -127,7 +129,7 @@ def process_group(
 
 @contextmanager
 def _watchdog(group: int, folder: Path) -> Iterator[None]:
-    """Ends the group and removes the folder if this process dies, as it does when a job is cancelled."""
+    """End the group and remove the folder if this process dies, as it does when a job is cancelled."""
     command = [
         "/bin/sh",
         "-c",
@@ -147,7 +149,7 @@ def _watchdog(group: int, folder: Path) -> Iterator[None]:
 
 
 def _limit_memory(pid: int, mib: int) -> None:
-    """Its providers inherit the limit. Go reserves far more address space than it uses, so the limit is on data."""
+    """Limit the data of a process and its children. Go reserves far more address space than it uses."""
     # Only Unix has it.
     import resource
 

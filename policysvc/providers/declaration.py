@@ -45,7 +45,7 @@ class Target(NamedTuple):
 
     @property
     def paths(self) -> tuple[str, ...]:
-        """Of every argument that bears on the target."""
+        """The paths of every argument that bears on the target."""
         return tuple(map(self.path, (*(each for part in self.parts for each in part.arguments), *self.otherwise)))
 
 
@@ -64,7 +64,7 @@ class AttributeRule(NamedTuple):
 
 
 class ProviderDeclarations:
-    """A provider's file is read when a plan first uses the provider."""
+    """The declarations of all providers. A provider's file is read when a plan first uses the provider."""
 
     def __init__(self, users: Mapping[str, Json] | None = None) -> None:
         """A user's target replaces ours, and a user's attribute rules come after ours."""
@@ -85,7 +85,7 @@ class ProviderDeclarations:
         return Target(owner, table["word"], parts, tuple(table.get("otherwise", ())), own.get("block", ""))
 
     def _attribute_rules(self, type_name: str) -> dict[str, AttributeRule]:
-        """By path. Of two rules for one attribute, the later counts."""
+        """Return a type's rules by path. Of two rules for one attribute, the later counts."""
         provider = type_name.partition("_")[0]
         files = (_our_file(provider), self.users.get(provider, {}))
         rules = (AttributeRule(**_frozen(table)) for file in files for table in file.get("attribute", ()))
@@ -98,14 +98,14 @@ class ProviderDeclarations:
 
 
 def usual_form(rule: TargetPart | AttributeRule, text: str) -> str:
-    """The one spelling by which values are compared."""
+    """Return the one spelling by which values are compared."""
     text = text.lower() if rule.case == "insensitive" else text
     return re.sub(rule.ignore, "", text) if rule.ignore else text
 
 
 @cache
 def target_variables() -> frozenset[str]:
-    """The environment variables that our providers' targets name."""
+    """Return the environment variables that our providers' targets name."""
     targets = filter(None, map(ProviderDeclarations().target, _our_providers()))
     return frozenset(name for target in targets for part in target.parts for name in part.variables)
 
@@ -131,12 +131,12 @@ def _frozen(table: Json) -> Json:
 
 
 def without_credentials(text: str) -> str:
-    """A URL may hold a password or a token."""
+    """Return a URL without its user, password and query, any of which may be a secret."""
     return _CREDENTIALS.sub("", text)
 
 
 def usual_address(text: str) -> str | None:
-    """Without scheme, credentials, HTTPS's own port or a last slash. None if the text is no address."""
+    """Return an address without scheme, credentials, HTTPS's own port or a last slash. None if it is no address."""
     found = _ADDRESS.fullmatch(without_credentials(text.strip()))
     if found is None:
         return None
@@ -145,7 +145,7 @@ def usual_address(text: str) -> str | None:
 
 
 def is_local_address(address: str) -> bool:
-    """Whether a usual address may lead to another server from another machine or network."""
+    """Return whether a usual address may lead to another server from another machine or network."""
     host = re.split("[:/]", address)[0]
     try:
         return not ip_address(host).is_global

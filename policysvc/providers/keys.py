@@ -59,7 +59,7 @@ class KeyDefinition(NamedTuple):
         return self.parts[0].path
 
     def namespace_for(self, values: Json) -> str:
-        """A manifest says itself what kind of object it is, so its row has `{path}` in the namespace."""
+        """Return the namespace of an object's key. A manifest says its own kind, so its row has `{path}` there."""
         if "{" not in self.namespace:
             return self.namespace
         filled = _PLACE.sub(lambda found: str(next(iter(values_at(values, found[1])), "")), self.namespace)
@@ -67,6 +67,8 @@ class KeyDefinition(NamedTuple):
 
 
 class TypeIdentity(NamedTuple):
+    """What identifies the objects of one type."""
+
     keys: tuple[KeyDefinition, ...] = ()  # the name first
     is_assigned: bool = False
     import_id: str | None = None  # a template over the type's attributes
@@ -81,7 +83,7 @@ class TypeIdentity(NamedTuple):
 
 
 class Identities:
-    """A provider's files are read when a plan first has one of its types."""
+    """The identity of every type. A provider's files are read when a plan first has one of its types."""
 
     def __init__(self, generated: Iterable[Row] = (), written: Iterable[Row] = ()) -> None:
         """The rows are those of users' folders, in order."""
@@ -89,7 +91,7 @@ class Identities:
         self.of = lru_cache(_REMEMBERED_TYPES)(self._identity)
 
     def rows(self, type_name: str) -> dict[str, Row]:
-        """The type's rows by `what`, with all layers applied."""
+        """Return the type's rows by `what`, with all layers applied."""
         provider = type_name.partition("_")[0]
         generated = self._generated.get(type_name) or our_rows(FOLDER / provider / GENERATED_FILE, type_name)
         rows = {row["what"]: row for row in generated}
@@ -102,7 +104,7 @@ class Identities:
         return rows
 
     def written_paths(self, type_name: str) -> list[str]:
-        """The attributes that users' own rows name for the type."""
+        """Return the attributes that users' own rows name for the type."""
         rows = (row for row in self._written.get(type_name, ()) if not row.get("remove"))
         keys = (_key(type_name, row) for row in rows)
         return [path for key in keys for path in (*(part.path for part in key.parts), *key.within)]
@@ -162,7 +164,7 @@ def our_rows(file: Path, type_name: str) -> list[Row]:
 
 @cache
 def _our_lines(file: Path) -> tuple[list[str], dict[str, list[str]]]:
-    """The columns, and each type's lines. A plan has few types, so the lines are not split yet."""
+    """Return the columns, and each type's lines. A plan has few types, so the lines are not split yet."""
     text = file.read_text(encoding="utf-8") if file.is_file() else "type"
     header, *lines = (line for line in text.splitlines() if not line.startswith("#"))
     by_type = defaultdict(list)

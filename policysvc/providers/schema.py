@@ -44,7 +44,7 @@ class SchemaAttribute:
 
     @property
     def is_computed(self) -> bool:
-        """Never true of a block. Schemas do not say which blocks a provider fills in."""
+        """Whether the provider may set it. False for any block: schemas do not say which a provider fills in."""
         return FLAGS["computed"] in self.flags
 
     @property
@@ -65,28 +65,28 @@ class SchemaAttribute:
 
     @property
     def can_be_dynamic(self) -> bool:
-        """Terraform lets a list or set of objects be written as blocks too, as a security group's `ingress` is."""
+        """Whether it can be written as blocks, as even a list of objects such as `ingress` can."""
         return self.is_block or (self.is_settable and self.shape in ("Lo", "So"))
 
     @property
     def members(self) -> Mapping[str, "SchemaAttribute"]:
-        """Of the object that it is, or of each object that it holds."""
+        """The members of the object that it is, or of each object that it holds."""
         return self._schema.members_at(self._members_at) if self.shape.endswith(ELEMENTS["object"]) else {}
 
     def find(self, path: str) -> "SchemaAttribute | None":
-        """The member at a dotted path without indexes."""
+        """Return the member at a dotted path without indexes."""
         name, _, rest = path.partition(".")
         member = self.members.get(name)
         return member.find(rest) if member and rest else member
 
     def descendants(self) -> Iterator[tuple[str, "SchemaAttribute"]]:
-        """Each member at any depth, with its dotted path. A few types, such as WAF's, have very many."""
+        """Yield each member at any depth, with its dotted path. A few types, such as WAF's, have very many."""
         for name, member in self.members.items():
             yield name, member
             yield from ((f"{name}.{path}", inner) for path, inner in member.descendants())
 
     def sensitive_paths(self) -> list[str]:
-        """The dotted paths of the members that are sensitive or write-only."""
+        """Return the dotted paths of the members that are sensitive or write-only."""
         return [path for path, member in self.descendants() if member.is_sensitive or member.is_write_only]
 
 
@@ -117,7 +117,7 @@ class Schema:
         return frozenset(path.removeprefix(DATA_PREFIX) for path in self._tops if path.startswith(DATA_PREFIX))
 
     def has_attribute_named(self, name: str) -> bool:
-        """In any type, at any depth."""
+        """Return whether any type has such an attribute, at any depth."""
         return any(f" {name}:" in f" {members}" for members in self._lines.values())
 
     def members_at(self, path: str) -> dict[str, SchemaAttribute]:
@@ -144,17 +144,17 @@ class Schema:
 
 @cache
 def provider_names() -> frozenset[str]:
-    """The providers that have generated facts."""
+    """Return the providers that have generated facts."""
     return frozenset(file.relative_to(FOLDER).parts[0] for file in FOLDER.glob(f"*/{SCHEMA_FILE}"))
 
 
 def schema_of(provider: str) -> Schema:
-    """The schema of the newest version that we know. `provider` is the last part of its source, such as `aws`."""
+    """Return the newest schema that we know. `provider` is the last part of its source, such as `aws`."""
     return _schema(provider if provider in provider_names() else None, SCHEMA_FILE)
 
 
 def retired_from(provider: str) -> Schema:
-    """The types and attributes that only its older versions have."""
+    """Return the types and attributes that only its older versions have."""
     return _schema(provider if provider in provider_names() else None, RETIRED_FILE)
 
 

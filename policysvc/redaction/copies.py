@@ -21,6 +21,8 @@ _HIDDEN = "hidden"
 
 
 class RedactedCopy:
+    """Puts the same stand-ins for secrets in a plan, its source and any other value."""
+
     def __init__(self, plan: Plan, secrets: Secrets, names: SecretNames, shaped: Collection[str]) -> None:
         """The secrets in `shaped` keep their length and kinds of character."""
         self._is_secret_name = names.has
@@ -36,7 +38,7 @@ class RedactedCopy:
         return self._in_text(value) if isinstance(value, str) else value
 
     def in_source(self, files: Mapping[str, str | None]) -> dict[str, str | None]:
-        """A Terraform file in which strings cannot be told from the rest is not kept."""
+        """Return the files without secrets. A Terraform file whose strings cannot be told from the rest is not kept."""
         texts: dict[str, str | None] = dict.fromkeys(files)
         scanned: dict[str, HclText] = {}
         for path, text in files.items():
@@ -66,7 +68,7 @@ class RedactedCopy:
         return f'{setting[0].removesuffix(setting[2])}"{_HIDDEN}"'
 
     def _fragments(self, literals: set[str]) -> set[str]:
-        """Those that a secret may have been put together from, and that the kept plan does not show anyway."""
+        """Return the literals that a secret may have been put together from, and that the kept plan does not show."""
         words = {text.strip().lower() for text in literals if len(text.strip()) >= _SHORTEST_FRAGMENT}
         in_secrets = TextSearch(words - self._secrets).found_in("\0".join(self._secrets).lower())
         if not in_secrets:
@@ -108,7 +110,7 @@ def _written(piece: TextPiece, value: str) -> str:
 
 
 def _follow_locals(files: Mapping[str, HclText]) -> None:
-    """A local that a secret is made from is as secret as it."""
+    """Mark as secret each local that a secret is made from."""
     pending = [(path, span) for path, file in files.items() for span in file.secret_spans]
     seen: set[tuple[str, str]] = set()
     for path, (start, end) in pending:

@@ -41,6 +41,8 @@ class Replacement(Protocol):
 
 
 class _Masks:
+    """The `Replacement` that masks each secret."""
+
     hides_structure = True
 
     def __init__(self, secrets: Secrets) -> None:
@@ -59,12 +61,12 @@ class _Masks:
 
 
 def masked(document: Json, plan: Plan, secrets: Secrets) -> Json:
-    """For whatever shows a policy's input, or works something out from it for display."""
+    """Return a masked copy of a policy's input, for whatever shows it or works something out from it for display."""
     return replaced(document, plan, _Masks(secrets))
 
 
 def replaced(document: Json, plan: Plan, replacement: Replacement) -> Json:
-    """`document` is `plan`, or is made from it. Marks catch what a search for text cannot, such as a boolean."""
+    """Replace the secrets in `plan` or a document made from it. Marks catch what a search cannot, such as a bool."""
     changes = {entry["address"]: entry["change"] for entry in plan.changes}
     declared = plan.root_module.get("variables") or {}
 
@@ -101,7 +103,7 @@ def replaced(document: Json, plan: Plan, replacement: Replacement) -> Json:
 
 
 def map_values(document: Json, change: Callable[[Any], Any]) -> Json:
-    """A copy of the plan, with `change` applied to each scalar that a user or a cloud supplied."""
+    """Return a copy of the plan, with `change` applied to each scalar that a user or a cloud supplied."""
 
     def walk(node: Any, in_value: bool) -> Any:
         if isinstance(node, list):
@@ -114,12 +116,12 @@ def map_values(document: Json, change: Callable[[Any], Any]) -> Json:
 
 
 def _starts_value(name: str, item: Any) -> bool:
-    """A state's `values` holds modules."""
+    """Return whether users' values start at this key. A state's `values` holds modules instead."""
     return name in _MARKS and not (name == "values" and isinstance(item, dict) and "root_module" in item)
 
 
 def _value(value: Any, marks: Any, replacement: Replacement, *, has_attributes: bool = False) -> Any:
-    """A sensitive collection is masked whole, since its keys and size are secret too."""
+    """Replace the secrets in a value. A sensitive collection is masked whole, since its keys and size are secret."""
     if value is None:
         return None
     if marks is True:
@@ -140,7 +142,9 @@ def _value(value: Any, marks: Any, replacement: Replacement, *, has_attributes: 
 
 
 class StandIns:
-    """`keep_shape` keeps a secret's length, letter case and punctuation, for rules that look at them.
+    """Gives each secret a stand-in. Equal secrets get equal stand-ins, so that a clash stays a clash.
+
+    `keep_shape` keeps a secret's length, letter case and punctuation, for rules that look at them.
 
     Without it, only those in `shaped` keep theirs.
     """
@@ -180,7 +184,7 @@ class StandIns:
         return _ACCOUNT_ID.sub(self._account, text) if self._hide_accounts else text
 
     def masked(self, text: str) -> str:
-        """A report shows a stand-in only where the original's showed the secret or the mask."""
+        """Mask the stand-ins in a report, which shows one only where the original's showed the secret or the mask."""
         for stand_in in sorted(self._given.values(), key=len, reverse=True):
             text = text.replace(stand_in, MASK)
         return text
@@ -192,7 +196,7 @@ class StandIns:
         return self._given[secret]
 
     def _shaped(self, secret: str) -> str:
-        """Seeded by the order of appearance, so nothing of the secret can be worked back from it."""
+        """Return a stand-in of the same shape. It is seeded by the order of appearance, so it gives nothing away."""
         chance = random.Random(self._seeds.setdefault(secret.lower(), len(self._seeds)))
 
         def alike(match: re.Match[str]) -> str:

@@ -21,19 +21,21 @@ _REMEMBERED_NAMES = 8192
 
 
 class SecretNames:
+    """The one list of names under which a value is secret, whether or not anything marks it."""
+
     def __init__(self, patterns: Iterable[str]) -> None:
         """Each pattern is a name or a dotted path, in which `*` matches any text."""
         self._pattern = re.compile("|".join(map(translate, patterns)) or "(?!)")
         self.has = lru_cache(_REMEMBERED_NAMES)(self._has)
 
     def _has(self, path: str) -> bool:
-        """`apiKey`, `API-KEY` and `api_key` are one name."""
+        """Return whether a path is a secret's. `apiKey`, `API-KEY` and `api_key` are one name."""
         spellings = (path, _WORD_BREAK.sub("_", path).lower())
         is_listed = any(self._pattern.match(each) for text in spellings for each in (text, text.rpartition(".")[2]))
         return is_listed and not _IN_TAGS.search(path)
 
     def members(self, path: str, value: Any) -> Iterator[tuple[str, Any]]:
-        """The secret parts of an argument's value at any depth, each under its dotted path without indexes."""
+        """Yield the secret parts of an argument's value at any depth, each under its dotted path without indexes."""
         if self.has(path):
             yield path, value
         if isinstance(value, dict):
@@ -46,7 +48,7 @@ class SecretNames:
 
 @lru_cache
 def secret_names_of(provider: str, listed: tuple[str, ...]) -> SecretNames:
-    """The paths that the provider's schema marks, and those that are listed, since many schemas mark nothing."""
+    """Return the paths that the provider's schema marks, and those that are listed, since many schemas mark nothing."""
     block = schema_of(provider).configuration
     marked = block.sensitive_paths() if block else ()
     # A schema may mark both halves of a header, whose name is no secret.
@@ -54,7 +56,7 @@ def secret_names_of(provider: str, listed: tuple[str, ...]) -> SecretNames:
 
 
 def _may_hold_secret(provider: str, path: str, names: SecretNames) -> bool:
-    """Whether the schema gives this argument of the provider's block a secret member."""
+    """Return whether the schema gives this argument of the provider's block a secret member."""
     block = schema_of(provider).configuration
     argument = block and block.find(path)
     return bool(argument and any(names.has(f"{path}.{inner}") for inner, _ in argument.descendants()))
@@ -88,14 +90,14 @@ class VariableValues:
 
 
 def credential_arguments(plan: Plan, names_of: NamesOfCloud) -> Iterator[tuple[Json, str, Any]]:
-    """The provider configuration, the argument's path and its expression."""
+    """Yield each secret argument of a provider block: the configuration, the argument's path and its expression."""
     for config in plan.provider_configs.values():
         for path, expression in secret_arguments(config.get("expressions"), names_of(provider_cloud(config))):
             yield config, path, expression
 
 
 def secret_arguments(body: Any, names: SecretNames) -> Iterator[tuple[str, Any]]:
-    """A block's secret arguments, and the secret members of its constant objects, each with its expression."""
+    """Yield a block's secret arguments, and the secret members of its constant objects, each with its expression."""
     for path, expression in arguments(body):
         if names.has(path):
             yield path, expression
@@ -104,7 +106,7 @@ def secret_arguments(body: Any, names: SecretNames) -> Iterator[tuple[str, Any]]
 
 
 def configured_secrets(plan: Plan, names_of: NamesOfCloud) -> Iterator[Any]:
-    """Sensitive variables and provider credentials."""
+    """Yield the values of sensitive variables and provider credentials."""
     inputs = VariableValues(plan)
     yield from inputs.of_sensitive_variables()
     for config, _, expression in credential_arguments(plan, names_of):
@@ -113,7 +115,7 @@ def configured_secrets(plan: Plan, names_of: NamesOfCloud) -> Iterator[Any]:
 
 
 def marked_secrets(plan: Plan) -> Iterator[Any]:
-    """Sensitive attributes and outputs."""
+    """Yield the values of sensitive attributes and outputs."""
     changes = [entry["change"] for entry in (*plan.changes, *plan.drift, *plan.deferred)]
     for change in (*changes, *(plan.document.get("output_changes") or {}).values()):
         yield from marked_values(change.get("before"), change.get("before_sensitive"))
@@ -127,7 +129,7 @@ def marked_secrets(plan: Plan) -> Iterator[Any]:
 
 
 def named_secrets(plan: Plan, names_of: NamesOfCloud) -> set[str]:
-    """What is only called a password, a token or the like, and the passwords in URLs."""
+    """Return what is only called a password, a token or the like, and the passwords in URLs."""
     names = names_of("*")
     named: list[Any] = []
     in_urls: set[str] = set()
@@ -151,7 +153,7 @@ def named_secrets(plan: Plan, names_of: NamesOfCloud) -> set[str]:
 
 
 def _behind_secret_arguments(plan: Plan, names_of: NamesOfCloud) -> set[str]:
-    """What goes into arguments of which a plan may hold no value. Text that it prints elsewhere is no secret."""
+    """Return what goes into arguments of which a plan may hold no value. Text that it prints elsewhere is no secret."""
     inputs, values = VariableValues(plan, only_if_alone=True), []
     for module in plan.configured_modules:
         for block in module.config.get("resources") or ():

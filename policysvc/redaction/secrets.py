@@ -27,7 +27,7 @@ _MASKS = re.compile(re.escape(MASK))
 
 
 def texts_in(value: Any) -> Iterator[str]:
-    """The strings and numbers in a value, as text."""
+    """Yield the strings and numbers in a value, as text."""
     pending = [value]
     for item in pending:
         if isinstance(item, dict):
@@ -39,7 +39,7 @@ def texts_in(value: Any) -> Iterator[str]:
 
 
 def with_parts(texts: Iterable[str]) -> set[str]:
-    """Each text and what a rule can take out of it: lines, JSON fields, a URL's password and what base64 hides."""
+    """Return each text and what a rule can take from it: lines, JSON fields, a URL's password, decoded base64."""
     found = set(texts)
     pending = list(found)
     for text in pending:
@@ -52,7 +52,7 @@ def with_parts(texts: Iterable[str]) -> set[str]:
 
 
 def with_encodings(texts: Iterable[str]) -> set[str]:
-    """Each text, and that text in the other letter case, in base64 and percent-encoded."""
+    """Return each text, and that text in the other letter case, in base64 and percent-encoded."""
     found: set[str] = set()
     for text in texts:
         data = text.encode(errors="replace")
@@ -65,7 +65,7 @@ def with_encodings(texts: Iterable[str]) -> set[str]:
 
 
 def _with_escapes(text: str) -> set[str]:
-    """sprintf and json.marshal escape quotes, line breaks and, in Go, angle brackets."""
+    """Return a text as sprintf and json.marshal may write it, with quotes, line breaks and angle brackets escaped."""
     if text.isalnum():
         return {text}
     escaped = json.dumps(text, ensure_ascii=False)[1:-1]
@@ -83,11 +83,13 @@ def _parts(text: str) -> Iterator[str]:
 
 
 class TextSearch:
+    """Finds many texts at once, in a time that does not grow with their number."""
+
     def __init__(self, texts: Set[str]) -> None:
         self._texts = texts
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        """The start and end of every occurrence, including those that overlap."""
+        """Yield the start and end of every occurrence, including those that overlap."""
         for last, (matched, lengths) in self._automaton.iter(text) if self._texts else ():
             start = last + 1 - matched
             for end in (start + length for length in lengths):
@@ -112,6 +114,8 @@ class TextSearch:
 
 
 class Secrets:
+    """A set of secret texts, which it can find and mask."""
+
     def __init__(self, values: Iterable[Any]) -> None:
         self._values = list(values)
 
@@ -127,7 +131,7 @@ class Secrets:
         return self.mask(text) != text
 
     def mask(self, text: str) -> str:
-        """The password in any URL is masked too. Secrets that overlap share one mask, and a mask stays as it is."""
+        """Mask each secret, and the password in any URL. Overlapping secrets share a mask, and a mask stays."""
         spans = [match.span(1) for match in URL_PASSWORD.finditer(text)]
         spans += (
             (start, end)
@@ -145,7 +149,7 @@ class Secrets:
         return "".join(pieces) + text[done:]
 
     def mask_around(self, addresses: Sequence[str], text: str) -> str:
-        """A finding lists its addresses in full, so masking a word in one would only tell what the secret is."""
+        """Mask a text but not these addresses, which a finding lists in full: a mask would reveal the secret."""
         if (masked := self.mask(text)) == text or not addresses:
             return masked
         spellings = {each for address in addresses for each in (address, json.dumps(address, ensure_ascii=False)[1:-1])}

@@ -46,7 +46,10 @@ class TextPiece(NamedTuple):
 
 
 class HclText:
-    """Raises SyntaxFault for a text whose strings or brackets do not close."""
+    """The comments and literals of a Terraform file, and the spans that hold secrets.
+
+    It raises SyntaxFault for a text whose strings or brackets do not close.
+    """
 
     def __init__(self, text: str, is_secret_name: Callable[[str], bool]) -> None:
         self.text = text
@@ -58,12 +61,12 @@ class HclText:
         self._scan(0, len(text))
 
     def pieces_in(self, span: Span) -> list[TextPiece]:
-        """Those that overlap it."""
+        """Return the pieces that overlap a span."""
         first = bisect_right(self.pieces, span[0], key=lambda piece: piece.end)
         return self.pieces[first : bisect_left(self.pieces, span[1], key=lambda piece: piece.start)]
 
     def is_in_secret(self, offset: int) -> bool:
-        """Ask only once `secret_spans` is complete."""
+        """Return whether an offset is in a secret span. `secret_spans` must not change after the first call."""
         around = bisect_right(self._merged_spans, (offset, len(self.text)))
         return around > 0 and offset < self._merged_spans[around - 1][1]
 
@@ -136,6 +139,8 @@ def _value_end(text: str, start: int) -> int:
 
 
 class PublicSource:
+    """Says whether a patch or a piece of HCL may be shown."""
+
     def __init__(
         self,
         source: "Source | None",
@@ -154,7 +159,7 @@ class PublicSource:
         self._has_literal = cache(self._is_public_literal)
 
     def has_change(self, change: Change) -> bool:
-        """The old lines are judged in their file, since they may stand inside a heredoc, a comment or a secret."""
+        """Return whether a change may be shown. Old lines are judged in their file: they may be inside a secret."""
         if (file := self._file(change.file)) is None:
             return False
         text, starts = file
@@ -201,7 +206,7 @@ class PublicSource:
         return re.compile("|".join([_FORMAT_VERB, *map(re.escape, places)]))
 
     def _scanned(self, file: str) -> tuple[HclText, list[int]] | None:
-        """With the offset at which each line starts."""
+        """Return a file's scanned text, with the offset at which each line starts."""
         content = self._source.content(file) if self._source else None
         text = self._lexed(content.decode("utf-8-sig", "replace")) if content else None
         if text is None:

@@ -46,6 +46,8 @@ _TAGGED = tuple(name for name in (_DYNAMIC_CREDENTIALS, *_APPLY_ROLES, *_PLAN_RO
 
 
 class Aws(Cloud):
+    """The `aws` provider's accounts, ARNs, tags and placement."""
+
     name = "aws"
     always_has_region = True
     account_arguments = ("assume_role.role_arn", "assume_role_with_web_identity.role_arn", "allowed_account_ids")

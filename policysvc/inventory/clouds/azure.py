@@ -17,6 +17,8 @@ _TAGS_ARE_WORDS = (
 
 
 class Azure(Cloud):
+    """The `azurerm` provider's subscriptions, resource ids, tags and placement."""
+
     name = "azurerm"
     provider_chooses_region = False
     account_arguments = ("subscription_id",)

@@ -44,7 +44,7 @@ class PlacementContext(Protocol):
 def from_variables(
     environment: Mapping[str, str], names: Sequence[str], read: Callable[[str], str | None]
 ) -> Fact | None:
-    """The first variable that is set decides, even if it cannot be read. Its text is never quoted."""
+    """Read the first of these variables that is set, even if it cannot be read. Its text is never quoted."""
     name = next((name for name in names if environment.get(name)), None)
     if name is None:
         return None
@@ -55,6 +55,8 @@ def from_variables(
 
 
 class Cloud:
+    """How one cloud names accounts and regions, and where its resources land."""
+
     name = ""  # the provider's type
 
     # Provider configurations
@@ -93,53 +95,53 @@ class Cloud:
         return None
 
     def parse_reference(self, text: str) -> Identifier | None:
-        """Any text that leads to an object and says where it is: an identifier, a URL or a service's name."""
+        """Parse any text that leads to an object and says where it is: an identifier, a URL or a service's name."""
         return None
 
     def has_own_account(self, resource: Resource) -> bool:
-        """If not, it is wherever the identifier of its parent says, whichever provider it goes through."""
+        """Return False if a resource is in its parent's account, whichever provider it goes through."""
         return True
 
     def tagging(self, resource: Resource) -> Tagging | None:
-        """None if its type takes no tags."""
+        """Return where a resource's tags are, or None if its type takes none."""
         return None
 
     def is_whole_value(self, text: str) -> bool:
-        """Whether its form shows that a text is not just one part of a template."""
+        """Return whether its form shows that a text is not just one part of a template."""
         return False
 
     def account_in_argument(self, text: str) -> str | None:
-        """The account that one of `account_arguments` names."""
+        """Return the account that one of `account_arguments` names."""
         return None
 
     def credentials_tag(self, arguments: Mapping[str, Any], variables: Json) -> str | None:
-        """The tag of the workspace's credentials that a configuration uses: "" for the default ones, None for others.
+        """Return the tag of the workspace's credentials that a configuration uses: "" by default, None if not those.
 
         `arguments` are the account and credential arguments that it sets, and `variables` are the root module's.
         """
         return None if arguments else ""
 
     def account_in_environment(self, environment: Mapping[str, str], tag: str) -> Fact | None:
-        """The account of the workspace's credentials with this tag. None if no variable tells."""
+        """Return the account of the workspace's credentials with this tag. None if no variable tells."""
         return from_variables(environment, self.account_variables, self.account_in_argument)
 
     def account_in_attribute(self, text: str) -> str:
-        """The account that `account_attribute` names."""
+        """Return the account that `account_attribute` names."""
         return text
 
     def region_of_zone(self, text: str) -> str | None:
         return None
 
     def is_one_place(self, region: str | None, other: str | None) -> bool:
-        """Services may spell one place differently."""
+        """Return whether two regions are one place, which services may spell differently."""
         return region == other
 
     def separate_partition(self, region: str) -> str | None:
-        """The part of the cloud that holds a region, if it shares no account or fixed region with the main part."""
+        """Return a region's partition, if that shares no account or fixed region with the main part of the cloud."""
         return None
 
     def region_in_state(self, resource: Resource, change: Json, facts: CloudFacts) -> str | None:
-        """Where the object lived before the change."""
+        """Return where the object lived before the change."""
         return None
 
     def place(self, resource: Resource, context: PlacementContext) -> None:
@@ -149,5 +151,5 @@ class Cloud:
             resource.regional, resource.region = True, own or resource.provider.region
 
     def enclosing_attributes(self, resource: Resource, row: KeyDefinition) -> list[str]:
-        """For a resource that `place` gave no region, the attributes that may refer to a parent in which it lands."""
+        """Return the attributes that may name the parent in which a resource lands, if `place` gave it no region."""
         return []

@@ -45,6 +45,8 @@ class ConstraintRow(NamedTuple):
 
 
 class ConstraintTable:
+    """The rows of `constraints.tsv`, by resource type."""
+
     def __init__(self, rows: Sequence[Row]) -> None:
         """Each row is about one part."""
         self.rows = rows
@@ -54,7 +56,7 @@ class ConstraintTable:
         self.listed_targets = lru_cache(_REMEMBERED)(self._listed_targets)
 
     def allowed_targets(self, kind: str, path: str, part: str) -> tuple[str, ...]:
-        """The types that an attribute may reach in another region or account."""
+        """Return the types that an attribute may reach in another region or account."""
         rows = [row for row in self._about(kind) if row.part == part]
         # Where a condition switches a row off, a pattern such as `*kms_key*` must not turn that into a pass.
         is_conditional = any(row.when and row.attribute == path for row in rows)
@@ -67,12 +69,12 @@ class ConstraintTable:
         )
 
     def _binding(self, kind: str) -> list[ConstraintRow]:
-        """The rows that limit where its ends may be. Ends in one zone are in one region too."""
+        """Return the rows that limit where a type's ends may be. Ends in one zone are in one region too."""
         rows = (row for row in self._about(kind) if row.need not in (Relation.ANY, Relation.EXEMPT))
         return [each for row in rows for each in ((row._replace(part=REGION), row) if row.part == ZONE else (row,))]
 
     def _listed_targets(self, kind: str, path: str, part: str) -> tuple[str, ...]:
-        """The types of which some row says whether an attribute may reach them in another region or account."""
+        """Return the types of which some row says whether an attribute may reach them in another region or account."""
         listed = self.allowed_targets(kind, path, part)
         for row in (row for row in self.binding(kind) if row.part == part):
             # A row with a condition says nothing of the resources that do not meet it.
@@ -84,7 +86,7 @@ class ConstraintTable:
         return listed
 
     def _find_about(self, kind: str) -> list[ConstraintRow]:
-        """Of two rows about the same ends the later counts, so a row for one type can override one for many."""
+        """Return the rows about a type. Of two about the same ends the later counts, so one type can override many."""
         patterns = {pattern for pattern in self._patterns if type_matches(kind, pattern)}
         rows = [row for row in self.rows if row["type"] in patterns]
         limiting = {_subject_of(row): row for row in rows if row["need"] != Relation.ANY}
@@ -92,7 +94,7 @@ class ConstraintTable:
 
 
 def _subject_of(row: Row) -> tuple[str, ...]:
-    """What a row is about. With its type, this identifies it."""
+    """Return what a row is about. With its type, this identifies it."""
     part = REGION if row["parts"] == ZONE else row["parts"]
     if row["need"] == Relation.IN:
         return part, Relation.IN, row["one"], row["targets"], row["when"]
@@ -148,7 +150,7 @@ def _by_part(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _converted(table: str, row: Row) -> Row:
-    """Each of the five other tables has a part of what `constraints.tsv` can say."""
+    """Convert a row of one of the five other tables, each of which has a part of what `constraints.tsv` can say."""
     match table:
         case "same_region" | "same_account":
             part = ACCOUNT if table == "same_account" else row["same"] or REGION

@@ -20,7 +20,7 @@ _REMEMBERED_TYPES = 8192
 
 
 class NameLimit(NamedTuple):
-    """What is left empty sets no limit."""
+    """The limits on one kind of name. What is left empty sets no limit."""
 
     name_attribute: str
     min_length: str
@@ -85,6 +85,8 @@ class PlaceWords(NamedTuple):
 
 
 class CloudFacts:
+    """All the tables of cloud facts, with users' rows applied, and the questions that they answer about a type."""
+
     def __init__(
         self,
         tables: dict[str, list[Row]],
@@ -146,15 +148,15 @@ class CloudFacts:
         return "other_region_argument" in self._traits(kind)
 
     def speaks_of_other_regions(self, kind: str) -> bool:
-        """Peerings, routes and the like are usually named for their far end."""
+        """Return whether a type is usually named for its far end, as peerings and routes are."""
         return "names_other_regions" in self._traits(kind)
 
     def speaks_of_other_accounts(self, kind: str) -> bool:
-        """A Vault namespace is named for itself, and is made through the provider of the one above it."""
+        """Return whether a type is made through another account's provider, as a Vault namespace is."""
         return "names_other_accounts" in self._traits(kind)
 
     def may_name_its_target(self, kind: str) -> bool:
-        """A parameter may be named for the resource whose address it holds, and a firewall for what it admits."""
+        """Return whether a type may be named for what it points at, as a parameter or a firewall may."""
         return "names_its_target" in self._traits(kind)
 
     def has_foreign_identifier(self, kind: str) -> bool:
@@ -188,7 +190,7 @@ class CloudFacts:
         return "serves_others" in self._traits(kind)
 
     def secret_names(self, cloud: str = "*") -> SecretNames:
-        """Those of a provider's block or, by default, those that are secret wherever they stand."""
+        """Return the secret names of a provider's block or, by default, those that are secret wherever they stand."""
         rows = self._tables["secret_arguments"]
         return secret_names_of(cloud, tuple(row["argument"] for row in rows if row["cloud"] in (cloud, "*")))
 
@@ -196,7 +198,7 @@ class CloudFacts:
         return {row["type"]: row["attribute"] for row in self._tables["attribute_roles"] if row["role"] == role}
 
     def _name_limits(self, kind: str) -> list[NameLimit]:
-        """A written row for an attribute takes the place of the generated one."""
+        """Return the limits on a type's names. A written row for an attribute replaces the generated one."""
         written = [row for row in self._tables["name_limits"] if row["type"] == kind]
         attributes = {row["name_attribute"] for row in written}
         rows = written + [row for row in generated_limits(kind) if row["name_attribute"] not in attributes]

@@ -27,6 +27,8 @@ _NESTED_LABELS = {
 
 
 class Google(Cloud):
+    """The `google` provider's projects, links, labels and placement."""
+
     name = "google"
     always_has_region = True
     has_default_zone = True
@@ -53,7 +55,7 @@ class Google(Cloud):
         return resource.has("project")
 
     def tagging(self, resource: Resource) -> Tagging | None:
-        """Labels. Google's `tags` are network tags or Resource Manager's bindings."""
+        """Return where its labels are. Google's `tags` are network tags or Resource Manager's bindings."""
         if resource.type in _NESTED_LABELS:
             return _NESTED_LABELS[resource.type]
         own = next(filter(resource.has, _LABEL_ATTRIBUTES), None)
@@ -99,7 +101,7 @@ class Google(Cloud):
             context.note_if_left_behind(resource, link.rpartition("/")[2] if isinstance(link, str) else None)
 
     def enclosing_attributes(self, resource: Resource, row: KeyDefinition) -> list[str]:
-        """A key is in its key ring's location, a table in its dataset's, and a database in its instance's."""
+        """Return the attributes that name its parent, as a key's name its key ring and a table's its dataset."""
         return [name for name in row.within if row.scope == "parent" and name not in (*_LOCATING_ATTRIBUTES, "project")]
 
 

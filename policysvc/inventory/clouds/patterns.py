@@ -11,7 +11,7 @@ WRITTEN = "written:"
 
 
 def type_matches(kind: str, pattern: str) -> bool:
-    """Compiling a hundred patterns would be a fifth of a small check's time, so most never are."""
+    """Match a type to a pattern. Most are never compiled, which would take a fifth of a small check's time."""
     head, *rest = pattern.split("*")
     if not rest:
         return kind == pattern
@@ -25,7 +25,9 @@ def matches_any(kind: str, patterns: Iterable[str]) -> bool:
 
 
 def holds(condition: str, values: Json, is_pending: Callable[[str], bool] = lambda _: False) -> bool:
-    """Each clause is `path` (it is set), `!path`, `path=value` or `path!=value`, and `&` joins clauses.
+    """Return whether values meet a `when` condition.
+
+    Each clause is `path` (it is set), `!path`, `path=value` or `path!=value`, and `&` joins clauses.
 
     `is_pending` says whether the apply will settle a path. A negation does not hold of such a path.
     """

@@ -46,12 +46,12 @@ def parse_reference(value: Any) -> Identifier | None:
 
 
 def may_show_place(value: Any) -> bool:
-    """Whether a text that `parse_reference` reads may be somewhere in a value. Quicker than looking for one."""
+    """Return whether a text that `parse_reference` reads may be in a value. This is quicker than looking for one."""
     return bool(value) and any(map(str(value).__contains__, _MARKS_OF_PLACE))
 
 
 def place_in(value: Any, part: str, cloud: str, facts: CloudFacts) -> str | None:
-    """The region or account, if the value is just that."""
+    """Return the region or account, if the value is just that."""
     if not isinstance(value, str) or parse_reference(value):
         return None
     if part == "account":
@@ -71,7 +71,7 @@ def region_of_zone(value: Any) -> str | None:
 
 
 def separate_partition(region: str | None) -> str | None:
-    """None for a region in the main part of its cloud."""
+    """Return the partition that holds a region, or None if it is in the main part of its cloud."""
     for cloud in CLOUDS:
         if partition := cloud.separate_partition(region or ""):
             return partition
@@ -79,7 +79,7 @@ def separate_partition(region: str | None) -> str | None:
 
 
 def normal_region(text: str) -> str:
-    """Providers take `West Europe` for `westeurope`, and `EU` for `eu`."""
+    """Return a region's usual spelling. Providers take `West Europe` for `westeurope`, and `EU` for `eu`."""
     return text.lower().replace(" ", "")
 
 
@@ -88,7 +88,7 @@ def is_known_variable(name: str) -> bool:
 
 
 def worth_keeping(environment: Mapping[str, str]) -> dict[str, str]:
-    """People put credentials in plain variables too. To a provider, an empty variable is not set."""
+    """Return the variables that choose a place, with credentials hidden. To a provider, an empty one is not set."""
     return {
         name: _kept(name, value.strip())
         for name, value in environment.items()

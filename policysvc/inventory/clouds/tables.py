@@ -54,7 +54,7 @@ def read_tables(extensions: Sequence[Path] = ()) -> dict[str, list[Row]]:
 
 
 def our_rows(name: str) -> list[Row]:
-    """Read at every start. Our files are tidy, so they need none of the care that users' files get."""
+    """Read one of our own tables, at every start. They are tidy, so they need none of the care that users' get."""
     header, *lines = (line.split("\t") for line in (DATA / f"{name}.tsv").read_text(encoding="utf-8").splitlines())
     blanks = [""] * len(header)
     return [dict(zip(header, cells + blanks, strict=False)) for cells in lines]
@@ -78,7 +78,7 @@ def _has_generated_limit(row: Row) -> bool:
 
 
 def checked_rows(file: Path) -> Iterator[Row]:
-    """The rows of a table that fit its schema, with every column present."""
+    """Yield the rows of a table that fit its schema, with every column present."""
     from jsonschema import Draft202012Validator  # slow to import, and only users' files need it
 
     if file.stem not in (*KEYS, *KEY_TABLES, *CONSTRAINT_TABLES):
@@ -117,7 +117,7 @@ def _rows(file: Path, columns: Collection[str]) -> Iterator[tuple[int, Row]]:
 
 
 def read_identities(folders: Sequence[Path]) -> tuple[Identities, list[Row]]:
-    """Our identities with the users' rows laid over them, and those rows."""
+    """Return our identities with the users' rows laid over them, and those rows."""
     generated = [
         row for folder in folders for file in sorted(folder.glob(f"*/{GENERATED_FILE}")) for row in _key_rows(file)
     ]
@@ -133,7 +133,7 @@ def read_identities(folders: Sequence[Path]) -> tuple[Identities, list[Row]]:
 
 
 def _key_rows(file: Path) -> Iterator[Row]:
-    """`name_scopes.tsv` and `unique_keys.tsv` each have a part of what `keys.tsv` can say."""
+    """Yield a user's rows as those of `keys.tsv`. `name_scopes.tsv` and `unique_keys.tsv` can each say a part of it."""
     for row in checked_rows(file):
         if file.stem == "name_scopes":
             row |= {"what": NAME, "key": row["name_attribute"], "within": row["scope_attributes"]}

@@ -18,13 +18,15 @@ _MULTI_REGION_KEY = "mrk-"
 
 
 class _Sharing:
+    """Finds which objects a plan opens to other accounts, and which it shows to be closed."""
+
     def __init__(self, references: References, places: Places, facts: CloudFacts) -> None:
         self._references = references
         self._places = places
         self._facts = facts
 
     def may_be_shared(self, target: Resource | None, shared_by: Collection[str]) -> bool:
-        """What exists may have been shared from anywhere. What is new can only be shared by this plan."""
+        """Return whether a target may be shared. One that exists may be; a new one can only be shared by this plan."""
         if target is None or target.action != "create":
             return True
         if not any(matches_any(kind, shared_by) for kind in self._facts.shares_attributes):
@@ -34,7 +36,7 @@ class _Sharing:
         return target in shared or any(not differ(owner, self._places.of(ACCOUNT, each)) for each in open_ended)
 
     def is_kept_by_guest(self, target: Resource | None) -> bool:
-        """An account that uses a host's networks cannot be a host itself."""
+        """Return whether a network's account uses a host's networks, and so cannot be a host and lend it."""
         if target is None or not self._facts.is_lent_by_host(target.type):
             return False
         return self._places.of(ACCOUNT, target).value in self.guests
@@ -74,13 +76,15 @@ class _Sharing:
 
 
 class Namesakes:
+    """Finds the objects in different places that one name or id can mean."""
+
     def __init__(self, references: References, places: Places, facts: CloudFacts) -> None:
         self._references = references
         self._places = places
         self._facts = facts
 
     def has_local(self, resource: Resource, part: str, reference: Reference) -> bool:
-        """A name, or the id that replicas share, means the object in the referrer's place, wherever it was read."""
+        """Return whether a reference, by name or by an id that replicas share, means an object in its own place."""
         if part == REGION and _is_looked_up_shared_id(resource, reference):
             return True
         home = self._places.of_referrer(part, resource)
@@ -90,7 +94,7 @@ class Namesakes:
         return self._by_name.get(name, ())
 
     def copies_of(self, resource: Resource) -> Sequence[Resource]:
-        """The others that are one object with it in several regions: an original and its replicas."""
+        """Return the other resources that are one object with this one: an original and its replicas."""
         return [each for each in self._families.get(resource, ()) if each is not resource]
 
     def _also_meant(self, resource: Resource, part: str, reference: Reference) -> Sequence[Resource]:
@@ -125,12 +129,14 @@ class Namesakes:
 
 
 def _is_looked_up_shared_id(resource: Resource, reference: Reference) -> bool:
-    """A multi-Region key that is managed elsewhere has its replicas there too, where this plan does not show them."""
+    """Return whether it is a multi-Region key that is managed elsewhere, whose replicas this plan does not show."""
     ids = values_at(resource.values, reference.attribute) if reference.target and not reference.target.managed else ()
     return bool(ids) and all(str(each).startswith(_MULTI_REGION_KEY) for each in ids)
 
 
 class Ends:
+    """Finds the two ends that a row of `constraints.tsv` speaks of, for one resource."""
+
     def __init__(self, references: References, places: Places, facts: CloudFacts) -> None:
         self._references = references
         self._places = places
@@ -139,7 +145,7 @@ class Ends:
         self.namesakes = Namesakes(references, places, facts)
 
     def constraints(self, resource: Resource, row: ConstraintRow) -> Iterator[Constraint]:
-        """What the row asks of the resource, if its condition is met."""
+        """Yield what the row asks of the resource, if its condition is met."""
         if row.need is Relation.IN:
             yield from self._in_fixed_region(resource, row)
         elif row.targets:
@@ -155,7 +161,7 @@ class Ends:
                     yield Constraint(resource, row, one, _as_spelled_by(one, other, resource.cloud))
 
     def is_bare(self, resource: Resource, row: ConstraintRow) -> bool:
-        """Whether the argument leaves out its target's account, where the row lets a whole identifier cross."""
+        """Return whether the argument leaves out its target's account, where the row lets a whole identifier cross."""
         return not row.by or self._references.is_bare(resource, row.attribute, row.by)
 
     def _own(self, resource: Resource, part: str) -> End:
@@ -184,7 +190,7 @@ class Ends:
         return is_whole or (bool(row.shared_by) and self._sharing.may_be_shared(target, row.shared_by))
 
     def _sides(self, resource: Resource, row: ConstraintRow) -> Iterator[tuple[End, End]]:
-        """Values do not show which of them share a repeated block, so there each `one` needs only some `other`."""
+        """Yield the pairs of ends. Values do not show which share a repeated block, so there any `other` will do."""
         ones, others = (self._side(resource, row.part, paths) for paths in (row.one, row.other))
         repeated = [path for path in row.other if _is_repeated(resource, path)]
         if not repeated:
@@ -201,7 +207,7 @@ class Ends:
         )
 
     def _side(self, resource: Resource, part: str, paths: tuple[str, ...]) -> list[End]:
-        """The first path that leads anywhere counts."""
+        """Return the ends of the first path that leads anywhere."""
         if not paths:
             return [self._own(resource, part)]
         for path in paths:
@@ -226,7 +232,7 @@ class Ends:
         return []
 
     def _named_by(self, resource: Resource, part: str, step: str) -> list[Resource | str]:
-        """What an attribute names: resources, or places as text. With `?`, its own resource if it is not set."""
+        """Return what an attribute names: resources, or places as text. With `?`, its own resource if it is not set."""
         path = step.removesuffix("?")
         if path != step and _is_repeated(resource, path):
             return []  # the plan does not show which blocks leave it unset
@@ -242,25 +248,25 @@ class Ends:
 
 
 def thing_of(reference: Reference, part: str) -> Resource | str | None:
-    """Its target or, outside the plan, the place that its identifier shows."""
+    """Return a reference's target or, outside the plan, the place that its identifier shows."""
     return reference.target or {ACCOUNT: reference.account, REGION: reference.region}.get(part)
 
 
 def is_given(resource: Resource, row: ConstraintRow) -> bool:
-    """Whether the configuration sets the row's argument, as opposed to the provider."""
+    """Return whether the configuration sets the row's argument, as opposed to the provider."""
     head = row.attribute.partition(".")[0]
     has_value = resource.values.get(head) or (resource.is_unknown(head) and is_written(resource.block, head))
     return bool(has_value) and not (row.part == ACCOUNT and _is_read_back(resource, row.attribute))
 
 
 def _as_spelled_by(one: End, other: End, cloud: str) -> End:
-    """So that one place has one name, where two services call it differently."""
+    """Return `other` with its place spelled as in `one`, where two services call one place differently."""
     is_respelled = one.place.value and cloud_named(cloud).is_one_place(one.place.value, other.place.value)
     return other._replace(place=one.place) if is_respelled else other
 
 
 def _count_blocks(resource: Resource, path: str) -> int:
-    """How many blocks may hold the attribute: the most that any step of its path has."""
+    """Return how many blocks may hold the attribute: the most that any step of its path has."""
     names = path.split(".")
     return max((len(values_at(resource.values, ".".join(names[:end]))) for end in range(1, len(names))), default=0)
 
@@ -270,7 +276,7 @@ def _is_repeated(resource: Resource, path: str) -> bool:
 
 
 def _is_read_back(resource: Resource, path: str) -> bool:
-    """State lists blocks that other resources added, as it does the VPCs that other accounts joined to a zone."""
+    """Return whether the blocks come from state, which lists what others added, such as VPCs joined to a zone."""
     if "." not in path or resource.action not in ("no-op", "update"):
         return False
     known = values_at(resource.values, path)
@@ -280,7 +286,10 @@ def _is_read_back(resource: Resource, path: str) -> bool:
 def lookups_by_id(
     source: Resource, references: References, places: Places, namesakes: Namesakes, facts: CloudFacts
 ) -> Iterator[Constraint]:
-    """The id or ARN that the cloud gives a new object means nothing in another region, unless the object spans both."""
+    """Yield a constraint for each new object that a data source looks up by its id or ARN.
+
+    The id or ARN that the cloud gives a new object means nothing in another region, unless the object spans both.
+    """
     if not (is_deferred(source) and source.regional) or facts.speaks_of_other_regions(source.type):
         return
     for path in (path for path in source.block.expressions if path in ("id", "arn") or path.endswith("_id")):
@@ -294,5 +303,5 @@ def lookups_by_id(
 
 
 def is_deferred(source: Resource) -> bool:
-    """Whether a data source is read only during the apply."""
+    """Return whether a data source is read only during the apply."""
     return "after_unknown" in source.change

@@ -13,6 +13,8 @@ from policysvc.inventory.values.references import References
 
 
 class Constraints:
+    """The placement constraints of one plan."""
+
     def __init__(self, places: Places, references: References, facts: CloudFacts) -> None:
         self._places = places
         self._references = references
@@ -23,22 +25,22 @@ class Constraints:
         self._attributes = cache(lambda kind: [(row, row.attribute) for row in facts.constraints.binding(kind)])
 
     def of(self, resource: Resource) -> list[Constraint]:
-        """Those that its type and its arguments make, whether or not they hold."""
+        """Return the constraints that a resource's type and arguments make, whether or not they hold."""
         return self._made_by(resource, self._rows_of(resource.block)) if not resource.leaves_state else []
 
     def on(self, resource: Resource) -> Sequence[Constraint]:
-        """Those that it makes, or is an end of."""
+        """Return the constraints that a resource makes, or is an end of."""
         return self._by_resource.get(resource, ())
 
     def fixed_region(self, resource: Resource) -> Constraint | None:
-        """The one that holds it to a region, whoever refers to it."""
+        """Return the constraint that holds a resource to a region, whoever refers to it."""
         rows = self._rows_of(resource.block) if not resource.leaves_state else ()
         own = [row for row in rows if row.need is Relation.IN and not row.one]
         return next(iter(self._made_by(resource, own)), None) if own else None
 
     @cached_property
     def in_fixed_region(self) -> list[Resource]:
-        """Those that are in the one region in which the cloud takes them."""
+        """The resources that are in the one region in which the cloud takes them."""
         fixed = (each for each in self.notable if each.required_region and each.one.place == each.other.place)
         return [each.one.thing for each in fixed if isinstance(each.one.thing, Resource)]
 
@@ -52,7 +54,7 @@ class Constraints:
 
     @cached_property
     def notable(self) -> list[Constraint]:
-        """Those that name a fixed region or a place as text, or that may be broken. The rest plainly hold."""
+        """The constraints that name a fixed region or a place as text, or that may be broken. The rest plainly hold."""
         made = (each for resource, rows in self.at_risk.items() for each in self._made_by(resource, rows))
         return [each for each in made if may_be_broken(each) or str in map(type, each.things)]
 
@@ -87,7 +89,7 @@ class Constraints:
         return list(dict.fromkeys(each for row in met for each in self.ends.constraints(resource, row)))
 
     def _rows_of(self, block: ResourceBlock) -> list[ConstraintRow]:
-        """Most rows are for every type of a cloud, and a type has few of their attributes."""
+        """Return the rows whose attributes a block may set. Most rows are for a whole cloud, and few apply."""
         if block not in self._rows:
             sample = self._places.instances[block][0]
             rows = self._attributes(sample.type) if sample.managed else ()
@@ -106,12 +108,12 @@ class Constraints:
 
 
 def may_be_broken(constraint: Constraint) -> bool:
-    """Only to choose what a rule sees. The rule decides."""
+    """Return whether a rule needs to see a constraint. The rule decides whether it is broken."""
     one, other = constraint.one.place, constraint.other.place
     return one == other != NO_FACT if constraint.apart else may_differ(one, other)
 
 
 def _may_set(resource: Resource, path: str) -> bool:
-    """A plan lists no expression for a dynamic block, and none at all if it lacks its configuration."""
+    """Return whether a block may set a path. A plan lists no expression of a dynamic or a removed block."""
     head, block = path.partition(".")[0], resource.block
     return head in block.expressions or ((head != path or not block.configured) and resource.has(head))

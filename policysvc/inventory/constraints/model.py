@@ -24,6 +24,8 @@ class End(NamedTuple):
 
 
 class Constraint(NamedTuple):
+    """Two ends, of which a row says that their region, zone or account must agree or differ."""
+
     owner: Resource  # whose type or argument makes it
     row: ConstraintRow
     one: End  # a resource, unless both ends are text
@@ -62,6 +64,8 @@ class UncheckedConstraint(NamedTuple):
 
 
 class Places:
+    """Finds the region, zone or account of either end of a constraint."""
+
     def __init__(self, resources: Sequence[Resource], references: References, facts: CloudFacts) -> None:
         self.resources = [resource for resource in resources if not resource.leaves_state]
         self._references = references
@@ -71,7 +75,7 @@ class Places:
         self.of_types = cache(self._of_types)
 
     def of(self, part: str, end: Resource | str) -> Fact:
-        """Without evidence, so that equal places are equal. NO_FACT where there is nothing to compare."""
+        """Return an end's place, without evidence so that equal places are equal. NO_FACT if it has none to compare."""
         if isinstance(end, str):
             return Fact(end)
         if part != ACCOUNT:
@@ -82,19 +86,19 @@ class Places:
         return self._accounts[end]
 
     def searched_by(self, part: str, source: Resource) -> Fact:
-        """Where a data source looks, which need not be where the object that it finds belongs."""
+        """Return where a data source looks, which need not be where the object that it finds belongs."""
         if part == ACCOUNT and cloud_named(source.cloud).has_own_account(source):
             return self._worked_in(source)
         return self.of(part, source)
 
     def of_referrer(self, part: str, resource: Resource) -> Fact:
-        """Where its requests go, for a row that says that they do not follow the parent."""
+        """Return where a resource's requests go, for a row that says that they do not follow the parent."""
         if part == ACCOUNT and not cloud_named(resource.cloud).has_own_account(resource):
             return self._worked_in(resource)
         return self.of(part, resource)
 
     def of_block(self, part: str, block: ResourceBlock | None) -> frozenset[Fact]:
-        """Where its instances are or, for None, where anything in the plan is."""
+        """Return where a block's instances are or, for None, where anything in the plan is."""
         if (part, block) not in self._by_block:
             members = self.instances.get(block, ()) if block else self.resources
             self._by_block[part, block] = frozenset(self.of(part, each) for each in members) - {NO_FACT}
@@ -150,7 +154,7 @@ class Places:
 
 
 def differ(one: Fact, other: Fact) -> bool:
-    """Whether it is proved."""
+    """Return whether two places are proved to differ."""
     return bool(one.value and other.value and one.value != other.value)
 
 

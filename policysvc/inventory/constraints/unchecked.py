@@ -18,6 +18,8 @@ _FILTER = "filter.values"
 
 
 class UncheckedConstraints:
+    """Finds what may break a constraint and is not known to, with the reason for each."""
+
     def __init__(self, constraints: Constraints, references: References, places: Places, facts: CloudFacts) -> None:
         self._constraints = constraints
         self._ends = constraints.ends
@@ -27,7 +29,7 @@ class UncheckedConstraints:
         self._unlisted = _UnlistedCrossings(references, places, facts)
 
     def crossings(self, part: str) -> Iterator[UncheckedConstraint]:
-        """References that may leave a region or an account, and are not known to be either wrong or fine."""
+        """Yield references that may leave a region or an account, and are not known to be either wrong or fine."""
         yield from self._unknown_ends(part)
         for resource, row in self._rows(part):
             is_unlisted = row.targets and not self._table.listed_targets(resource.type, row.attribute, part)
@@ -43,7 +45,7 @@ class UncheckedConstraints:
             yield from self._open_condition(resource, row) if row.need is Relation.IN else ()
 
     def untraced(self, part: str) -> Iterator[UncheckedConstraint]:
-        """Arguments that cannot be followed, and could lead to a target that is in the wrong place."""
+        """Yield arguments that cannot be followed, and could lead to a target that is in the wrong place."""
         for resource, row in self._rows(part):
             if row.targets and not row.shared_by and self._applies(resource, row) and self._may_stray(resource, row):
                 block = resource.block
@@ -59,7 +61,7 @@ class UncheckedConstraints:
         return is_met and self._ends.is_bare(resource, row)
 
     def _unknown_ends(self, part: str) -> Iterator[UncheckedConstraint]:
-        """One for each place that is not known, however many constraints need it."""
+        """Yield one entry for each place that is not known, however many constraints need it."""
         unsure = (each for each in self._constraints.notable if each.part == part and self._is_unsure(each))
         ends = ((end, each) for each in unsure for end in (each.one, each.other) if not end.place.value)
         reported: set[Constraint] = set()
@@ -72,7 +74,10 @@ class UncheckedConstraints:
                 yield UncheckedConstraint(first.owner, f"{reason}{more}: {self._places.why_unknown(unknown)}")
 
     def _is_unsure(self, constraint: Constraint) -> bool:
-        """What a data source finds with the same credentials is in their account, though only its ARN names that."""
+        """Return whether a constraint may be broken, for all that the plan shows.
+
+        What a data source finds with the same credentials is in their account, though only its ARN names that.
+        """
         if constraint.apart or not may_be_broken(constraint):
             return False
         one, other = constraint.things
@@ -105,7 +110,7 @@ class UncheckedConstraints:
         )
 
     def _global(self, resource: Resource, row: ConstraintRow) -> Iterator[UncheckedConstraint]:
-        """A target whose location is `global` has no region to compare."""
+        """Yield an entry for each target whose location is `global`, and so has no region to compare."""
         for each in self._references.ends(resource, row.attribute, row.targets) if resource.regional else ():
             if each.target and each.target.is_global and is_among(each, row.targets):
                 reason = f"{row.attribute} should be in its own region, and {each.target.address} is global"
@@ -114,7 +119,10 @@ class UncheckedConstraints:
                 )
 
     def _namesake_elsewhere(self, resource: Resource, row: ConstraintRow) -> Iterator[UncheckedConstraint]:
-        """A name given as text is no proof: the referrer's account may have such an object outside the plan."""
+        """Yield an entry for a name, given as text, that the plan has only in another account.
+
+        That is no proof: the referrer's account may have such an object outside the plan.
+        """
         name = resource.values.get(row.attribute)
         named = self._ends.namesakes.named(name) if isinstance(name, str) and not row.shared_by else ()
         namesakes = [each for each in named if matches_any(each.type, row.targets)]
@@ -127,6 +135,8 @@ class UncheckedConstraints:
 
 
 class _UnlistedCrossings:
+    """Finds the references that cross a region or an account, and of which no table says whether they may."""
+
     def __init__(self, references: References, places: Places, facts: CloudFacts) -> None:
         self._references = references
         self._places = places
@@ -153,7 +163,10 @@ class _UnlistedCrossings:
                         yield from self._crossings(resource, part, path, listed)
 
     def _lookups(self, source: Resource, part: str) -> Iterator[UncheckedConstraint]:
-        """This is no proof: a lookup may find what is shared, or the near side of a peering."""
+        """Yield an entry for each argument of a data source that refers to another place.
+
+        This is no proof: a lookup may find what is shared, or the near side of a peering.
+        """
         home = self._places.searched_by(part, source)
         for path in source.block.arguments if home.value else ():
             allowed = self._facts.constraints.allowed_targets(source.type, path, part) if path != _FILTER else ()
@@ -190,7 +203,10 @@ class _UnlistedCrossings:
 
 
 def _may_find_nothing(source: Resource) -> bool:
-    """One that the plan has read would have failed, unless it gives a list. A policy document asks no cloud."""
+    """Return whether a data source could yet find nothing.
+
+    One that the plan has read would have failed, unless it gives a list. A policy document asks no cloud.
+    """
     is_open = is_deferred(source) or source.values.get("ids") == []
     return is_open and not source.type.endswith(("_document", "_iam_policy"))
 
@@ -204,7 +220,7 @@ def _reason(resource: Resource, part: str, reference: Reference) -> str:
 
 
 def _written_paths(block: ResourceBlock, instances: list[Resource]) -> list[str]:
-    """A plan drops the expressions in dynamic blocks, so their paths come from the values."""
+    """Return the paths that a block sets. A plan drops dynamic blocks, so their paths come from the values."""
     paths = dict.fromkeys(block.arguments)
     heads = [
         head for head, value in instances[0].values.items() if type(value) is list and head not in block.expressions

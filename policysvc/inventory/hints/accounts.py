@@ -32,6 +32,8 @@ _Path = tuple[str, ...]
 
 
 class AccountSpelling:
+    """Splits a text into words, so that the ways of writing one account's name compare as equal."""
+
     def __init__(self, table: PlaceWords) -> None:
         self._table = table
         self._synonyms = dict(each.split("=") for each in table.synonym)
@@ -48,13 +50,13 @@ class AccountSpelling:
         return self._table.stage.intersection(words)
 
     def are_different_stages(self, first: Words, second: Words) -> bool:
-        """`dev` may well live in an account that is called `nonprod`."""
+        """Return whether two names are of different stages. `dev` may well live in an account called `nonprod`."""
         one, other = self.stages(first), self.stages(second)
         return bool(one and other) and one.isdisjoint(other) and ("nonprod" not in one | other or "prod" in one | other)
 
 
 def _pattern_of(words: Words, name: Words) -> Words | None:
-    """The words with `*` in place of the name, or None if they do not say it."""
+    """Return the words with `*` in place of the name, or None if they do not say it."""
     for at in range(len(words)) if name else ():
         if words[at : at + len(name)] == name:
             return (*words[:at], "*", *words[at + len(name) :])
@@ -66,7 +68,7 @@ def _says(words: Words, name: Words) -> bool:
 
 
 def _in_place_of(name: Words, words: Words, others: Words) -> Words | None:
-    """What `others` has where `words` has the name, if they are otherwise alike."""
+    """Return what `others` has where `words` has the name, if they are otherwise alike."""
     pattern = _pattern_of(words, name)
     if pattern is None:
         return None
@@ -104,6 +106,8 @@ class OtherName(NamedTuple):
 
 
 class AccountNames:
+    """Compares what an alias calls its account with what the rest of the configuration calls it."""
+
     def __init__(
         self, providers: Sequence[Provider], resolver: Resolver, regions: RegionWords, facts: CloudFacts
     ) -> None:
@@ -126,16 +130,16 @@ class AccountNames:
         return self._by_value(provider) or self._by_words(provider) or self._by_alias(provider)
 
     def words_of(self, provider: Provider) -> Words:
-        """Those of its alias or, for a default configuration, of what chooses its account."""
+        """Return the words of a provider's alias or, for a default configuration, of what chooses its account."""
         chosen_by = self._chosen_by.get(provider, {}).values()
         return self.of_alias.get(provider) or tuple(word for words in chosen_by for word in words)
 
     def is_chosen_by(self, provider: Provider, path: _Path) -> bool:
-        """Whether its account is taken from the module or resource at that path."""
+        """Return whether a provider's account is taken from the module or resource at that path."""
         return any(each[: len(path)] == path for each in self._references.get(provider, ()))
 
     def _by_value(self, provider: Provider) -> OtherName | None:
-        """The configuration has an entry for the alias's name, and the alias has the account of a like entry."""
+        """Find the case where the configuration has an entry for the alias's name, and the alias takes a like one."""
         name, references = self.of_alias[provider], self._references[provider]
         values = list(self._named_values(provider))
         accounts = {provider.account.value, self._plain(provider, "profile")}
@@ -160,7 +164,7 @@ class AccountNames:
         return None
 
     def _by_words(self, provider: Provider) -> OtherName | None:
-        """A reference, profile, role or project id says another name, and none says the alias's own."""
+        """Find the case where a reference, profile, role or project id says another name, and none says the alias's."""
         name, chosen_by = self.of_alias[provider], self._chosen_by[provider]
         if any(
             _says(words, name) or self.spelling.stages(words) & self.spelling.stages(name)
@@ -177,7 +181,7 @@ class AccountNames:
         return None
 
     def _by_alias(self, provider: Provider) -> OtherName | None:
-        """Production shares its account and region with another stage."""
+        """Find the case where production shares its account and region with another stage."""
         name = self.of_alias[provider]
         for other, other_name in self.of_alias.items() if "prod" in name and provider.account.value else ():
             is_same = (other.account.value, other.region.value) == (provider.account.value, provider.region.value)
@@ -248,7 +252,7 @@ class AccountNames:
         return {module: self._leaves_in(module) for module in {each.module for each in self.of_alias}}
 
     def _leaves_in(self, module: Module) -> list[tuple[_Path, str]]:
-        """Sensitive values are passed over, with their keys."""
+        """List the texts in a module's variables, locals and data that may be accounts, except sensitive ones."""
         references = {path for each, paths in self._references.items() if each.module is module for path in paths}
         source = module.call.source
         names = {("var", name) for name in module.call.config.get("variables") or ()}
@@ -283,7 +287,7 @@ def _written_references(provider: Provider) -> Iterator[_Path]:
 
 
 def _local_references(module: Module, path: _Path) -> list[_Path]:
-    """Only for a whole local: what one member of a table refers to says nothing of the others."""
+    """Return what a whole local refers to. What one member of a table refers to says nothing of the others."""
     source = module.call.source
     local = source.local(path[1]) if source and len(path) == 2 and path[0] == "local" else None
     if local is None or local.text.startswith("{"):
@@ -292,7 +296,7 @@ def _local_references(module: Module, path: _Path) -> list[_Path]:
 
 
 class AccountWords:
-    """A place is an account's id or, where that is not known, the address of a provider configuration."""
+    """The `PlaceWording` of accounts. A place is an account's id or, if that is unknown, a configuration's address."""
 
     reads_names = False  # a name in the cloud says whom a thing is for as often as where it is
 
@@ -348,7 +352,7 @@ class AccountWords:
             yield Sign("handles", f"it handles what is in {mention.words}")
 
     def _find_in_text(self, cloud: str, where: str, text: str) -> Mention | None:
-        """One text is one mention: it has the longest name that it says, and agrees with the accounts of them all."""
+        """Return a text's one mention: the longest name that it says, agreeing with the accounts of them all."""
         words = self._spelling.telling_words(text)
         names = [name for of_cloud, name in self._aliases if of_cloud == cloud and _says(words, name)]
         if not names:
@@ -373,12 +377,12 @@ class AccountWords:
         return is_listed or (is_for_access and not self.is_other_stage(resource, mention))
 
     def _makes_account(self, resource: Resource, mention: Mention) -> bool:
-        """The alias takes its account from this resource or module, which therefore cannot go through it."""
+        """Return whether the alias takes its account from this resource or module, which so cannot go through it."""
         path = ("module", mention.module.call.name) if mention.module else (resource.type, resource.label)
         return any(self._names.is_chosen_by(alias, path) for alias in mention.aliases)
 
     def _points_at(self, resource: Resource, mention: Mention) -> bool:
-        """It holds the id of that account, or refers to something there."""
+        """Return whether a resource holds the id of the mentioned account, or refers to something there."""
         text = str(resource.values)
         targets = (each for path in resource.block.arguments for each in self._references.mentioned(resource, path))
         holds_id = any(alias.account.value and alias.account.value in text for alias in mention.aliases)
@@ -390,7 +394,7 @@ def _place(provider: Provider) -> str:
 
 
 def _may_be_one(first: Provider, second: Provider) -> bool:
-    """Accounts that are not both known are taken to differ if they are chosen in different ways."""
+    """Return whether two accounts may be one. Unless both are known, those chosen in different ways differ."""
     if first.account.value and second.account.value:
         return first.account.value == second.account.value
     is_same = first.account.comparable(first.address) == second.account.comparable(second.address)

@@ -55,18 +55,20 @@ class PlaceWording(Protocol):
     def place_of(self, resource: Resource) -> str | None: ...
 
     def is_placed_on_purpose(self, resource: Resource) -> bool:
-        """Whether an alias or its own argument takes it away from the default provider's place."""
+        """Return whether an alias or its own argument takes a resource away from the default provider's place."""
 
     def speaks_for(self, resource: Resource) -> bool:
-        """Whether words in its name and address can say where it is."""
+        """Return whether words in a resource's name and address can say where it is."""
 
     def may_read(self, cloud: str, where: str, text: str) -> bool:
-        """False if the text suggests no place, whichever resource has it."""
+        """Return False if the text suggests no place, whichever resource has it."""
 
     def read(self, resource: Resource, where: str, text: str) -> Mention | None: ...
 
 
 class Mentions:
+    """Finds each resource's mentions of regions, or of accounts."""
+
     def __init__(self, part: PlaceWording, resources: Sequence[Resource], names: Names, facts: CloudFacts) -> None:
         self.part = part
         self.resources = [each for each in resources if not each.leaves_state]
@@ -80,18 +82,18 @@ class Mentions:
         return place is not None and place not in mention.places
 
     def astray(self, resource: Resource) -> list[Mention]:
-        """Those of its mentions that name another place than it is in."""
+        """Return those of a resource's mentions that name another place than it is in."""
         return [mention for mention in self.of(resource) if self.is_astray(resource, mention)]
 
     def name_of(self, resource: Resource) -> str | None:
         return None if self._names.is_sensitive(resource) else self._names.name(resource)
 
     def says_away(self, text: str) -> bool:
-        """Whether it has a word such as `replica` or `edge`."""
+        """Return whether a text has a word such as `replica` or `edge`."""
         return any(matches_any(word, self._facts.place_words.away_from_module) for word in split_words(text))
 
     def members_there(self, module: Module, mention: Mention) -> list[Resource]:
-        """Resources in the module, at any depth, that are where the words say. One stands for all that are like it."""
+        """Return the resources in a module, at any depth, that are where the words say. One stands for all like it."""
         return [each for (place, _), each in self._members[module].items() if place in mention.places]
 
     def _find(self, resource: Resource) -> list[Mention]:
@@ -110,7 +112,7 @@ class Mentions:
         return self._without_overruled(resource, mentions) if mentions else []
 
     def _of_modules(self, resource: Resource) -> Iterator[Mention]:
-        """The words of the modules around it, from the innermost outwards, as far as the first sure one."""
+        """Yield the words of the modules around it, from the innermost outwards, as far as the first sure one."""
         for module, where, text in self._module_texts(resource.module, resource.cloud):
             if mention := self.part.read(resource, where, text):
                 yield mention._replace(module=module)
@@ -126,7 +128,7 @@ class Mentions:
         ]
 
     def _without_overruled(self, resource: Resource, mentions: list[Mention]) -> list[Mention]:
-        """A word that the author wrote, and that is true of the resource, overrules any but a sure one."""
+        """Drop the mentions that are overruled. A true word that the author wrote overrules any but a sure one."""
         astray = [each for each in mentions if self.is_astray(resource, each)]
         if not astray:
             return mentions
@@ -192,6 +194,8 @@ _Groups = dict[tuple[frozenset[str], str | None], dict[Hashable, _Mentioned]]
 
 
 class Signs:
+    """Finds what else the plan shows about a word that names another place than its resource is in."""
+
     def __init__(self, mentions: Mentions, of_part: Callable[[Resource, Mention], Iterable[Sign]]) -> None:
         """`of_part` gives the signs that only regions, or only accounts, have."""
         self._mentions = mentions
@@ -210,7 +214,7 @@ class Signs:
         return [*self._of_part(resource, mention), *shared]
 
     def _hub(self, resource: Resource, mention: Mention) -> str | None:
-        """One place keeps a bucket for each account, or a queue for each market."""
+        """Describe the sign that one place keeps a bucket for each account, or a queue for each market."""
         # To send two such blocks through one alias is a choice. One block's instances have no choice.
         is_sent = bool(resource.provider.alias) and not mention.is_key
         is_sure = mention.confidence is Confidence.SURE
@@ -242,7 +246,7 @@ class Signs:
         return None
 
     def _sibling(self, resource: Resource, mention: Mention) -> str | None:
-        """A block that was copied and half changed. An entry in a loop's table may just have outlived its name."""
+        """Describe the sign of a block that was copied and half changed. A loop's key may just be outdated."""
         if mention.is_key:
             return None
         for other, its in self._like(resource, mention):
@@ -251,7 +255,7 @@ class Signs:
         return None
 
     def _like(self, resource: Resource, mention: Mention) -> list[_Mentioned]:
-        """Others of its kind that are named for another place."""
+        """Return other resources of the same kind that are named for another place."""
         groups = self._by_kind[_kind(resource, mention)]
         others = (blocks for (places, _), blocks in groups.items() if places.isdisjoint(mention.places))
         # Of two blocks, one is not the resource's own. More would show nothing new.
@@ -268,7 +272,7 @@ class Signs:
 
 
 def is_unused(mention: Mention) -> bool:
-    """Whether the words stand for an alias that nothing uses."""
+    """Return whether the words stand for an alias that nothing uses."""
     return bool(mention.aliases) and all(alias.used is False for alias in mention.aliases)
 
 
@@ -277,11 +281,11 @@ def _block(resource: Resource, mention: Mention) -> Hashable:
 
 
 def _call_of(resource: Resource) -> Hashable:
-    """The block that chooses its provider: its own in the root module, and otherwise its module's call."""
+    """Return the block that chooses a resource's provider: its own at the root, and otherwise its module's call."""
     return resource.module.call if resource.module.parent else resource.block
 
 
 def _kind(resource: Resource, mention: Mention) -> Hashable:
-    """Resources of one type are of a kind, and so are modules of one source."""
+    """Return a key that like resources share: those of one type, or in modules of one source."""
     made_of = str(mention.module.call.call.get("source")) if mention.module else resource.type
     return made_of, mention.where, mention.pattern

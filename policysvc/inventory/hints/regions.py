@@ -125,6 +125,8 @@ class Vocabulary:
 
 
 class RegionWords:
+    """The `PlaceWording` of regions."""
+
     reads_names = True
 
     def __init__(self, resources: Sequence[Resource], providers: Sequence[Provider], facts: CloudFacts) -> None:
@@ -196,7 +198,7 @@ class RegionWords:
         return not place.next_word if place.certainty is Certainty.NICKNAME else place.is_whole_text and where != "name"
 
     def _mention(self, cloud: str, where: str, places: Sequence[PlaceName], type_words: Collection[str]) -> Mention:
-        """One text is one mention: its surest places, any of which may be the one meant."""
+        """Make a text's one mention from its surest places, any of which may be the one meant."""
         exact = [place for place in places if place.certainty is Certainty.REGION]
         places = exact or places
         words = " or ".join(place.words for place in places)
@@ -215,7 +217,7 @@ class RegionWords:
         )
 
     def _if_comparable(self, mention: Mention, thing: Resource | Provider) -> Mention | None:
-        """Nothing says which areas hold a multi-region, or a region that is newer than our table."""
+        """Return the mention unless it names an area and the region is one whose areas our table does not give."""
         region, listed = thing.region.value, self._vocabularies[thing.cloud].listed
         if region is None or region in listed or not listed:
             return mention
@@ -235,6 +237,8 @@ def _built(facts: CloudFacts, cloud: str, others: frozenset[str]) -> Vocabulary:
 
 
 class RegionSigns:
+    """Finds the signs that only regions have: reasons to be outside the named region, and proof that it was meant."""
+
     def __init__(
         self,
         mentions: Mentions,
@@ -271,7 +275,7 @@ class RegionSigns:
         return resource.region.value if resource in self._anchors else None
 
     def _given_region(self, resource: Resource, mention: Mention) -> str | None:
-        """A module that is given the region, and puts nothing there."""
+        """Describe the module, if any, that is given the mentioned region and puts nothing there."""
         written = resource.block.expressions.keys() & LOCATING
         if mention.is_compound or any(self._resolver.resource_argument(resource, name).value for name in written):
             return None
@@ -300,7 +304,7 @@ class RegionSigns:
         return found
 
     def _keeps_name_from_home(self, resource: Resource, mention: Mention) -> bool:
-        """A replica, or part of a stack that is labelled with its default region, keeps that label wherever it goes."""
+        """Return whether a replica, or part of a stack, keeps its default region's label wherever it goes."""
         is_home = any((resource.provider.source, region) in self._defaults for region in mention.places)
         if mention.where != "name" or not is_home or not self._mentions.part.is_placed_on_purpose(resource):
             return False
@@ -313,7 +317,7 @@ class RegionSigns:
         return 2 * len(said) > len(named) and not all(self._mentions.is_astray(*each) for each in said)
 
     def _group(self, resource: Resource, mention: Mention) -> set[Resource]:
-        """Those that do one job with it: its module if that has the word, or else its neighbours with the word."""
+        """Return the resources that do one job with this one: its module, or else its neighbours with the word."""
         if mention.module:
             return {
                 each for instances in resource.module.resources.values() for each in instances.values() if each.managed
@@ -332,7 +336,7 @@ class RegionSigns:
         return any(each.words == mention.words for each in self._mentions.of(resource))
 
     def _regions_handled(self, resource: Resource) -> set[str | None]:
-        """The regions that it takes from or gives to, by a reference that may cross or by naming them."""
+        """Return the regions that it takes from or gives to, by a reference that may cross or by naming them."""
         found = {
             other.region.value
             for other, references in self._links[resource].items()
@@ -368,7 +372,7 @@ class RegionSigns:
         return not self._is_free_text(path) and path not in self._bound_paths(resource)
 
     def _bound_paths(self, resource: Resource) -> set[str]:
-        """The arguments that the cloud holds to one region. They show where a resource belongs, and excuse nothing."""
+        """Return the arguments that the cloud holds to one region. They show where it belongs, and excuse nothing."""
         return {*LOCATING, *(each.attribute for each in self._constraints.of(resource) if each.part == "region")}
 
     @cached_property

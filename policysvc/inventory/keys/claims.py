@@ -33,6 +33,8 @@ _NOT_CONTENT = frozenset({"timeouts", "region", "project"}) | {
 
 
 class Names:
+    """The claims of a plan's resources on names and other unique keys."""
+
     def __init__(
         self, resources: Sequence[Resource], resolver: Resolver, references: References, facts: CloudFacts
     ) -> None:
@@ -59,16 +61,16 @@ class Names:
         return self.keys.is_shared(resource, is_name=False)
 
     def not_covered(self) -> Counter[str]:
-        """By type, how many of the resources that stay have keys that we do not know."""
+        """Count by type the resources that stay and whose keys we do not know."""
         counts = Counter(resource.type for resource in self._resources if not resource.leaves_state)
         return Counter({kind: count for kind, count in counts.items() if not self._facts.identity(kind).is_covered})
 
     def number(self, secret: UniqueKey | Content) -> int:
-        """Equal for equal keys or contents of this plan, and tells nothing else about them."""
+        """Return a number that equal keys or contents of this plan share, and that tells nothing else about them."""
         return self._numbers.setdefault(secret, len(self._numbers))
 
     def claims(self, resource: Resource) -> list[Claim]:
-        """Those on its name come first."""
+        """Return a resource's claims, those on its name first."""
         claims = [self._claim(use) for use in self.keys.uses.get(resource, ())]
         for new in [claim for claim in claims if claim.state == "created"] if resource.action == "replace" else ():
             old = next((claim for claim in claims if claim.state == "destroyed" and claim.key == new.key), None)
@@ -122,7 +124,10 @@ class Names:
 
 
 def _content_of(use: KeyUse, key_attributes: set[str], origins: Origins, facts: CloudFacts) -> Content | None:
-    """None if the resource cannot share its key, or if what it writes cannot be compared."""
+    """Return what a resource writes under its key, or None if it cannot share the key or be compared.
+
+    Two resources that overwrite each other with the same values do no harm.
+    """
     resource = use.resource
     switch = facts.overwrite_switch_attributes.get(resource.type)
     overwrites = use.row.on_duplicate == "overwrites" or facts.is_overwritten_on_create(resource.type)
@@ -150,14 +155,14 @@ def _is_block(value: Any) -> bool:
 
 
 def _without_blanks(value: Any) -> Any:
-    """State has "", false or [] where a plan to create has null."""
+    """Drop empty members, since state has "", false or [] where a plan to create has null."""
     if type(value) is dict:
         return {name: kept for name, item in value.items() if (kept := _without_blanks(item))}
     return [_without_blanks(item) for item in value] if type(value) is list else value
 
 
 def pieces_of(content_text: str) -> list[str]:
-    """One for each path that has values, so that a part of one content can be found in another."""
+    """Split a content into one text for each path, so that a part of one content can be found in another."""
     by_path: dict[str, list[str]] = {}
     waiting = list(json.loads(content_text).items())
     for path, value in waiting:
@@ -171,12 +176,14 @@ def pieces_of(content_text: str) -> list[str]:
 
 
 class _LingeringNames:
+    """Finds the names that stay taken after their object is deleted."""
+
     def __init__(self, resolver: Resolver, facts: CloudFacts) -> None:
         self._resolver = resolver
         self._rows = facts.lingering_names
 
     def days(self, resource: Resource, before: Json) -> float:
-        """How long the name outlives the object. The window is that of the old object, not the new."""
+        """Return how long the name outlives the object. The window is that of the old object, not the new."""
         row = self._rows.get(resource.type)
         if row is None or not holds(row.when, before):
             return 0
@@ -187,17 +194,17 @@ class _LingeringNames:
         return own if type(own) is int else math.inf if row.days == "forever" else int(row.days)
 
     def recovers(self, resource: Resource) -> bool:
-        """Whether the provider, asked to create the resource, brings back a deleted object of its name."""
+        """Return whether the provider, asked to create the resource, brings back a deleted object of its name."""
         row = self._rows.get(resource.type)
         return row is not None and self._is_on(resource, row.recovered_by)
 
     def comes_back(self, resource: Resource) -> bool:
-        """For a replacement: an object is recovered only where it was."""
+        """Return whether a replacement recovers the old object, which it can only where that was."""
         places = {normal_region(str((resource.change.get(side) or {}).get("location"))) for side in ("before", "after")}
         return self.recovers(resource) and len(places) == 1
 
     def _is_on(self, resource: Resource, setting: str) -> bool:
-        """`setting` is "always", or a provider's argument with its default, as `features.x.y=true`."""
+        """Return whether a setting is on: "always", or a provider's argument with its default, as `features.x=true`."""
         path, _, default = setting.partition("=")
         if not default:
             return path == "always"
@@ -209,7 +216,7 @@ class _LingeringNames:
 
 
 def made_by_platform(resources: Sequence[Resource], names: Names, facts: CloudFacts) -> dict[Resource, str]:
-    """For each, a sentence that says who makes it. `resources` has the data sources too."""
+    """Return a sentence for each new object whose name a platform uses itself. `resources` has data sources too."""
     new = [each for each in resources if each.action == "create" and facts.platform_names(each.type)]
     existing = grouped((each.type, each) for each in resources if new and each.action in ("no-op", "update", "read"))
 

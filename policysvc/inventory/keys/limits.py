@@ -21,12 +21,14 @@ class Breach(NamedTuple):
 
 
 class NameLimits:
+    """Checks names against the limits of their types."""
+
     def __init__(self, resources: Sequence[Resource], facts: CloudFacts) -> None:
         self._resources = resources
         self._rows = facts.name_limits
 
     def breaches(self, resource: Resource) -> list[Breach]:
-        """Those of its new names. A name that an object of its type already has was accepted once."""
+        """Return the limits that a resource's new names break. A name that its type already has was accepted once."""
         if resource.action not in ("create", "replace", "update"):
             return []
         return [

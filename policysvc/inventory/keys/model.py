@@ -45,7 +45,7 @@ class ScopePart(NamedTuple):
         return self.kind in (PartKind.UNKNOWN, PartKind.DEFAULT, PartKind.NUMBER)
 
     def portable(self) -> "ScopePart":
-        """What it means to another plan, where an origin or an address proves nothing."""
+        """Return the part as another plan can read it, where an origin or an address proves nothing."""
         if self.kind is PartKind.NUMBER:
             return ScopePart(self.text)
         if not self.pieces:
@@ -105,7 +105,7 @@ class Claim(NamedTuple):
 
     @property
     def name(self) -> str | None:
-        """None if it is not known, or if the key is no name."""
+        """The name, or None if it is not known or the key is no name."""
         return self.shown if self.is_name and self.key.is_known else None
 
     @property
@@ -145,7 +145,7 @@ def encode_part(part: ScopePart) -> str:
 
 
 def decode_part(text: str) -> ScopePart:
-    """Reads a portable part back."""
+    """Read a portable part back."""
     if text == _NEW:
         return ScopePart("", PartKind.NEW)
     if not text.startswith(_UNKNOWN):

@@ -27,6 +27,8 @@ _IDENTIFIER_SUFFIXES = ("_id", "_arn")
 
 
 class Scopes:
+    """Works out the scope of each use of a key."""
+
     def __init__(
         self,
         resources: Sequence[Resource],
@@ -154,13 +156,13 @@ class Scopes:
         return ScopePart(parent.address, PartKind.NEW if is_new else PartKind.UNKNOWN)
 
     def _may_lead_below(self, given: Argument, parent: Resource) -> bool:
-        """A plan shows `"${account.id}/blobServices/default"` as it shows the id itself."""
+        """Return whether an id may lead below its parent. A plan shows `"${x.id}/blobServices/default"` as `x.id`."""
         if given.path not in _TAKES_ANY_ID or not self._facts.has_paths_below(parent.type):
             return False
         return not given.resource.block.source or is_template(self._resolver.resource_argument(*given).value)
 
     def _below(self, given: Argument, value: object, parent: Resource) -> ScopePart:
-        """No resource has the path of a default service as its id, so below a new object that is a new place."""
+        """Return the part for a path below a parent. A default service below a new object is a new place."""
         parts = value.parts if isinstance(value, Unknown) else ()
         is_service = len(parts) == 2 and isinstance(parts[1], str) and parts[1].endswith("Services/default")
         is_new = is_service and parent.action == "create"
@@ -168,7 +170,7 @@ class Scopes:
 
 
 def _where_given(use: KeyUse, attribute: str) -> str:
-    """A parent that the provider will fill in may be written in a nested block, as `dns_config.namespace_id` is."""
+    """Return the path at which a parent is written, which may be in a nested block: `dns_config.namespace_id`."""
     written = use.resource.block.arguments
     if use.is_ending or attribute in written or not is_unknown_in(use.change, attribute):
         return attribute
@@ -176,12 +178,12 @@ def _where_given(use: KeyUse, attribute: str) -> str:
 
 
 def _partition(resource: Resource) -> ScopePart:
-    """A key that is unique worldwide is so within one partition, such as AWS's for China."""
+    """Return the partition, such as AWS's for China, within which a worldwide key is unique."""
     return ScopePart(separate_partition(resource.region.value or resource.provider.region.value) or "")
 
 
 def _continued(above: ScopePart, below: ScopePart) -> ScopePart:
-    """One path, from the part that the provider gives and the part that the resource does."""
+    """Return one path, from the part that the provider gives and the part that the resource does."""
     if NOT_IN_SCOPE in (above, below):
         return below if above == NOT_IN_SCOPE else above
     kind = below.kind if above.kind is PartKind.KNOWN else PartKind.UNKNOWN
@@ -189,7 +191,7 @@ def _continued(above: ScopePart, below: ScopePart) -> ScopePart:
 
 
 def _has_twin(row: KeyDefinition, attribute: str, suffix: str, twin_suffix: str) -> bool:
-    """Some parents can be given by `x_id` or by `x_name`."""
+    """Return whether a parent can be given by both `x_id` and `x_name`."""
     return attribute.endswith(suffix) and attribute.removesuffix(suffix) + twin_suffix in row.within
 
 
@@ -206,7 +208,7 @@ def _account_given_by(parents: Iterable[ScopePart]) -> ScopePart | None:
 
 
 def _joined(parents: dict[str, ScopePart]) -> ScopePart:
-    """One part for the whole parent, of the kind of its first piece. Twins give one piece."""
+    """Return one part for the whole parent, of the kind of its first piece. Twins give one piece."""
     by_stem: dict[str, ScopePart] = {}
     for attribute, part in parents.items():
         stem = attribute.removesuffix("_id").removesuffix("_name")

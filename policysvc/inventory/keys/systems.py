@@ -23,6 +23,8 @@ class System(NamedTuple):
 
 
 class Systems:
+    """Finds the systems that each resource belongs to."""
+
     def __init__(self, resources: Sequence[Resource], references: References, facts: CloudFacts) -> None:
         self._resources = [resource for resource in resources if not resource.leaves_state]
         self._references = references
@@ -44,7 +46,7 @@ class Systems:
         return found
 
     def _groups(self) -> Iterator[tuple[set[Resource], Resource, str]]:
-        """Each set of resources that the table's attributes connect, with one that shows it and how."""
+        """Yield each set of resources that the table's attributes connect, with one that shows it and how."""
         # Between resources, and the values that several of them share.
         links: dict[object, set[object]] = {}
         roles: dict[Resource, str] = {}
@@ -72,7 +74,7 @@ class Systems:
         return self._reached(resource, path) or shared
 
     def _with_support(self, members: set[Resource]) -> set[Resource]:
-        """With what is made alongside a member in each region, what refers to a member, and all that these need."""
+        """Add to the members what is made alongside one in each region, what refers to one, and all that these need."""
         users = {user for member in members for user in self._users.get(member, ())}
         found = members | users | {each for member in members if member.regional for each in self._alongside(member)}
         pending = list(found)
@@ -83,7 +85,7 @@ class Systems:
         return found
 
     def _alongside(self, member: Resource) -> Sequence[Resource]:
-        """The rest of its module. The root module holds everything, so there only the same instance of one loop."""
+        """Return the rest of a member's module or, as the root holds everything, the same instance of one loop."""
         if member.module.parent:
             return self._in_module.get(member.module, ())
         return self._in_loop.get(_loop_of(member), ()) if isinstance(member.key, str) else ()
@@ -94,7 +96,7 @@ class Systems:
                 yield from self._reached(resource, path)
 
     def _reached(self, resource: Resource, path: str) -> Sequence[Resource]:
-        """Where the trail ends at a local or a dynamic block, it leads to something that the module was handed."""
+        """Return what a path leads to. Behind a local or a dynamic block, that is anything passed to the module."""
         followed = self._references.follow(resource, path)
         if exact := [each.target for each in followed.references if each.target]:
             return exact

@@ -28,13 +28,15 @@ class Argument(NamedTuple):
 
 
 class Origins:
+    """Finds where an unknown argument gets its value. Two with one origin are equal, however they were reached."""
+
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         # A template's known text may be secret, so the first argument that has the template stands for it.
         self._templates: dict[tuple[object, ...], str] = {}
 
     def of(self, argument: Argument) -> str:
-        """A text that two unknown arguments share only if they are equal."""
+        """Return a text that two unknown arguments share only if they are equal."""
         argument = self.first_given(argument, needs_source=True)
         value = self._resolver.resource_argument(*argument).value if argument.resource.block.source else None
         if not isinstance(value, Unknown):
@@ -44,7 +46,7 @@ class Origins:
         return value.origin or str(argument)
 
     def pieces(self, argument: Argument) -> Iterator[str | Unknown]:
-        """The known texts and the unknowns that it is joined from, also where one repeats another argument."""
+        """Yield the known texts and the unknowns that an argument is joined from, also through arguments it repeats."""
         value = self._resolver.resource_argument(*argument).value if argument.resource.block.source else None
         if isinstance(value, Unknown):
             return self._opened(value, _MAX_STEPS)
@@ -85,12 +87,12 @@ def _argument_behind(value: Any) -> Argument | None:
 
 
 def is_template(value: Any) -> bool:
-    """Whether it is unknown text that is joined from several parts, and so is no object's whole id."""
+    """Return whether a value is unknown text that is joined from several parts, and so is no object's whole id."""
     return isinstance(value, Unknown) and len(value.parts) > 1
 
 
 def _pieces(value: Unknown) -> Iterator[str | None]:
-    """Each known character and each unknown's origin, so that it does not matter how the text was put together."""
+    """Yield each known character and each unknown's origin, however the text was put together."""
     for part in value.parts:
         if isinstance(part, str):
             yield from part
@@ -126,13 +128,13 @@ class PartialName:
         return not (self._is_drawn_apart(other) or other._is_drawn_apart(self) or _ends_differ(self, other))
 
     def _is_drawn_apart(self, other: "PartialName") -> bool:
-        """A blank that is not random may be a copy of any random value."""
+        """Return whether two names have unrelated random parts. Any other blank may copy a random value."""
         is_plain = all(blank.random for blank in other.blanks)
         return bool(self.randoms) and is_plain and self.randoms.isdisjoint(other.randoms)
 
 
 def in_doubt(outlines: Sequence[PartialName]) -> Iterator[PartialName]:
-    """Those that may equal another. Two with the same blanks are equal only if their texts are."""
+    """Yield the names that may equal another. Two with the same blanks are equal only if their texts are."""
     counts = Counter(outline.pieces for outline in outlines)
     yield from (outline for outline in outlines if counts[outline.pieces] > 1)
     by_blanks = grouped((outline.blanks, outline) for outline in outlines)
@@ -159,7 +161,7 @@ def _spelt(piece: str | Unknown) -> Sequence[str | Blank]:
 
 
 def _ends_differ(one: PartialName, other: PartialName) -> bool:
-    """Whether, from either end, the first pieces that differ are both known."""
+    """Return whether, from either end, the first pieces that differ are both known."""
     for step in (1, -1):
         pairs = zip_longest(one.pieces[::step], other.pieces[::step])
         differing = next((pair for pair in pairs if pair[0] != pair[1]), ())

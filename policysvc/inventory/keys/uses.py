@@ -28,12 +28,14 @@ _PLACEHOLDER = "(known after apply)"
 
 
 class KeyAttributes:
+    """Reads the attributes of a key as its provider does: with their defaults, and without what makes no difference."""
+
     def __init__(self, resolver: Resolver, facts: CloudFacts) -> None:
         self._resolver = resolver
         self._rules = facts.declarations.attribute_rules
 
     def usual_change(self, resource: Resource, change: Json) -> Json:
-        """A copy in which each attribute that has a rule has its usual form."""
+        """Return a copy in which each attribute that has a rule has its usual form."""
         for path, rule in self._rules(resource.type).items():
             for side in ("before", "after"):
                 if change.get(side) is not None:
@@ -45,12 +47,12 @@ class KeyAttributes:
         return usual_form(rule, text) if rule else text
 
     def written_as(self, resource: Resource, path: str) -> str:
-        """The argument that gives an attribute: itself, the object that holds it, or the text that it is read from."""
+        """Return the argument that gives an attribute: itself, the object that holds it, or a text it is read from."""
         rule, head = self._rules(resource.type).get(path), path.partition(".")[0]
         return (rule and rule.read_from) or (head if head in resource.block.arguments else path)
 
     def from_provider(self, resource: Resource, values: Json, path: str) -> ScopePart | None:
-        """What the provider's block gives for an attribute that is not set, if it gives one."""
+        """Return what the provider's block gives for an attribute that is not set, if it gives one."""
         rule, provider = self._rules(resource.type).get(path), resource.provider
         if rule is None or not rule.default_argument or values_at(values, path) or self._is_given(resource, path):
             return None
@@ -78,7 +80,7 @@ class KeyAttributes:
         return change if rule.default is None or rule.default_argument else _settled(change, side, path, rule.default)
 
     def _is_given(self, resource: Resource, path: str) -> bool:
-        """Whether an unknown attribute waits for what is written, and is not just left to the provider."""
+        """Return whether an unknown attribute waits for what is written, and is not just left to the provider."""
         rule, block = self._rules(resource.type).get(path), resource.block
         if rule and rule.read_from:
             return resource.is_unknown(rule.read_from)
@@ -88,12 +90,12 @@ class KeyAttributes:
 
 
 def is_unknown_in(change: Json, path: str) -> bool:
-    """Whether the apply will settle an attribute, or the whole object that holds it."""
+    """Return whether the apply will settle an attribute, or the whole object that holds it."""
     return is_marked_at(change.get("after_unknown"), path)
 
 
 def is_withheld(resource: Resource, path: str) -> bool:
-    """Whether a sensitive argument is written and yet null, as it is in a sanitized plan."""
+    """Return whether a sensitive argument is written and yet null, as it is in a sanitized plan."""
     marks, block = resource.change.get("after_sensitive"), resource.block
     is_written = path in block.arguments or path.partition(".")[0] in block.arguments
     return is_written and not values_at(resource.values, path) and is_marked_at(marks, path)
@@ -106,7 +108,7 @@ def _settled(change: Json, side: str, path: str, text: str) -> Json:
 
 
 def _with(tree: Any, path: str, value: Any) -> Any:
-    """A copy with the value at a dotted path. A list on the way is a nested block, of which there is one."""
+    """Return a copy with the value at a dotted path. A list on the way is a nested block, of which there is one."""
     if isinstance(tree, list):
         return [_with(item, path, value) for item in tree]
     name, _, rest = path.partition(".")
@@ -116,13 +118,15 @@ def _with(tree: Any, path: str, value: Any) -> Any:
 
 
 class NameSpellings:
+    """The ways to write one name: in any letter case where that is ignored, and a DNS name with or without its zone."""
+
     def __init__(self, resources: Sequence[Resource], references: References, facts: CloudFacts) -> None:
         self._resources = resources
         self._references = references
         self._facts = facts
 
     def usual(self, resource: Resource, row: KeyDefinition, values: Json) -> str:
-        """The one spelling by which a plan's names are compared. It is empty if there is no name."""
+        """Return the one spelling by which a plan's names are compared. It is empty if there is no name."""
         name = _written_name(row, values)
         if name is None:
             return ""
@@ -130,7 +134,7 @@ class NameSpellings:
         return name if not zone or name.endswith(zone) else f"{name}.{zone}".removeprefix(".")
 
     def every(self, resource: Resource, row: KeyDefinition, values: Json) -> tuple[str, ...]:
-        """Those under which another workspace may have it. The ledger stores the first, which needs no zone."""
+        """Return the spellings that another workspace may have. The ledger stores the first, which needs no zone."""
         written, usual = _written_name(row, values) or "", self.usual(resource, row, values)
         zone = self._zone(resource, values)
         short = usual.removesuffix(f".{zone}") if zone else usual
@@ -206,6 +210,8 @@ class KeyUse(NamedTuple):
 
 
 class UniqueKeys:
+    """Lists the uses of every key in a plan."""
+
     def __init__(
         self,
         resources: Sequence[Resource],
@@ -242,23 +248,23 @@ class UniqueKeys:
         return name if type(name) is str else None
 
     def is_sensitive(self, resource: Resource) -> bool:
-        """Whether its name is, or was."""
+        """Return whether a resource's name is or was sensitive."""
         row = self._facts.name_of(resource.type)
         path, change = row.attribute if row else "name", resource.change
         return is_marked_at(change.get("after_sensitive"), path) or is_marked_at(change.get("before_sensitive"), path)
 
     def is_shared(self, resource: Resource, *, is_name: bool) -> bool:
-        """Whether its name, or one of its other keys, is in the plan twice, in any scope."""
+        """Return whether its name, or one of its other keys, is in the plan twice, in any scope."""
         return any(self._counts[use.key] > 1 for use in self.uses.get(resource, ()) if use.row.is_name is is_name)
 
     def shares_name(self, resource: Resource) -> bool:
-        """Whether another resource has its name. Here its own former self does not count."""
+        """Return whether another resource has its name. Here its own former self does not count."""
         keys = [use.key for use in self.uses.get(resource, ()) if use.row.is_name]
         return bool(keys) and self._counts[keys[0]] > keys.count(keys[0])
 
     @cached_property
     def unknown(self) -> list[Resource]:
-        """Those whose name the apply will settle, and could be anything. A name that the cloud makes up is not."""
+        """The resources whose name the apply will settle and could be anything, unless the cloud makes it up."""
         pending = [
             use
             for uses in self.uses.values()
@@ -279,7 +285,7 @@ class UniqueKeys:
 
     @cached_property
     def may_clash(self) -> list[Resource]:
-        """Those of `unknown` whose name may turn out to be another resource's."""
+        """The resources in `unknown` whose name may turn out to be another's."""
         unknown = set(self.unknown)
         names = [use for uses in self.uses.values() for use in uses if use.row.is_name and not use.is_ending]
         found: list[Resource] = []
@@ -310,7 +316,7 @@ class UniqueKeys:
         return PartialName.of(self._name_as_id(piece) or piece for piece in pieces)
 
     def _name_as_id(self, piece: object) -> str | None:
-        """The name of an object whose id it is, where a type is imported by its name, as a bucket is."""
+        """Return an object's name in place of its id, where its type is imported by name, as a bucket is."""
         target = piece.resource if isinstance(piece, Computed) and (piece.origin or "").endswith(".id") else None
         identity = self._facts.identity(target.type) if target else None
         if target and identity and identity.name and identity.import_id == f"{{{identity.name.attribute}}}":
@@ -323,7 +329,7 @@ class UniqueKeys:
         return not is_generated and (argument.value is not None or is_withheld(resource, attribute))
 
     def _makers(self, use: KeyUse) -> frozenset[Resource]:
-        """The objects from which the name is taken, if all are in its own cloud."""
+        """Return the objects from which the name is taken, if all are in its own cloud."""
         value = self._resolver.resource_argument(use.resource, use.row.attribute).value
         found = self._references.mentioned(use.resource, use.row.attribute)
         if use.resource.block.source:
@@ -332,7 +338,7 @@ class UniqueKeys:
         return frozenset(found if is_own else ())
 
     def _uses(self, resource: Resource, row: KeyDefinition) -> list[KeyUse]:
-        """The keys that stay or come are first, and those that end follow."""
+        """Return a resource's uses of one key: first those that stay or come, then those that end."""
         change, *deposed = (
             self.attributes.usual_change(resource, each) for each in (resource.change, *resource.deposed)
         )
@@ -362,7 +368,7 @@ class UniqueKeys:
             yield UniqueKey(row.namespace_for(values), text, all(value.is_known for value in combination)), combination
 
     def _values(self, resource: Resource, row: KeyDefinition, part: KeyPart, change: Json, side: str) -> list[_Value]:
-        """One for each member of a list. With none, the resource has no such key."""
+        """Return the values of one part of a key, one for each member of a list. With none, there is no such key."""
         values: Json = change[side]
         if row.is_name:
             name = self._spellings.usual(resource, row, values)
@@ -392,7 +398,7 @@ class UniqueKeys:
         return _Value(folded(row, name), name, is_sensitive=self.is_sensitive(target))
 
     def _is_given_by_name(self, target: Resource, part: KeyPart) -> bool:
-        """Whether the value will be the target's name, as a bucket's id is."""
+        """Return whether the value will be the target's name, as a bucket's id is."""
         row = self._facts.name_of(target.type)
         if row is None or part.path.endswith(_TAKES_IDENTIFIER) or self.shares_name(target):
             return False
@@ -414,7 +420,7 @@ def is_unknown_or_withheld(resource: Resource, path: str) -> bool:
 
 
 def _is_pending(resource: Resource, path: str) -> bool:
-    """An argument that is not written is left to the provider. A nested one may be in a dynamic block."""
+    """Return whether a path is unknown and written, perhaps in a dynamic block, and so not left to the provider."""
     head = path.partition(".")[0]
     may_be_dynamic = head != path and head not in resource.block.expressions
     is_written = path in resource.block.arguments or head in resource.block.arguments

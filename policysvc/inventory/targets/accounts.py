@@ -18,7 +18,7 @@ from policysvc.terraform.source.values import Unknown, ValueSet
 
 
 class _Credentials(NamedTuple):
-    """Configurations that agree on these work in one account, even if it is not known."""
+    """What chooses an account. Configurations that agree on it work in one account, even if that is not known."""
 
     cloud: str
     partition: str | None
@@ -33,7 +33,7 @@ def settle_accounts(
     mapped: Mapping[str, str],
     environment: Mapping[str, str],
 ) -> None:
-    """`mapped` is the operator's word, by cloud, for the account of the workspace's own credentials."""
+    """Set each provider's account. `mapped` is the operator's word, by cloud, for the workspace's own credentials."""
     others = [provider for provider in providers if not cloud_named(provider.cloud).account_arguments]
     settle_targets(others, resolver, facts, mapped, environment)
     groups: dict[_Credentials, list[Provider]] = {}
@@ -99,12 +99,12 @@ def settle_accounts(
 
 
 def account_of(resource: Resource, facts: CloudFacts) -> Fact:
-    """Where it lands."""
+    """Return the account in which a resource lands."""
     return resource.parent_account or account_asked(resource, facts)
 
 
 def account_asked(resource: Resource, facts: CloudFacts) -> Fact:
-    """The account that its own arguments or its provider name."""
+    """Return the account that a resource's own arguments or its provider name."""
     cloud = cloud_named(resource.cloud)
     if attribute := cloud.account_attribute:
         value = resource.values.get(attribute)
@@ -145,7 +145,7 @@ def _waits_for_apply(value: object) -> bool:
 
 
 def _maker_of_role(provider: Provider, settings: dict[str, Resolved]) -> Provider | None:
-    """A role that this apply creates is in the account of the provider that creates it."""
+    """Return the provider that creates the role which this one assumes. The role is in that provider's account."""
     for path in cloud_named(provider.cloud).account_arguments:
         value = settings[path].value
         if isinstance(value, Computed) and value.resource and value.resource.type == "aws_iam_role":
@@ -154,7 +154,7 @@ def _maker_of_role(provider: Provider, settings: dict[str, Resolved]) -> Provide
 
 
 def _why_unread(provider: Provider, settings: dict[str, Resolved]) -> str | None:
-    """Why an argument that names the account does not tell it. None if there is no such argument."""
+    """Return why an argument that names the account does not tell it. None if there is no such argument."""
     path = next((each for each in cloud_named(provider.cloud).account_arguments if settings[each].value), None)
     if path is None:
         return None
@@ -166,7 +166,7 @@ def _why_unread(provider: Provider, settings: dict[str, Resolved]) -> str | None
 
 
 def _outweighs_state(providers: Sequence[Provider], facts: CloudFacts) -> bool:
-    """Whether a variable says where these providers point now, whatever account their old objects are in."""
+    """Return whether a variable says where these providers point now, whatever account their old objects are in."""
     # A plan leaves out dynamic blocks, so without source a nested block may name another account.
     may_be_hidden = any("." in path for path in cloud_named(providers[0].cloud).account_arguments)
     return not any(_reported(each, facts) or (may_be_hidden and not each.module.call.source) for each in providers)
@@ -200,7 +200,7 @@ def _account_in_state(resource: Resource, facts: CloudFacts) -> Fact | None:
 
 
 def account_in_change(resource: Resource, change: Json, facts: CloudFacts) -> str | None:
-    """Where the object lived before the change."""
+    """Return the account in which the object lived before the change."""
     before = change.get("before")
     # Other types, such as accepters of shares, may hold another account's identifier.
     if before is None or not resource.managed or not facts.name_of(resource.type):
@@ -243,6 +243,6 @@ def _lives_in(resource: Resource, change: Json, facts: CloudFacts) -> str | None
 
 
 def _is_inside_parent(resource: Resource, change: Json, account: str) -> bool:
-    """Its parent's id, and not its provider, puts it there."""
+    """Return whether its parent's id, and not its provider, puts a resource in this account."""
     parents = (parse_identifier(change["before"].get(name)) for name in resource.block.expressions)
     return any(parent and parent.gives_children_its_account and parent.account == account for parent in parents)

@@ -18,6 +18,8 @@ class _Declaration(NamedTuple):
 
 
 class Providers:
+    """The provider configurations of a plan. `bind` gives a resource its own."""
+
     def __init__(self, plan: Plan, root: Module, resolver: Resolver) -> None:
         self._root = root
         self._configs = plan.provider_configs
@@ -68,7 +70,7 @@ class Providers:
         return provider
 
     def _default(self, name: str, source: str) -> Provider:
-        """The root module's default configuration. `source` is a full address, or only the provider's type."""
+        """Return the root module's default configuration. `source` is a full address, or only the provider's type."""
         in_root = _Declaration("", name, None)
         if found := self._inherited("", name, source):
             return found
@@ -84,7 +86,7 @@ class Providers:
         return self._by_declaration[in_root]
 
     def _inherited(self, module_path: str, name: str, source: str) -> Provider | None:
-        """A module's default configuration of a provider. The source decides, whatever each module calls it."""
+        """Return a module's default configuration of a provider. The source decides, whatever each module calls it."""
         named = self._by_declaration.get(_Declaration(module_path, name, None))
         if named and _may_be(named, source):
             return named
@@ -94,7 +96,7 @@ class Providers:
         return next((each for each in defaults if "/" in source and each.source == source), None)
 
     def _find_uses(self) -> None:
-        """A block with no instances uses its provider all the same, and so does a module that is handed one."""
+        """Mark the providers that are used, also by a block with no instances or a module that is passed one."""
         has_aliases = any(provider.alias for provider in self._by_declaration.values())
         for call in self._root.call.descendants():
             for block in call.blocks.values():
@@ -114,7 +116,7 @@ class Providers:
                         provider.used = True
 
     def _find_other_uses(self, call: ModuleCall) -> None:
-        """Terraform's plans leave out ephemeral blocks, and OpenTofu's list them among the resources."""
+        """Note the uses by actions and ephemeral blocks. Only OpenTofu's plans list the latter."""
         configs = [{**action, "mode": "action"} for action in call.config.get("actions") or ()]
         configs += [block.config for block in call.blocks.values() if block.id[0] == "ephemeral"]
         for config in configs + _ephemeral_in_source(call):
@@ -188,7 +190,7 @@ class Providers:
         return self._derived[slot]
 
     def _instance_key(self, resource: Resource) -> str | None:
-        """The key in `provider = aws.by_site[KEY]`, on the resource or in a `providers` map above it."""
+        """Return the key in `provider = aws.by_site[KEY]`, on the resource or in a `providers` map above it."""
         module, block, key = resource.module, resource.block.source, resource.key
         if block is None:
             return None
@@ -202,12 +204,12 @@ class Providers:
 
 
 def _may_be(provider: Provider, source: str) -> bool:
-    """Old plans, and blocks that only source shows, do not give a full address."""
+    """Return whether a provider may have this source. Old plans, and blocks only in source, give no full address."""
     return provider.source == source or "/" not in source or "/" not in provider.source
 
 
 def _ephemeral_in_source(call: ModuleCall) -> list[Json]:
-    """The blocks that the plan lacks, as it would list them."""
+    """Return the ephemeral blocks that the plan lacks, as it would list them."""
     configs = []
     for block in call.source.blocks("ephemeral") if call.source else ():
         if len(block.labels) == 2 and ("ephemeral", *block.labels) not in call.blocks:
@@ -221,7 +223,7 @@ def _ephemeral_in_source(call: ModuleCall) -> list[Json]:
 
 
 def _ephemeral_providers(call: ModuleCall) -> set[str]:
-    """The providers of the ephemeral blocks that the plan refers to and lacks."""
+    """Return the providers of the ephemeral blocks that the plan refers to and lacks."""
     return {
         str(steps[1]).partition("_")[0]
         for block in call.blocks.values()

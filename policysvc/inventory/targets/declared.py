@@ -40,7 +40,7 @@ def settle_targets(
     mapped: Mapping[str, str],
     environment: Mapping[str, str],
 ) -> None:
-    """`mapped` is the operator's word, by provider, for a target that the plan does not show."""
+    """Set each provider's target. `mapped` is the operator's word, by provider, for one that the plan does not show."""
     origins: dict[Hashable, str] = {}
     for provider in sorted(providers, key=lambda provider: (len(provider.address), provider.address)):
         provider.target = target = facts.declarations.target(provider.cloud)
@@ -59,7 +59,7 @@ def settle_targets(
 
 
 def _apply_mapping(providers: Sequence[Provider], mapped: Mapping[str, str]) -> None:
-    """A mapping cannot say which of several targets it means."""
+    """Apply the operator's mapping where a provider has one unknown target. It cannot choose among several."""
     for name in {each.target.provider for each in providers if each.target}:
         members = [each for each in providers if each.target and each.target.provider == name]
         if len({each.account.origin for each in members}) > 1 or members[0].account.value is not None:
@@ -77,6 +77,8 @@ def mapped_account(text: str) -> str:
 
 
 class _TargetReader:
+    """Reads the parts of one configuration's target."""
+
     def __init__(self, provider: Provider, target: Target, resolver: Resolver, environment: Mapping[str, str]) -> None:
         self._provider = provider
         self._target = target
@@ -141,7 +143,10 @@ class _TargetReader:
 
     @staticmethod
     def _proof(found: Resolved, arguments: Sequence[str], *, is_address: bool = False) -> Hashable | None:
-        """A plan shows `var.x` and `"a.${var.x}"` alike, so it is believed only if its form or name is the whole's."""
+        """Return a key that is equal for provably equal values, or None if nothing is proved.
+
+        A plan shows `var.x` and `"a.${var.x}"` alike, so it is believed only if its form or name is the whole's.
+        """
         value, reference = found.value, found.inferred_from
         if reference and value is not None:
             is_named = any(argument.rpartition(".")[2].removesuffix("_id") in reference for argument in arguments)
@@ -156,7 +161,7 @@ class _TargetReader:
         return frozen(value)
 
     def _argument(self, argument: str, *, is_address: bool = False) -> tuple[Resolved, bool]:
-        """Its value, and whether that is sensitive."""
+        """Return an argument's value, and whether it is sensitive."""
         path = self._target.path(argument)
         found = self._resolver.provider_argument(self._provider, path)
         if found.value is None and "." in path:
@@ -165,7 +170,7 @@ class _TargetReader:
         return found, (self._provider, path) in self._resolver.sensitive_arguments
 
     def _member(self, path: str, is_address: bool) -> Resolved:
-        """Of an object such as helm's `kubernetes = {...}`, for which a plan has one expression."""
+        """Return a member of an object such as helm's `kubernetes = {...}`, for which a plan has one expression."""
         provider, (head, *rest) = self._provider, path.split(".")
         expression = provider.expressions.get(head)
         if is_constant(expression):

@@ -64,7 +64,7 @@ def _origin(provider: Provider) -> str | None:
 
 
 def _default_region(provider: Provider, found: Resolved, run: Run) -> Fact:
-    """Of a configuration that sets none. A variable beats a profile's region, and the region of a default zone."""
+    """Return the region of a configuration that sets none. A variable beats a profile, and a default zone."""
     region = _from_environment(provider, "region", run)
     if region and found.inferred_from:
         # It may be `coalesce(var.region, "eu-west-1")`.
@@ -112,7 +112,7 @@ def _written_region(provider: Provider, found: Resolved, facts: CloudFacts) -> F
 
 
 def _is_whole(region: str, provider: Provider, found: Resolved, facts: CloudFacts) -> bool:
-    """Whether a variable's value can be the region itself, and not a key or a part of one."""
+    """Return whether a variable's value can be the region itself, and not a key or a part of one."""
     if any(region in regions for regions in facts.regions.values()):
         return region in facts.regions.get(provider.cloud, (region,))
     looks_like_one = provider.cloud not in facts.regions or (region[-1:].isdigit() and "-" in region)
@@ -120,7 +120,7 @@ def _is_whole(region: str, provider: Provider, found: Resolved, facts: CloudFact
 
 
 def _planned(provider: Provider, facts: CloudFacts) -> Fact | None:
-    """The region that the provider itself reported while planning."""
+    """Return the region that the provider itself reported while planning."""
     for resource in provider.resources:
         if resource.action == "create":
             region = resource.values.get("region")
@@ -145,7 +145,7 @@ def _may_set_region(resource: Resource, facts: CloudFacts) -> bool:
 
 
 def _refreshed(provider: Provider, facts: CloudFacts) -> Fact | None:
-    """Where resources have no `region` of their own, a refresh finds only those in the provider's region."""
+    """Return the region in which a refresh found resources that have none of their own, which is their provider's."""
     found = {
         region: resource
         for resource in reversed(provider.resources)

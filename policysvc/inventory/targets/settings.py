@@ -25,7 +25,7 @@ class ProviderSettings(NamedTuple):
 
 
 def comparable(found: Resolved, path: str) -> Hashable | None:
-    """A key that is equal for provably equal values, or None if nothing is proved.
+    """Return a key that is equal for provably equal values, or None if nothing is proved.
 
     A value inferred from the plan may be only part of a template. It is believed if it is whole by its form,
     or comes from a variable that is named after the argument.
@@ -51,14 +51,14 @@ def frozen(value: Any) -> Hashable | None:
 
 
 def label_of(provider: Provider) -> str:
-    """Tells the instances of a configuration apart without their keys."""
+    """Return a label that tells the instances of a configuration apart without their keys."""
     if not provider.has_for_each or not provider.resources:
         return provider.address
     return f"the provider of {provider.resources[0].address}"
 
 
 def account_arguments(provider: Provider) -> tuple[str, ...]:
-    """Those that name its account. Without any, nothing is said of its account."""
+    """Return the arguments that name a provider's account. Without any, nothing is said of its account."""
     return provider.target.paths if provider.target else cloud_named(provider.cloud).account_arguments
 
 
@@ -80,7 +80,7 @@ def effective_settings(provider: Provider, resolver: Resolver) -> ProviderSettin
 
 
 def written_arguments(block: Block) -> Iterator[tuple[str, Attribute]]:
-    """Those of a provider block and of its nested and dynamic blocks, each under its dotted path."""
+    """Yield the arguments of a provider block and of its nested and dynamic blocks, each under its dotted path."""
     yield from ((name, attribute) for name, attribute in block.attributes.items() if name not in _NOT_SETTINGS)
     for nested in block.blocks:
         prefix = {"content": "", "dynamic": "".join(nested.labels) + "."}.get(nested.kind, nested.kind + ".")
@@ -88,7 +88,7 @@ def written_arguments(block: Block) -> Iterator[tuple[str, Attribute]]:
 
 
 def literal_secrets(provider: Provider, facts: CloudFacts) -> list[str]:
-    """The paths of the secret arguments that are written out in the block."""
+    """Return the paths of the secret arguments that are written out in the block."""
     names, block = facts.secret_names(provider.cloud), provider_block(provider)
     written = [(path, constant(expression)) for path, expression in arguments(provider.expressions)]
     # A plan drops a dynamic block, and the literals of an object that also holds a reference.
@@ -107,7 +107,7 @@ def literal_secrets(provider: Provider, facts: CloudFacts) -> list[str]:
 
 
 def _literals(expression: Expression) -> Any:
-    """An expression's value, with None for each part that is not written out."""
+    """Return an expression's value, with None for each part that is not written out."""
     match parsed(expression):
         case Literal(value):
             return value
@@ -121,7 +121,10 @@ def _literals(expression: Expression) -> Any:
 
 
 def credential_texts(plan: Plan, root: Module, facts: CloudFacts) -> set[str]:
-    """Those that a variable declares sensitive are left out, since they carry a mark already."""
+    """Return the texts that go into providers' credentials, which are secret whether or not their variables say so.
+
+    Those that a variable declares sensitive are left out, since they carry a mark already.
+    """
     inputs = VariableValues(plan, only_if_alone=True)
     found: set[str] = set()
     for config, _, expression in credential_arguments(plan, facts.secret_names):
@@ -135,7 +138,7 @@ def credential_texts(plan: Plan, root: Module, facts: CloudFacts) -> set[str]:
 
 
 def provider_blocks(plan: Plan, root: Module) -> Iterator[tuple[Json, Module, Block]]:
-    """The plan's provider configurations whose source is there."""
+    """Yield the plan's provider configurations whose source is there."""
     for config in plan.provider_configs.values() if root.call.source else ():
         module = root.find(config.get("module_address") or "")
         if module.call.source and (block := module.call.source.provider(config["name"], config.get("alias"))):
@@ -143,7 +146,7 @@ def provider_blocks(plan: Plan, root: Module) -> Iterator[tuple[Json, Module, Bl
 
 
 def credentials_in_source(plan: Plan, root: Module, facts: CloudFacts) -> Iterator[tuple[Module, Block, str]]:
-    """The secret paths of provider blocks whose values a plan drops: in expressions, objects and dynamic blocks."""
+    """Yield the secret paths of provider blocks whose values a plan drops: expressions, objects, dynamic blocks."""
     for config, module, block in provider_blocks(plan, root):
         names = facts.secret_names(provider_cloud(config))
         constants = {path for path, expression in arguments(config.get("expressions")) if is_constant(expression)}
@@ -161,7 +164,7 @@ def _evaluated(plan: Plan, module: Module, block: Block, path: str, is_secret: I
 
 
 def _in_source(evaluate: Callable[[IsSecret], Any]) -> Iterator[str]:
-    """A credential, and the variables' texts that it is made of. A plan does not show those behind a local."""
+    """Yield a credential, and the variables' texts that it is made of. A plan does not show those behind a local."""
     read: set[str] = set()
 
     def note(text: str) -> bool:
@@ -169,7 +172,7 @@ def _in_source(evaluate: Callable[[IsSecret], Any]) -> Iterator[str]:
         return False
 
     def reaching(texts: list[str]) -> list[str]:
-        """Those whose mark arrives at the credential."""
+        """Return the texts whose mark arrives at the credential, found by bisection."""
         if not texts or not sensitive_parts(evaluate(set(texts).__contains__)):
             return []
         middle = len(texts) // 2

@@ -35,7 +35,7 @@ POLICY_ARGUMENTS = ("version", "policy_id", "statement", SOURCES, OVERRIDES)
 
 
 def start_of_arn(resource: Resource) -> tuple[str, bool]:
-    """The text that the resource's `arn` begins with, and whether that is all of it."""
+    """Return the text that the resource's `arn` begins with, and whether that is all of it."""
     partition = partition_of(resource.region.value or resource.provider.region.value or "")
     if not resource.managed or partition is None:
         return "arn:", False
@@ -46,7 +46,7 @@ def start_of_arn(resource: Resource) -> tuple[str, bool]:
 
 
 def merged_policy(arguments: Json, sources: list[Any], overrides: list[Any]) -> Json:
-    """`sources` and `overrides` are decoded documents. Raises `Undecided` if the list of statements is not known."""
+    """Build the policy from its arguments and decoded documents. Raise `Undecided` if its statements are not known."""
     statements = arguments["statement"] or []
     if not isinstance(statements, list) or not all(isinstance(each, dict) for each in statements):
         raise Undecided
@@ -69,7 +69,7 @@ def merged_policy(arguments: Json, sources: list[Any], overrides: list[Any]) -> 
 
 
 def _merged_statements(lists: list[list[Any]]) -> list[Any]:
-    """A statement takes the place of an earlier one with its Sid."""
+    """Merge lists of statements. A statement takes the place of an earlier one with its Sid."""
     if len(lists) == 1:
         return lists[0]
     merged: dict[Any, Json] = {}
@@ -115,7 +115,7 @@ def _conditions(blocks: Any) -> Any:
 
 
 def _grouped(blocks: Any, keys: tuple[str, ...], member: str) -> dict[tuple[str, ...], Any] | Unknown:
-    """Blocks with the same keys share one list."""
+    """Join the lists of the blocks that have the same keys."""
     groups: dict[tuple[str, ...], Any] = {}
     for block in blocks if isinstance(blocks, list) else [blocks]:
         if unknown := first_unknown([block.get(key) for key in keys] if isinstance(block, dict) else block):
@@ -145,7 +145,7 @@ def _one_or_list(items: Any) -> Any:
 
 
 def _with_variables(value: Any) -> Any:
-    """The data source takes `&{` for the `${` of IAM's own variables."""
+    """Turn `&{` into the `${` of IAM's own variables, as the data source does."""
     if isinstance(value, list):
         return list(map(_with_variables, value))
     if isinstance(value, Unknown):

@@ -41,6 +41,12 @@ _EMPTY_BLOCK = object()  # a plan writes it just as it writes an expression with
 
 
 class DynamicBlocks:
+    """Finds where a plan could be hiding a dynamic block over an unknown value.
+
+    A plan's configuration leaves dynamic blocks out, and it shows their unknown result just as it shows a block that
+    the provider will fill in. The two can be told apart only where no unknown value is within the block's reach.
+    """
+
     def __init__(self, plan: Plan, resources: Sequence[Resource], reader: PlanReader) -> None:
         self._plan = plan
         self._resources = resources
@@ -48,7 +54,7 @@ class DynamicBlocks:
         self._answers: dict[tuple[ResourceBlock, ModuleCall], bool] = {}
 
     def can_read_unknown(self, resource: Resource) -> bool:
-        """Whether an unknown value is in scope, other than from the resources that depend on this one."""
+        """Return whether an unknown value is in scope, other than from the resources that depend on this one."""
         block, scope = resource.block, self._widest_scope(resource.module).call
         if (block, scope) not in self._answers:
             # Dependencies have no cycles, so the block reads none of those that read it.
@@ -56,7 +62,7 @@ class DynamicBlocks:
         return self._answers[block, scope]
 
     def _widest_scope(self, module: Module) -> Module:
-        """The outermost module whose unknown values can come in through variables."""
+        """Return the outermost module whose unknown values can come in through variables."""
         while module.parent:
             call = module.call.call
             site = Site(module.parent, module.key, call.get("for_each_expression"))
@@ -199,7 +205,7 @@ def _can_be_dynamic(part: _ValuePart) -> bool:
 
 
 def _has_stand_in_block(part: _ValuePart) -> bool:
-    """For `ingress` and its like, Terraform plans any number of dynamic blocks as one whose arguments are unknown."""
+    """Return whether Terraform planned dynamic blocks as one with unknown arguments, as it does for `ingress`."""
     if not isinstance(part.value, list) or not part.declared or part.declared.is_block or not _can_be_dynamic(part):
         return False
     if part.source:
@@ -209,7 +215,7 @@ def _has_stand_in_block(part: _ValuePart) -> bool:
 
 
 def _may_hold_dynamic(part: _ValuePart) -> bool:
-    """Whether a list has members that no block in the plan's configuration accounts for."""
+    """Return whether a list has members that no block in the plan's configuration accounts for."""
     counts = {len(body) if isinstance(body, list) else None for body in map(_unwrapped, part.expressions)}
     return part.may_be_dynamic or (_can_be_dynamic(part) and counts != {len(part.value)})
 
@@ -232,7 +238,7 @@ def _member(part: _ValuePart, name: str) -> _ValuePart:
 
 
 def _inner_expression(expression: Any, step: str) -> Any:
-    """A block has an expression for each argument. Any other expression stands for all of its value."""
+    """Return a member's expression. A block has one for each argument; any other stands for all of its value."""
     if is_constant(expression):
         return {"constant_value": follow(constant(expression), (step,))}
     is_block = isinstance(expression, dict) and expression and not expression.keys() & {"references", "constant_value"}
@@ -276,7 +282,7 @@ def _items(part: _ValuePart) -> list[_ValuePart]:
 
 
 def _source_items(part: _ValuePart, is_in_order: bool) -> dict[int, Resolved]:
-    """What the source has for each member of a planned list. A set's members are found by their known parts."""
+    """Return what the source has for each member of a planned list. A set's members are found by their known parts."""
     if part.source is None:
         return {}
     written = part.source.value
@@ -301,7 +307,7 @@ def _source_items(part: _ValuePart, is_in_order: bool) -> dict[int, Resolved]:
 
 
 def _fits(written: Any, planned: Any, unknown: Any) -> bool:
-    """Whether a value in the source could have been planned as this one."""
+    """Return whether a value in the source could have been planned as this one."""
     written = bare(written)
     if written is None:
         return True
@@ -316,7 +322,7 @@ def _fits(written: Any, planned: Any, unknown: Any) -> bool:
 
 
 def _shaped(written: Any, declared: SchemaAttribute | None, shape: str, unset: Unknown | None) -> Any:
-    """A value from source as its attribute's type holds it, without the parts that are secret."""
+    """Return a value from source as its attribute's type holds it, without the parts that are secret."""
     if isinstance(written, Sensitive) or (declared and declared.is_sensitive and written is not None):
         return SECRET
     if isinstance(written, LazyObject):

@@ -53,6 +53,8 @@ class ValueInputs:
 
 
 class Dependencies:
+    """Traces the unknown values of a resource or a provider back to all that they read."""
+
     def __init__(self, plan: Plan, resolver: Resolver) -> None:
         self._variables = plan.variables
         self._resolver = resolver
@@ -61,7 +63,7 @@ class Dependencies:
         self._any_instance = cache(Module)
 
     def of(self, thing: Resource | Provider) -> tuple[ValueInputs, ValueInputs]:
-        """How its unknown values are written, and all that they read. Instances of a block share the second."""
+        """Return how a thing's unknown values are written, and all that they read, which instances share."""
         step = self._read(_Node("unknowns" if isinstance(thing, Resource) else "provider", thing))
         return step.inputs, self._reached(frozenset(step.reads))
 
@@ -98,7 +100,7 @@ class Dependencies:
         return step
 
     def _unknowns(self, step: "_Step", resource: Resource) -> None:
-        """Provisioners count too, since a plan has none of their values."""
+        """Read a resource's unknown arguments, and its provisioners, since a plan has none of their values."""
         block, marks = resource.block, {} if resource.leaves_state else resource.unknown_marks
         names = {name for name, mark in marks.items() if mark is True or (mark and unknown_paths(mark))}
         site = _Site(resource.module, block.header, block.source, resource.key)
@@ -111,7 +113,7 @@ class Dependencies:
             step.hide_value(resource.module)
 
     def _provider(self, step: "_Step", provider: Provider) -> None:
-        """Its known arguments are left out, since credentials change from run to run."""
+        """Read a provider's unknown arguments. Known ones are left out, since credentials change from run to run."""
         unknown = {
             path: expression
             for path, expression in arguments(provider.expressions)
@@ -142,7 +144,7 @@ class Dependencies:
             step.reads |= {_Node("value", instance, (output,)) for output in outputs}
 
     def _named(self, step: "_Step", module: Module, kind: str, name: str) -> None:
-        """An output's value, a local, or a variable of a module. One that is known stands for all that it reads."""
+        """Read an output's value, a local, or a module's variable. One that is known stands for all that it reads."""
         source, config = module.call.source, module.call.config
         if kind == "value":
             site = _Site(module, None, source.block("output", name) if source else None)
@@ -178,7 +180,7 @@ class _Step:
         self._resolver = resolver
 
     def take(self, site: _Site, planned: Iterable[Any], names: Collection[str]) -> None:
-        """Takes some arguments of a block as the plan has them and, if there is source, as they are written."""
+        """Take some arguments of a block as the plan has them and, if there is source, as they are written."""
         for body in planned:
             for path, expression in arguments(body):
                 self.inputs.contents.append([path, expression])
@@ -196,7 +198,7 @@ class _Step:
             self.inputs.hides_value = True
 
     def _go_without_source(self, module: Module) -> bool:
-        """Whether it is a published module, whose address and version stand for its text."""
+        """Note a module without source. Return whether it is published, so that its version stands for its text."""
         self.inputs.without_source.add(module.call)
         calls = (each.call.call for each in module.lineage())
         published = next((call for call in calls if not is_local(str(call.get("source", "./")))), None)
@@ -213,7 +215,7 @@ class _Step:
         ]
 
     def _tree(self, site: _Site, part: Any, *, is_target: bool = False) -> Any:
-        """A syntax tree as JSON, which leaves out layout and comments. What it refers to is noted on the way."""
+        """Return a syntax tree as JSON, which leaves out layout and comments. What it refers to is noted on the way."""
         if isinstance(part, tuple):
             return [self._tree(site, each) for each in part]
         if not isinstance(part, syntax.Expression):
@@ -276,7 +278,7 @@ def _repeats(step: _Step, module: Module, header: tuple[str, ...]) -> None:
 
 
 def _whole_module(step: _Step, module: Module) -> None:
-    """What cannot be seen in a module may read any of its variables, resources and calls."""
+    """Read all of a module's variables, resources and calls, since what cannot be seen in it may read any."""
     step.inputs.contents.append(module.call.config)
     step.reads |= {_Node("var", module, (name,)) for name in module.call.config.get("variables") or ()}
     step.reads |= {_Node("output", module, (name, None)) for name in module.call.children}
@@ -294,7 +296,7 @@ def _name_at(steps: list[Any], position: int) -> str | None:
 
 
 def _traversal(expression: syntax.Expression) -> tuple[Any, ...]:
-    """The steps of `a.b[0].c`, with None for a computed key. Empty for any other expression."""
+    """Return the steps of `a.b[0].c`, with None for a computed key. Empty for any other expression."""
     match syntax.parsed(expression):
         case syntax.Name(name):
             return (name,)

@@ -57,19 +57,19 @@ def site_of(resource: Resource) -> Site:
 
 
 def schema_for(resource: Resource) -> SchemaAttribute | None:
-    """What the provider's generated schema says of the resource's type."""
+    """Return what the provider's generated schema says of the resource's type."""
     schema = schema_of(resource.cloud)
     return schema.resource(resource.type) if resource.managed else schema.data_source(resource.type)
 
 
 def marks_of(resource: Resource) -> Any:
-    """Which of the resource's values are sensitive."""
+    """Return which of the resource's values are sensitive."""
     side = "before_sensitive" if resource.leaves_state else "after_sensitive"
     return resource.change.get(side) or resource.change.get("sensitive_values")
 
 
 def attribute_of(resource: Resource, name: str) -> Any:
-    """A resource's attribute as an expression sees it."""
+    """Return a resource's attribute as an expression sees it."""
     origin = f"{resource.address}.{name}"
     marks = marks_at(marks_of(resource), name)
     if resource.is_unknown(name) or name not in resource.values:
@@ -104,7 +104,7 @@ def with_secrets_marked(value: Any, is_secret: IsSecret) -> Any:
 
 
 def part_at(value: Any, path: Traversal) -> Any:
-    """A part of a sensitive value is sensitive."""
+    """Return the part of a value at a path. A part of a sensitive value is sensitive."""
     marks = Marks()
     for step in path:
         value = marks.off(value)
@@ -125,7 +125,7 @@ def _with_unknowns(value: Any, marks: Any, origin: str, resource: Resource) -> A
 
 
 def shown(name: str, value: Any) -> tuple[str, ...]:
-    """A step of evidence. Collections are not shown, since a secret may sit beside the wanted value."""
+    """Return a step of evidence. Collections are not shown, since a secret may sit beside the wanted value."""
     if isinstance(value, Sensitive):
         return (f"{name} = {MASK}",) if isinstance(value.value, str) else ()
     is_plain = isinstance(value, str) and _SHOWN.fullmatch(value)
@@ -133,7 +133,7 @@ def shown(name: str, value: Any) -> tuple[str, ...]:
 
 
 def safe_steps(steps: Iterable[str], value: Any) -> tuple[str, ...]:
-    """The evidence for a sensitive value quotes nothing, since what it was made from would give it away."""
+    """Drop the steps that quote text if the value is sensitive, since what it was made from would give it away."""
     return tuple(step for step in steps if not (isinstance(value, Sensitive) and step.endswith('"')))
 
 
@@ -142,13 +142,13 @@ def _spelled(traversal: Iterable[str | int]) -> str:
 
 
 def _instance(module: Module, output: OutputReference) -> Module | None:
-    """The instance of the called module whose output is meant, if the reference says."""
+    """Return the instance of the called module whose output is meant, if the reference says."""
     is_there = output.key is None or output.key in module.children.get(output.call, ())
     return module.child(output.call, output.key) if output.name and is_there else None
 
 
 class PlanReader:
-    """Gives the tracer's references their instances."""
+    """Reads an expression's value and targets from the plan, by giving each traced reference its instance."""
 
     def __init__(self, plan: Plan, is_secret: IsSecret) -> None:
         self._plan = plan
@@ -172,14 +172,14 @@ class PlanReader:
         return found._replace(evidence=safe_steps(found.evidence, found.value))
 
     def referenced(self, site: Site, expression: Any) -> list[Any]:
-        """The value of each reference in an expression, with its marks."""
+        """Return the value of each reference in an expression, with its marks."""
         return [self._value_of(site, each).value for each in self._tracer.references(self._start(site, expression))]
 
     def targets(self, site: Site, expression: Any) -> Targets:
         return self._targets(site, self._start(site, expression))
 
     def blocks(self, block: ResourceBlock, path: str) -> set[ResourceBlock | None]:
-        """The blocks that an argument can lead to, in any instance. None stands for any, as behind a local."""
+        """Return the blocks that an argument can lead to, in any instance. None stands for any, as behind a local."""
         if path not in block.arguments:
             return {None}
         for_each = block.config.get("for_each_expression")
@@ -197,7 +197,7 @@ class PlanReader:
         return PlanExpression(site.module.call.path, expression, site.for_each)
 
     def _references(self, expression: PlanExpression) -> list[PlanReference] | None:
-        """None once too many steps have been taken, as where modules feed each other."""
+        """Return an expression's references, or None after too many steps, as where modules feed each other."""
         self._steps += 1
         return self._tracer.references(expression) if self._steps < MAX_STEPS else None
 

@@ -48,6 +48,8 @@ _ReadArgument = Callable[[Resource, str], Any]
 
 
 class _Lazy(LazyObject):
+    """An object whose members come from a function."""
+
     def __init__(self, get: Callable[[str], Any], keys: Callable[[], Iterable[str]] | None = None) -> None:
         self._get = get
         self._keys = keys
@@ -62,6 +64,8 @@ class _Lazy(LazyObject):
 
 
 class SourceReader:
+    """Evaluates the arguments of blocks in source, and keeps the evidence and the secrets that it meets."""
+
     def __init__(self, plan: Plan, plan_reader: PlanReader, is_secret: IsSecret, workspace: str | None = None) -> None:
         self._plan = plan
         self._supposed_workspace = workspace
@@ -82,7 +86,7 @@ class SourceReader:
         return found._replace(value=unmarked(found.value))
 
     def values_with_marks(self, module: Module, block: Block, key: Key, path: str) -> Resolved:
-        """The list of values that a block's instance gives an argument, through nested and dynamic blocks."""
+        """Return the list of values that a block's instance gives an argument, through nested and dynamic blocks."""
         asked = (module, id(block), key, path)
         if asked not in self._arguments:
             self._start()
@@ -92,7 +96,7 @@ class SourceReader:
         return self._arguments[asked][0]
 
     def whole_argument(self, module: Module, block: Block, key: Key, name: str) -> Any:
-        """An argument with its marks, or None if it is not set. Nested blocks are a list of objects."""
+        """Return an argument with its marks, or None if it is not set. Nested blocks are a list of objects."""
         self._start()
         try:
             value = self._whole(module, block, self._instance_names(module, block, key), name)
@@ -106,7 +110,7 @@ class SourceReader:
         return unmarked(self._evaluate(module, expression, self._instance_names(module, block, key)))
 
     def named_value(self, module: Module, root: str, name: str) -> Any:
-        """A variable or a local, with its marks."""
+        """Return a variable or a local, with its marks."""
         self._start()
         return self._root(module, root).get(name)
 
@@ -141,7 +145,7 @@ class SourceReader:
         return bodies or None
 
     def _nested(self, module: Module, block: Block, names: _Bindings, name: str) -> Iterator[Any]:
-        """Each nested block of a kind, with the names that it sees. Dynamic ones of unknown number give an unknown."""
+        """Yield each nested block of a kind with the names it sees, or an unknown if their number is not known."""
         for nested in (each for each in block.blocks if block_name(each) == name):
             if nested.kind != "dynamic":
                 yield nested, names
@@ -375,7 +379,7 @@ def _items(value: Any) -> list[Any]:
 
 
 def _by_key(collection: Any) -> "dict[Any, Any] | Unknown":
-    """The instances that a `for_each` makes."""
+    """Return the instances that a `for_each` makes."""
     if isinstance(collection, dict | Unknown):
         return collection
     if isinstance(collection, LazyObject):
@@ -388,7 +392,7 @@ def _by_key(collection: Any) -> "dict[Any, Any] | Unknown":
 
 
 def _workspace_contradiction(root: Module, supposing: _ReadArgument, not_supposing: _ReadArgument) -> str | None:
-    """An argument that depends on the workspace, and whose planned value is not what the supposed one gives."""
+    """Return an argument that depends on the workspace, and whose planned value is not what the supposed one gives."""
     for resource, argument in islice(_planned_arguments(root), MAX_COMPARED_ARGUMENTS):
         planned, supposed = resource.values[argument], supposing(resource, argument)
         if _differs(planned, supposed) and not _differs(planned, not_supposing(resource, argument)):
@@ -397,7 +401,7 @@ def _workspace_contradiction(root: Module, supposing: _ReadArgument, not_supposi
 
 
 def _planned_arguments(root: Module) -> Iterator[tuple[Resource, str]]:
-    """One instance speaks for its block."""
+    """Yield the arguments that have references and a planned value. One instance speaks for its block."""
     modules = [root]
     for module in modules:
         modules += [child for instances in module.children.values() for child in islice(instances.values(), 1)]

@@ -77,6 +77,8 @@ def has_holes(tree: Any) -> bool:
 
 
 class KnownParts:
+    """Works out what is known of each unknown attribute that a configuration sets."""
+
     def __init__(self, resolver: Resolver, tags: Tags, dynamic_blocks: DynamicBlocks) -> None:
         self._resolver = resolver
         self._tags = tags
@@ -85,7 +87,7 @@ class KnownParts:
         self._budget = Budget()
 
     def of(self, resource: Resource, attributes: Collection[str] | None = None) -> dict[str, Any]:
-        """Each top-level attribute with a part that is set and not planned, as a JSON-like tree.
+        """Return each top-level attribute with a part that is set and not planned, as a JSON-like tree.
 
         What only the provider computes stays as the plan has it. A tree has no holes if the source settles all of it.
         """
@@ -106,7 +108,7 @@ class KnownParts:
         return ConfiguredAttribute(resource, name, self._resolver, self._dynamic_blocks)
 
     def _attribute(self, resource: Resource, name: str) -> Any:
-        """None if all that is unknown in it is left to the provider."""
+        """Return what is known of an attribute, or None if all that is unknown in it is left to the provider."""
         if _is_policy_text(resource, name):
             origin = f"{resource.address}.{name}"
             return Computed(f"{origin} is not known until apply", origin, resource)
@@ -141,7 +143,7 @@ class KnownParts:
         return parts[0] if len(parts) == 1 else PartialText(tuple(parts))
 
     def _text(self, parts: Iterable[TextPart]) -> Iterator[str | Unknown]:
-        """The pieces of a text, with each unknown part opened as far as it can be."""
+        """Yield the pieces of a text, with each unknown part opened as far as it can be."""
         for part in parts:
             self._budget.spend()
             if isinstance(part, str):
@@ -157,7 +159,7 @@ class KnownParts:
                 yield _standing_for(part.value)
 
     def _predicted(self, value: Unknown) -> list[TextPart]:
-        """What a provider is sure to put in an attribute."""
+        """Return what a provider is sure to put in an attribute."""
         if not isinstance(value, Computed) or not value.resource or not value.origin:
             return []
         name = value.origin.removeprefix(f"{value.resource.address}.")
@@ -199,7 +201,7 @@ def _hole(value: Unknown) -> Hole:
 
 
 def _standing_for(value: Any) -> Unknown:
-    """An unknown value that is made from this one."""
+    """Return an unknown value that is made from this one."""
     unknown = first_unknown(value) or Unknown(NOT_UNTIL_APPLY)
     return Unknown(unknown.reason, made_from=awaited(unknown))
 
@@ -210,7 +212,7 @@ def _merged(parts: Iterable[str | Unknown]) -> list[Any]:
 
 
 def _with_repeats(value: Any, unknown: Any) -> Any:
-    """Inside a block, such as `metadata`, an attribute that repeats an unknown argument is unknown too."""
+    """Make an attribute that repeats an unknown argument unknown too, inside a block such as `metadata`."""
     if isinstance(value, list):
         return [_with_repeats(item, follow(unknown, (at,))) for at, item in enumerate(value)]
     if not isinstance(value, dict) or not isinstance(unknown, dict):
@@ -221,7 +223,7 @@ def _with_repeats(value: Any, unknown: Any) -> Any:
 
 
 def _without_secrets(value: Any, marks: Any) -> Any:
-    """The text that is made from a secret is not marked in the plan, so nothing would know to hide it."""
+    """Make the marked parts unknown. Text made from a secret is not marked in the plan, so nothing would hide it."""
     if marks is True:
         return value and SECRET
     if isinstance(value, dict):
@@ -232,7 +234,7 @@ def _without_secrets(value: Any, marks: Any) -> Any:
 
 
 def _decoded(parts: list[str | Unknown]) -> Any:
-    """The value of JSON text that has unknown parts. Raises `Undecided` if they hide its structure."""
+    """Return the value of JSON text that has unknown parts. Raises `Undecided` if they hide its structure."""
     token, text, is_quoted = uuid.uuid4().hex, "", False
     for at, part in enumerate(parts):
         if isinstance(part, str):

@@ -27,6 +27,8 @@ class FollowedArgument(NamedTuple):
 
 
 class References:
+    """Follows arguments to the resources that they refer to."""
+
     def __init__(self, resources: Sequence[Resource], resolver: Resolver, facts: CloudFacts) -> None:
         self._resources = resources
         self._resolver = resolver
@@ -38,11 +40,11 @@ class References:
         return followed.references[0].target if len(followed.references) == 1 and followed.possible == () else None
 
     def mentioned(self, resource: Resource, path: str) -> tuple[Resource, ...]:
-        """All that the plan shows an argument to mention, whether or not its value is an identifier."""
+        """Return all that the plan shows an argument to mention, whether or not its value is an identifier."""
         return self._planned_targets(resource, resource.block.arguments.get(path)).resources
 
     def passed_to(self, module: Module) -> tuple[Resource, ...]:
-        """All that the plan shows a module's call to mention."""
+        """Return all that the plan shows a module's call to mention."""
         if module.parent is None:
             return ()
         call = module.call.call
@@ -56,7 +58,7 @@ class References:
         return {target.region.value for target in mentioned} | {reference.region for reference in followed}
 
     def follow(self, resource: Resource, path: str, types: Collection[str] = ()) -> FollowedArgument:
-        """The plan's known values win, then its references if they are exact, then source.
+        """Return what an argument refers to. The plan's known values win, then its exact references, then source.
 
         A known value may also be the name of one of `types`, if such names are global.
         """
@@ -97,7 +99,7 @@ class References:
         return FollowedArgument(list(dict.fromkeys(references + [_reference(path, target, how) for target in found])))
 
     def ends(self, resource: Resource, path: str, wanted: Collection[str] = ()) -> list[Reference]:
-        """What an argument means, with identifiers from outside the plan that show only an account."""
+        """Return what an argument means, with identifiers from outside the plan that show only an account."""
         found = [self.meant_by(each, wanted) for each in self.follow(resource, path, wanted).references]
         values = [value for value in values_at(resource.values, path) if type(value) is str]
         for value in values if len(found) < len(values) else ():
@@ -110,7 +112,7 @@ class References:
         return all(self._meets_clause(resource, clause) for clause in clauses_in(condition))
 
     def may_meet(self, resource: Resource, condition: str) -> bool:
-        """Whether it does, or would for some outcome of the apply."""
+        """Return whether a resource meets a condition, or would for some outcome of the apply."""
         return all(
             self._meets_clause(resource, each) or self._is_open(resource, each) for each in clauses_in(condition)
         )
@@ -131,25 +133,25 @@ class References:
         return not any(values_at(resource.values, path)) and not self._is_pending(resource, path)
 
     def is_wholly_followed(self, resource: Resource, path: str) -> bool:
-        """Whether every value under a path is accounted for by a reference."""
+        """Return whether every value under a path is accounted for by a reference."""
         followed, known = self.follow(resource, path), set(map(str, values_at(resource.values, path)))
         is_mixed = known and _has_unknown(resource.change.get("after_unknown"), path)
         return followed.possible == () and not is_mixed and len(known) <= len(followed.references)
 
     def is_bare(self, resource: Resource, path: str, attributes: Collection[str]) -> bool:
-        """Whether a value is no whole identifier or, until it is known, is taken from one of these attributes."""
+        """Return whether a value is no whole identifier or, until it is known, comes from one of these attributes."""
         if known := values_at(resource.values, path):
             return not any(map(parse_reference, known))
         return self.origin(resource, path).rpartition(".")[2] in attributes
 
     def origin(self, resource: Resource, path: str) -> str:
-        """A text that two arguments share if their unknown values are the same."""
+        """Return a text that two arguments share if their unknown values are the same."""
         value = self._resolver.resource_argument(resource, path).value
         written = traversals(resource.block.expressions.get(path))
         return (value.origin if isinstance(value, Unknown) else None) or f"{resource.module.address} {written}"
 
     def _is_pending(self, resource: Resource, path: str) -> bool:
-        """Whether it is set to what the apply will settle, as opposed to left to the provider."""
+        """Return whether a path is set to what the apply will settle, as opposed to left to the provider."""
         if not _has_unknown(resource.change.get("after_unknown"), path):
             return False
         if path in resource.block.arguments:
@@ -159,7 +161,7 @@ class References:
         return bool(has_block) and head not in resource.block.expressions
 
     def meant_by(self, reference: Reference, wanted: Collection[str] = ()) -> Reference:
-        """People refer to some resources only to wait for them, and mean the resource that those refer to."""
+        """Return the resource that is meant, where a reference leads to another one only to wait for it."""
         waited_for = reference.target
         path = self._facts.stands_for_attributes.get(waited_for.type) if waited_for else None
         name = reference.attribute.rpartition(".")[2]
@@ -218,7 +220,7 @@ class References:
 
 
 def is_among(reference: Reference, patterns: Collection[str]) -> bool:
-    """Whether what it refers to has one of these types or, outside the plan, may have."""
+    """Return whether a reference's target has one of these types or, outside the plan, may have."""
     if reference.target:
         return matches_any(reference.target.type, patterns)
     prefix = reference.type_prefix
@@ -226,7 +228,7 @@ def is_among(reference: Reference, patterns: Collection[str]) -> bool:
 
 
 def is_written(block: ResourceBlock, name: str) -> bool:
-    """As opposed to computed by the provider. Only source shows a dynamic block."""
+    """Return whether an argument is written, and not computed by the provider. Only source shows a dynamic block."""
     nested = block.source.blocks if name not in block.expressions and block.source else ()
     return name in block.expressions or any(each.kind == "dynamic" and name in each.labels for each in nested)
 
@@ -240,13 +242,13 @@ def _outside(path: str, value: str) -> Reference | None:
 
 
 def _has_value(resource: Resource, text: str) -> bool:
-    """A data source that finds many objects has their ids in a list."""
+    """Return whether a resource has this text as a value. A data source that finds many has their ids in a list."""
     values = resource.values.values()
     return text in values or (not resource.managed and any(type(each) is list and text in each for each in values))
 
 
 def _looks_unique(value: Any) -> bool:
-    """A cloud's identifier, a URL, or an id such as vpc-0a1b2c3d, and not a name that several regions may share."""
+    """Return whether a value is an identifier, a URL or an id like vpc-0a1b2c3d, and not a name that regions share."""
     if type(value) is not str or len(value) < _SHORTEST_UNIQUE_ID:
         return False
     serial = value.rpartition("-")[2]

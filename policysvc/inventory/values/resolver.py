@@ -23,7 +23,7 @@ def provider_block(provider: Provider) -> Block | None:
 
 
 class Resolver:
-    """An argument that is not set is None. Where a nested block repeats, the last one counts."""
+    """Gives the value of an argument, or None if it is not set. Where a nested block repeats, the last one counts."""
 
     def __init__(self, plan: Plan, credentials: Set[str], workspace: str | None = None) -> None:
         self._workspace = workspace
@@ -55,7 +55,7 @@ class Resolver:
         return found._replace(evidence=(f"{provider.address} {how}{place}", *found.evidence))
 
     def module_input(self, module: Module, name: str) -> Any:
-        """What a module's call gives for a variable. None if that is sensitive."""
+        """Return what a module's call gives for a variable. None if that is sensitive."""
         call, expression = module.call, (module.call.call.get("expressions") or {}).get(name)
         if module.parent is None or expression is None:
             return None
@@ -71,21 +71,21 @@ class Resolver:
         return self._unmarked(resource, path, self._argument(site_of(resource), expressions, block, path))
 
     def marked_argument(self, owner: Provider | Resource, path: str) -> Resolved:
-        """With its sensitive parts still marked."""
+        """Return an argument with its sensitive parts still marked."""
         if isinstance(owner, Resource):
             return self._argument(site_of(owner), owner.block.arguments.get(path, []), owner.block.source, path)
         expressions = [expression for at, expression in arguments(owner.expressions) if at == path]
         return self._argument(Site(owner.module, owner.key), expressions, provider_block(owner), path)
 
     def whole_argument(self, resource: Resource, name: str) -> Resolved | None:
-        """An argument or a kind of nested block, with its marks. None without source that agrees with the plan."""
+        """Return an argument or a kind of nested block, with its marks. None unless source agrees with the plan."""
         block = resource.block.source
         if block is None or not _agrees(block, name, resource.block.expressions.get(name)):
             return None
         return Resolved(self.from_source.whole_argument(resource.module, block, resource.key, name))
 
     def named_value(self, module: Module, root: str, name: str) -> Any:
-        """A variable or a local, with its marks."""
+        """Return a variable or a local, with its marks."""
         if module.call.source:
             return self.from_source.named_value(module, root, name)
         return self.from_plan.value_with_marks(Site(module), {"references": [f"{root}.{name}"]}).value
@@ -112,7 +112,7 @@ class Resolver:
 
 
 def _agrees(block: Block, name: str, expression: Any) -> bool:
-    """Whether the source sets what the plan says is set, and from the same references."""
+    """Return whether the source sets what the plan says is set, and from the same references."""
     if name in block.attributes:
         return expression is not None and not _was_edited(block, name, [expression])
     written = [nested for nested in block.blocks if nested.kind == name]
@@ -126,7 +126,7 @@ def _agrees(block: Block, name: str, expression: Any) -> bool:
 
 
 def _was_edited(block: Block, path: str, expressions: list[Any]) -> bool:
-    """Whether the plan's argument refers to something that the source's does not name."""
+    """Return whether the plan's argument refers to something that the source's does not name."""
     attribute = block.attributes.get(path)
     if attribute is None or not expressions:
         return False

@@ -14,11 +14,13 @@ from policysvc.terraform.plan.marks import marks_at, unknown_paths
 
 
 class TagSet(NamedTuple):
+    """The tags that are known, and whether there may be more."""
+
     values: Mapping[str, str | None]  # None where the key is known and its value is not
     complete: bool = True
 
     def under(self, other: "TagSet") -> "TagSet":
-        """A key that is not known may override any value."""
+        """Lay other tags over these. A key that is not known may override any value."""
         kept = self.values if other.complete else dict.fromkeys(self.values)
         return TagSet({**kept, **other.values}, self.complete and other.complete)
 
@@ -31,12 +33,14 @@ _EMPTY, _UNKNOWN = TagSet({}), TagSet({}, complete=False)
 
 
 class Tags:
+    """Works out the tags of each resource."""
+
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         self._defaults: dict[Provider, TagSet] = {}
 
     def of(self, resource: Resource) -> tuple[str, TagSet] | None:
-        """The argument that sets them, and the tags. None if the type takes none."""
+        """Return the argument that sets a resource's tags, and the tags. None if the type takes none."""
         tagging = cloud_named(resource.cloud).tagging(resource)
         if tagging is None:
             return None
@@ -58,7 +62,7 @@ class Tags:
         return tagging.own, found
 
     def why_unknown(self, resource: Resource) -> str:
-        """Why a tag of the resource, or its value, may not be known, and what would settle it."""
+        """Return why a tag of the resource, or its value, may not be known, and what would settle it."""
         tagging = cloud_named(resource.cloud).tagging(resource)
         assert tagging is not None
         if unknown_paths(marks_at(marks_of(resource), *steps(tagging.own))):
@@ -76,7 +80,7 @@ class Tags:
         return own
 
     def _own_in_source(self, resource: Resource, argument: str) -> TagSet | None:
-        """Most providers plan a whole map as unknown when one of its values is."""
+        """Read a resource's own tags from source. Most providers plan a whole map as unknown when one value is."""
         source = resource.block.source
         if argument not in resource.block.expressions or source is None:
             return None
@@ -92,7 +96,7 @@ class Tags:
         return self._defaults[provider]
 
     def _find_defaults(self, provider: Provider, tagging: Tagging) -> TagSet:
-        """A new resource without tags of its own shows them, even if a local or the environment gives them."""
+        """Return a provider's default tags. A new resource without its own shows them, wherever they come from."""
         for resource in provider.resources:
             other = cloud_named(resource.cloud).tagging(resource) if resource.action == "create" else None
             if other and other.effective and _planned(resource, other.own) == _EMPTY:
@@ -135,7 +139,7 @@ def _evaluated(value: Any) -> TagSet:
 
 
 def _text(value: Any) -> str | None:
-    """None for a value that is unknown or sensitive."""
+    """Return a tag's value as text, or None if it is unknown or sensitive."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, str | int) else None

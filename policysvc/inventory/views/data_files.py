@@ -21,7 +21,7 @@ def files_to_judge(plan: Plan, facts: CloudFacts, run: Run, open_source: OpenSou
 
 
 def _read_for_facts(plan: Plan, facts: CloudFacts, run: Run, open_source: OpenSource) -> set[str]:
-    """For any fact that a rule could ask for."""
+    """Return the files that are read for any fact that a rule could ask for."""
     source = open_source()
     inventory = Inventory(plan, source, facts, run=run)
     # Looking for references evaluates every argument, passwords included. So only those that have one count.
@@ -42,7 +42,7 @@ def _read_for_facts(plan: Plan, facts: CloudFacts, run: Run, open_source: OpenSo
 
 
 def _read_only_for_credentials(plan: Plan, facts: CloudFacts, open_source: OpenSource) -> set[str]:
-    """Of the files that provider blocks read, those that give them nothing else."""
+    """Return the files that provider blocks read for credentials and nothing else."""
     root = Module(ModuleCall.root_of(plan, open_source().root))
     secret = {(block.location, path) for _, block, path in credentials_in_source(plan, root, facts)}
 

@@ -90,7 +90,7 @@ def terraform_version(inventory: Steps) -> str | None:
 
 
 def declarations_in(text: str, inventory: Steps) -> Iterator[str]:
-    """By address, or as in `module "vpc"`, `provider aws.west` and a provider's full source."""
+    """Yield what a text names by address, or as in `module "vpc"`, `provider aws.west` or a provider's full source."""
     for match in _NAMING.finditer(text):
         if match["address"]:
             yield from _at(match["address"], inventory)
@@ -103,7 +103,7 @@ def declarations_in(text: str, inventory: Steps) -> Iterator[str]:
 
 
 def _at(address: str, inventory: Steps) -> list[str]:
-    """A provider without a configuration of its own in a module is that module's constraint."""
+    """Return the thing at an address. A provider without a block in a module stands for that module's constraint."""
     as_constraint = re.sub(r"(^|\.)provider\.([\w-]+)$", r"\1required_providers.\2", without_keys(address))
     found = (
         each for each in (address, as_constraint) if each in inventory.by_address or inventory.declarations.find(each)
@@ -119,5 +119,5 @@ def _of_source(source: str, alias: str | None, inventory: Steps) -> list[str]:
 
 
 def _calls_named(name: str, inventory: Steps) -> list[str]:
-    """All of that name, so that a waiver for one cannot hide a message about another."""
+    """Return every call of that name, so that a waiver for one cannot hide a message about another."""
     return [address for address, call in inventory.declarations.calls.items() if call.name == name]

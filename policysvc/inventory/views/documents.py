@@ -38,7 +38,7 @@ def references(inventory: Inventory, resource: Resource) -> list[Json]:
 
 
 def references_of(inventory: Inventory, resource: Resource) -> dict[Reference, Constraint | None]:
-    """Every reference that can be followed, with what the cloud asks of its region or zone."""
+    """Return every reference that can be followed, with what the cloud asks of its region or zone."""
     found: dict[Reference, Constraint | None] = dict(held_references(inventory.constraints.of(resource)))
     held = {(each.attribute, each.target) for each in found}
     for path, expressions in resource.block.arguments.items() if not resource.leaves_state else ():
@@ -49,7 +49,7 @@ def references_of(inventory: Inventory, resource: Resource) -> dict[Reference, C
 
 
 def held_references(constraints: Iterable[Constraint]) -> dict[Reference, Constraint]:
-    """A zone's constraint comes after its region's, and so wins."""
+    """Return the constraint on each reference's region or zone. A zone's comes after its region's, and so wins."""
     return {each.reference: each for each in constraints if each.reference and each.part != ACCOUNT}
 
 
@@ -87,7 +87,7 @@ def _reference(reference: Reference, constraint: Constraint | None) -> Json:
 
 
 def _is_with_owner(constraint: Constraint) -> bool:
-    """Whether it holds the owner itself to the region or zone of what it refers to."""
+    """Return whether a constraint holds its owner itself to the region or zone of what it refers to."""
     return constraint.row.need is Relation.SAME and constraint.part != ACCOUNT and not constraint.one.path
 
 
@@ -211,7 +211,7 @@ def _mentions(inventory: Inventory, resource: Resource) -> list[Json]:
 
 
 def _account_mention(inventory: Inventory, resource: Resource) -> Json | None:
-    """The surest word that names another account or, of equals, the outermost."""
+    """Return the surest word that names another account or, of equals, the outermost."""
     astray = inventory.mentions["account"].astray(resource)
     mention = max(reversed(astray), key=lambda each: each.confidence, default=None)
     if mention is None:

@@ -38,6 +38,8 @@ class Holder(NamedTuple):
 
 
 class Named(NamedTuple):
+    """A resource with one of its claims."""
+
     resource: Resource
     claim: Claim
 
@@ -121,7 +123,7 @@ def _may_be_one_project(ours: str, theirs: str) -> bool:
 
 
 def _is_same(ours: ScopePart, theirs: ScopePart) -> bool | None:
-    """Whether two portable parts are the same, or None if that is not known."""
+    """Return whether two portable parts are the same, or None if that is not known."""
     if ours.kind is PartKind.NEW:
         return False
     if ours == theirs and ours.kind is not PartKind.UNKNOWN:
@@ -130,6 +132,8 @@ def _is_same(ours: ScopePart, theirs: ScopePart) -> bool | None:
 
 
 class OtherPlans:
+    """An estate made of plan files, for `check --against`."""
+
     def __init__(self, plans: Mapping[str, Inventory]) -> None:
         self._holders: dict[UniqueKey, list[tuple[Holder, Claim, Inventory]]] = {}
         for label, inventory in plans.items():
@@ -157,7 +161,7 @@ class OtherPlans:
 
 
 def _masked(holder: Holder, theirs: Inventory, our_region: ScopePart) -> Holder:
-    """Findings name the other region, and the report masks only the secrets of the plan that is judged."""
+    """Mask the holder's region if it is secret in its own plan. A report masks only the judged plan's secrets."""
     region = holder.scope.region
     is_shown = region == our_region or not theirs.secrets.declared.found_in(region.text)
     return holder if is_shown else holder._replace(scope=holder.scope._replace(region=ScopePart(MASK)))

@@ -11,7 +11,7 @@ FACTS = ("provider", "provider_region", "region", "account", "parent", "referenc
 
 
 def evidence(inventory: Inventory, thing: Resource | Provider, fact: str) -> list[str]:
-    """Sentences about `thing`, without its address. The caller masks secrets."""
+    """Return sentences about `thing`, without its address. The caller masks secrets."""
     if fact == "account":
         provider = thing if isinstance(thing, Provider) else thing.provider
         account = thing.account if isinstance(thing, Provider) else account_of(thing, inventory.facts)

@@ -19,7 +19,7 @@ class Gap(NamedTuple):
 
 
 def gaps(inventory: Inventory, facts: Collection[str]) -> Iterator[Gap]:
-    """Ask after judging, since a file is parsed only when a fact needs it."""
+    """Yield the gaps in these facts. Call it after judging, since a file is parsed only when a fact needs it."""
     for fact in facts:
         yield from GAPS[fact](inventory)
     if facts:
@@ -33,7 +33,7 @@ def _in_regions(inventory: Inventory) -> Iterator[Gap]:
 
 
 def why_no_region(thing: Resource | Provider) -> str:
-    """Every rule gives these words, so that an unknown region is one entry."""
+    """Return why a region is not known. Every rule gives these words, so that it is one entry."""
     return with_step("; ".join(thing.region.evidence) or "its region is not known", "a literal region")
 
 
@@ -44,7 +44,7 @@ def _in_names(inventory: Inventory) -> Iterator[Gap]:
 
 
 def _in_users_keys(inventory: Inventory) -> Iterator[Gap]:
-    """A misspelt attribute would otherwise turn the check off. A plan shows every attribute, even one that is null."""
+    """Yield a gap for each attribute in a user's key that its type lacks. A misspelling would turn the check off."""
     for resource in inventory.resources if inventory.plan.is_whole else ():
         heads = (path.partition(".")[0] for path in inventory.facts.users_key_paths(resource.type))
         for head in heads if not resource.leaves_state else ():

@@ -23,14 +23,14 @@ def form_of(resource_type: str | None) -> str | None:
 
 
 def fill(form: str, value_of: Callable[[str], str | None]) -> str | None:
-    """None unless every part is known. What is in square brackets is left out if its part is absent."""
+    """Fill in a form, or return None if a part is unknown. What is in square brackets goes if its part is absent."""
     form = _OPTIONAL.sub(lambda match: (fill(match[1], value_of) and match[1]) or "", form)
     values = {name: value_of(name) for name in PLACEHOLDER.findall(form)}
     return PLACEHOLDER.sub(lambda match: values[match[1]] or "", form) if all(values.values()) else None
 
 
 def fits(form: str, identifier: str) -> bool:
-    """Whether an id has this form. A leading part may be a whole path, the id of the parent."""
+    """Return whether an id has this form. A leading part may be a whole path, the id of the parent."""
     pieces = PLACEHOLDER.split(form)
     pattern = "".join(
         re.escape(piece) if position % 2 == 0 else ".+" if position == 1 and not pieces[0] else "[^/]+"
@@ -40,7 +40,7 @@ def fits(form: str, identifier: str) -> bool:
 
 
 def planned_import_id(inventory: Inventory, resource: Resource, account: str | None = None) -> str | None:
-    """None where a part is unknown or sensitive. `account` counts only if the plan does not give one."""
+    """Return the id, or None if a part is unknown or sensitive. `account` counts only if the plan gives none."""
     found = _identifier(inventory, resource, account, _MAX_PARENTS)
     if found is None or inventory.secrets.declared.found_in(found):
         return None
@@ -88,5 +88,5 @@ def _identifier(inventory: Inventory, resource: Resource, account: str | None, d
 
 
 def _last_step(name: str, value: str) -> str | None:
-    """Google takes a self link wherever it takes the name of a region, a zone or a parent."""
+    """Return the name in a self link, which Google takes wherever it takes a region, a zone or a parent."""
     return None if name == "name" else value.rpartition("/")[2]

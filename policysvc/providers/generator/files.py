@@ -20,7 +20,7 @@ from policysvc.terraform.plan.model import Json
 
 
 def generated_files(provider: InstalledProvider, own_sources: Sequence[FactSource] = ()) -> dict[str, str]:
-    """The text of each file, by its path in the provider's folder."""
+    """Return the text of each file, by its path in the provider's folder."""
     facts = GeneratedFacts()
     for source in (add_identity_schemas, add_import_ids, *own_sources):
         source(provider, facts)
@@ -53,7 +53,7 @@ _Members = tuple[_Member, ...]
 
 
 def schema_files(source: str, schemas: Mapping[str, Json]) -> dict[str, str]:
-    """The text of each file, by its path in the provider's folder.
+    """Return the text of each file, by its path in the provider's folder.
 
     `schemas` has the provider's entry of `provider_schemas` for each version, newest first.
     """
@@ -110,7 +110,7 @@ def _typed(name: str, flags: str, kind: Any) -> _Member:
 
 
 def _merged(members: list[_Member]) -> _Members:
-    """One member of each name. The first gives the flags."""
+    """Return one member of each name. The first gives the flags."""
     found: dict[str, _Member] = {}
     for member in members:
         first = found.setdefault(member.name, member)
@@ -136,7 +136,7 @@ def _text(title: str, blocks: _Members) -> str:
 
 
 def _lines(path: str, members: _Members, written: dict[_Members, str]) -> Iterator[str]:
-    """Objects of one type that have the same members share a line, or WAF's statements would take many thousands."""
+    """Yield a block's lines. Objects with the same members share one, or WAF's statements would take thousands."""
     fields, own_lines = [], []
     for member in members:
         fields.append(f"{member.name}:{member.flags}:{member.shape}")

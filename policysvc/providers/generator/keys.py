@@ -23,7 +23,10 @@ _BARE_FORM = re.compile(r"(?:expected|format)\W+(?:(?:as|of|is|format)\W+)*([\w-
 
 
 def row_of_address(provider: InstalledProvider, type_name: str, address: Sequence[str], source: str) -> Row | None:
-    """None unless a configuration sets the whole address. An id that is computed may still be made from a name."""
+    """Make a row of keys from the attributes that address an object.
+
+    It is None unless a configuration sets the whole address. An id that is computed may still be made from a name.
+    """
     arguments = provider.arguments(type_name)
     own = [name for name in address if name in arguments]
     if not own or any(name not in arguments and name not in PLACES for name in address):
@@ -41,7 +44,7 @@ def row_of_address(provider: InstalledProvider, type_name: str, address: Sequenc
 
 
 def key_part(provider: InstalledProvider, type_name: str, name: str) -> str:
-    """Two objects that leave out a place share it. Two that leave an id to the cloud do not."""
+    """Write one part of a key. Two objects that leave out a place share it; two that leave out an id do not."""
     attribute = provider.attributes(type_name)[name]
     is_shared = name in (*LOCATING, *PLACES) or not attribute.get("computed")
     return f"{name}?" if attribute.get("optional") and is_shared else name
@@ -58,7 +61,7 @@ def add_identity_schemas(provider: InstalledProvider, facts: GeneratedFacts) -> 
 
 
 def import_errors(provider: InstalledProvider, ids: Mapping[str, str]) -> dict[str, str]:
-    """What the provider says when each type imports its id."""
+    """Return what the provider says when each type imports its id."""
     if provider.probe_block is None or not ids:
         return {}
     printed = plan_imports(provider, ids)
@@ -95,7 +98,7 @@ def add_import_ids(provider: InstalledProvider, facts: GeneratedFacts) -> None:
 
 
 def stated_forms(error: str) -> list[str]:
-    """The forms in an error, as templates. The one with the most parts is first, since the others leave some out."""
+    """Return the forms in an error, as templates. The fullest is first, since the others leave parts out."""
     text = _NAMED_GROUP.sub(r"{\1}", error.replace(MARK, ""))
     forms = [re.sub(_PLACEHOLDER, lambda found: f"{{{found[0].strip('{}<>')}}}", form) for form in _FORM.findall(text)]
     forms += [re.sub(r"[\w-]+", r"{\g<0>}", form) for form in _BARE_FORM.findall(text)]
@@ -107,7 +110,7 @@ def placeholders(form: str) -> list[str]:
 
 
 def _over(attributes: Iterable[str], form: str) -> str | None:
-    """The form with each placeholder spelled as its attribute is, if all have one."""
+    """Return the form with each placeholder spelled as its attribute is, if all have one."""
     by_letters = {letters(name): name for name in attributes}
     if any(letters(name) not in by_letters for name in placeholders(form)):
         return None

@@ -37,6 +37,8 @@ RunTerraform = Callable[[str, Sequence[str]], Printed]
 
 @dataclass(frozen=True)
 class InstalledProvider:
+    """A provider's schemas, and a way to run Terraform with it."""
+
     name: str
     source: str
     schemas: Mapping[str, Json]  # its entry of `provider_schemas` for each version, newest first
@@ -56,7 +58,7 @@ class InstalledProvider:
         return found
 
     def arguments(self, type_name: str) -> dict[str, bool]:
-        """The texts and numbers that a configuration can set, and whether each is required."""
+        """Return the texts and numbers that a configuration can set, and whether each is required."""
         return {
             name: bool(attribute.get("required"))
             for name, attribute in self.attributes(type_name).items()
@@ -65,7 +67,7 @@ class InstalledProvider:
         }
 
     def identity(self, type_name: str) -> Json:
-        """The attributes of the type's identity schema. Most types have none."""
+        """Return the attributes of the type's identity schema. Most types have none."""
         found: Json = self.schema.get("resource_identity_schemas", {}).get(type_name, {}).get("attributes", {})
         return found
 
@@ -82,7 +84,7 @@ FactSource = Callable[[InstalledProvider, GeneratedFacts], None]
 
 
 def installed_versions(program: str, folder: Path) -> dict[str, str]:
-    """The version of each provider, by its whole source address."""
+    """Return the version of each provider, by its whole source address."""
     if not (folder / LOCK_FILE).is_file() or not _plugins(folder).is_dir():
         raise BadInput(f"{folder} has no installed providers. Run `terraform init -backend=false` there.")
     done = _run(program, folder, "", ["version", "-json"])

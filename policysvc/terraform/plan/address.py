@@ -32,7 +32,7 @@ def parse_address(text: str) -> Address | None:
 
 
 def addresses_in(text: str) -> list[str]:
-    """All that has the form of a resource's address in a sentence, without the attributes that follow it."""
+    """Return all that has the form of a resource's address in a sentence, without the attributes that follow it."""
     return [match[0] for dotted in re.findall(_DOTTED_WORDS, text) if (match := re.match(ADDRESS_PATTERN, dotted))]
 
 
@@ -41,12 +41,12 @@ def without_keys(address: str) -> str:
 
 
 def steps(traversal: str) -> tuple[str | int, ...]:
-    """`var.m["a.b"][0]` is ("var", "m", "a.b", 0)."""
+    """Split a traversal: `var.m["a.b"][0]` is ("var", "m", "a.b", 0)."""
     return tuple(name or _key(number, quoted) for number, quoted, name in _STEP.findall(traversal))
 
 
 def spelled(traversal: Iterable[str | int]) -> str:
-    """The reverse of `steps`."""
+    """Join the steps of a traversal into text: the reverse of `steps`."""
     text = ""
     for step in traversal:
         text = within(text, step) if isinstance(step, str) and re.fullmatch(_NAME, step) else with_key(text, step)
@@ -55,7 +55,7 @@ def spelled(traversal: Iterable[str | int]) -> str:
 
 @lru_cache(maxsize=4096)
 def last_call(module_address: str) -> tuple[str, str, Key]:
-    """`module.a.module.b["k"]` is ("module.a", "b", "k")."""
+    """Split the last call off a module's address: `module.a.module.b["k"]` is ("module.a", "b", "k")."""
     start, name, key = 0, "", None
     expecting_name = False
     for match in _STEP.finditer(module_address):

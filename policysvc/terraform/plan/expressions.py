@@ -27,7 +27,7 @@ def is_set(expression: Any) -> bool:
 
 
 def traversals(expression: Any) -> tuple[Traversal, ...]:
-    """The references as they were written, without the prefixes that Terraform lists after each."""
+    """Return the references as they were written, without the prefixes that Terraform lists after each."""
     references = expression.get("references") if isinstance(expression, dict) else None
     if not isinstance(references, list):
         return ()
@@ -46,7 +46,7 @@ def _longest(references: tuple[str, ...]) -> tuple[Traversal, ...]:
 
 
 def arguments(body: Any, prefix: str = "") -> Iterator[tuple[str, Json]]:
-    """Each expression in a block and its nested blocks, in order, under its dotted path without indexes."""
+    """Yield each expression in a block and its nested blocks, in order, under its dotted path without indexes."""
     for name, item in body.items() if isinstance(body, dict) else ():
         if isinstance(item, list):
             for block in item:
@@ -60,7 +60,7 @@ def arguments(body: Any, prefix: str = "") -> Iterator[tuple[str, Json]]:
 
 
 def follow(value: Any, path: Sequence[str | int]) -> Any:
-    """The part of a JSON value at a path, or None."""
+    """Return the part of a JSON value at a path, or None."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(str(step))
@@ -72,7 +72,7 @@ def follow(value: Any, path: Sequence[str | int]) -> Any:
 
 
 def values_at(value: Any, path: str) -> list[Any]:
-    """Every non-null value under a dotted path, through any lists on the way."""
+    """Return every non-null value under a dotted path, through any lists on the way."""
     child = value.get(path.partition(".")[0]) if type(value) is dict else None
     if child is None or not (type(child) is list or "." in path):  # by far the commonest cases
         return [] if child is None else [child]
@@ -88,5 +88,5 @@ def provider_cloud(config: Json) -> str:
 
 
 def cloud_of(provider_source: str) -> str:
-    """`registry.terraform.io/hashicorp/google-beta` is `google`. Terraform 0.12 wrote `aws.west`."""
+    """Return a provider's type: `google` for `hashicorp/google-beta`, and `aws` for Terraform 0.12's `aws.west`."""
     return provider_source.rpartition("/")[2].partition(".")[0].removesuffix("-beta")

@@ -8,7 +8,7 @@ from policysvc.terraform.plan.model import PLACEHOLDER, Json
 
 
 def has_mark(marks: Any) -> bool:
-    """Most trees of marks only mirror a value's lists and maps, and cover nothing."""
+    """Return whether a tree marks anything. Most only mirror a value's lists and maps."""
     if not marks:
         return False
     pending = [marks]
@@ -21,7 +21,7 @@ def has_mark(marks: Any) -> bool:
 
 
 def marked_values(value: Any, marks: Any) -> list[Any]:
-    """The parts of a value that its sensitivity marks cover."""
+    """Return the parts of a value that its sensitivity marks cover."""
     found: list[Any] = []
     if not has_mark(marks):
         return found
@@ -37,7 +37,7 @@ def marked_values(value: Any, marks: Any) -> list[Any]:
 
 
 def unmarked_texts(value: Any, marks: Any) -> Iterator[str]:
-    """The keys, strings and numbers of a value that no mark covers."""
+    """Yield the keys, strings and numbers of a value that no mark covers."""
     pending = [(value, marks)]
     for value, marks in pending:
         if marks is True or value is None or type(value) is bool:
@@ -60,7 +60,7 @@ def marks_at(marks: Any, *path: str | int) -> Any:
 
 
 def is_marked_at(marks: Any, path: str) -> bool:
-    """Whether the value at a dotted path is marked, lies in one that is, or holds one."""
+    """Return whether the value at a dotted path is marked, lies in one that is, or holds one."""
     if not marks or (type(marks) is dict and not marks.get(path.partition(".")[0])):  # by far the commonest case
         return False
     for step in path.split("."):
@@ -76,7 +76,7 @@ def _listed(marks: Any) -> list[Any]:
 
 
 def unknown_paths(marks: Any) -> list[list[str | int]]:
-    """The keys and indexes that lead to each unknown part. The empty path stands for the whole value."""
+    """Return the keys and indexes that lead to each unknown part. The empty path stands for the whole value."""
     found = []
     pending: list[tuple[list[str | int], Any]] = [([], marks)]
     for path, mark in pending:
@@ -89,7 +89,7 @@ def unknown_paths(marks: Any) -> list[list[str | int]]:
 
 
 def with_placeholders_unknown(change: Json) -> Json:
-    """A copy of the change in which each placeholder is null and, after the apply, unknown."""
+    """Return a copy of the change in which each placeholder is null and, after the apply, unknown."""
     before, _ = _taken_out(change.get("before"), None)
     after, unknown = _taken_out(change.get("after"), change.get("after_unknown"))
     return change | {"before": before, "after": after, "after_unknown": unknown}

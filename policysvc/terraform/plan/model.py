@@ -30,7 +30,7 @@ class ConfiguredModule:
 
 @dataclass(frozen=True)
 class Plan:
-    """`document` is the output of `terraform show -json`, secrets included."""
+    """The output of `terraform show -json`, secrets included."""
 
     document: Json
 
@@ -55,7 +55,7 @@ class Plan:
 
     @property
     def configured_modules(self) -> list[ConfiguredModule]:
-        """The root module first, and each module before those that it calls."""
+        """Every module of the configuration, each before those that it calls."""
         modules = [ConfiguredModule("", "", {}, self.root_module, None)]
         for parent in modules:
             modules += [
@@ -82,12 +82,12 @@ class Plan:
 
     @property
     def complete(self) -> bool | None:
-        """False for a targeted or deferred plan. None before Terraform 1.8 and in OpenTofu, which do not say."""
+        """Whether the plan is neither targeted nor deferred. None before Terraform 1.8 and in OpenTofu."""
         return self.document.get("complete")
 
     @property
     def made_at(self) -> float | None:
-        """To the second. Older versions of Terraform do not say."""
+        """When the plan was made, to the second. Older versions of Terraform do not say."""
         try:
             return datetime.fromisoformat(self.document["timestamp"]).timestamp()
         except (KeyError, TypeError, ValueError):
@@ -95,7 +95,7 @@ class Plan:
 
     @property
     def is_whole(self) -> bool:
-        """False for one that was cut down to a test's fixture."""
+        """Whether the plan is as Terraform wrote it, and was not cut down to a test's fixture."""
         return "planned_values" in self.document
 
     @property
@@ -121,7 +121,7 @@ class Plan:
 
 
 def state_modules(*states: Json) -> list[Json]:
-    """Every module in trees such as `planned_values`, outer ones first."""
+    """Return every module in trees such as `planned_values`, outer ones first."""
     modules = [state.get("root_module") or {} for state in states]
     for module in modules:
         modules += module.get("child_modules") or ()

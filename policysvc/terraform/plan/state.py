@@ -40,7 +40,7 @@ def read_state(data: bytes) -> StateFile:
 
 
 def unplanned_part(plan: Plan) -> Plan | None:
-    """What the plan's prior state holds and its changes leave out, as with `-target` and `-refresh-only`."""
+    """Return what the plan's prior state holds and its changes leave out, as with `-target` and `-refresh-only`."""
     planned = {entry.get(key) for entry in plan.changes for key in ("address", "previous_address")}
     changes = [change for _, change in _changes_of(plan.prior_resources) if change["address"] not in planned]
     return Plan(plan.document | {"resource_changes": changes, "resource_drift": []}) if changes else None
@@ -72,7 +72,7 @@ def _parse(data: bytes) -> Json:
 
 
 def _is_shown_state(document: Json) -> bool:
-    """Empty state has no `values`. Neither has other output of Terraform, which must not empty a workspace."""
+    """Return whether this is state. Other output of Terraform lacks `values` too, and must not empty a workspace."""
     return "values" in document or document.keys() <= {"format_version", "terraform_version", "checks"}
 
 

@@ -25,7 +25,7 @@ class PlanExpression(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PlanReference:
-    """Of this class alone if the plan does not say where it leads, as for a local."""
+    """A reference in an expression. It has no subclass if the plan does not say where it leads, as for a local."""
 
     module: str
     written: Traversal
@@ -40,12 +40,12 @@ class VariableReference(PlanReference):
 
 @dataclass(frozen=True, eq=False)
 class EachValueReference(PlanReference):
-    """What is behind it is the block's `for_each`."""
+    """A reference to `each.value`. What is behind it is the block's `for_each`."""
 
 
 @dataclass(frozen=True, eq=False)
 class OutputReference(PlanReference):
-    """Without a `name`, it may be any output of any instance of the call, and all of them are behind it."""
+    """A reference to a module's output. Without a `name`, every output of every instance of the call is behind it."""
 
     call: str
     key: str | int | None
@@ -60,6 +60,8 @@ class BlockReference(PlanReference):
 
 
 class ReferenceTracer:
+    """Follows the references in a plan's configuration, and remembers where each leads."""
+
     def __init__(self, plan: Plan) -> None:
         self._modules = {module.path: module for module in plan.configured_modules}
         self._known: dict[tuple[str, Traversal, Traversal, int], PlanReference] = {}
@@ -79,7 +81,7 @@ class ReferenceTracer:
         through: type[PlanReference] = PlanReference,
         keeps: Callable[[Any], bool] = bool,
     ) -> Iterator[PlanReference]:
-        """Each reference once, at any depth behind those of the class `through`, in the expressions that it `keeps`."""
+        """Yield each reference once, also behind those of the class `through`, in the expressions that it `keeps`."""
         pending, seen = [expression], set()
         for each in pending:
             for reference in self.references(each) if keeps(each.body) else ():

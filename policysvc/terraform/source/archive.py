@@ -38,6 +38,8 @@ class _Unzipped:
 
 
 class ArchiveFiles:
+    """The `Files` of a tar.gz archive."""
+
     def __init__(self, stream: IO[bytes], limits: Limits) -> None:
         self._contents: dict[str, bytes] = {}
         self._links: dict[str, str | None] = {}  # None for one that points out of the archive
@@ -88,7 +90,7 @@ class ArchiveFiles:
             self._folders.setdefault(folder, set()).add(name)
 
     def _add_file(self, archive: tarfile.TarFile, member: tarfile.TarInfo, path: str) -> None:
-        """Besides Terraform's own files, only small text is kept, since an expression can read nothing else."""
+        """Keep a file if it is Terraform's own or small text, since an expression can read nothing else."""
         self._links.pop(path, None)
         self._contents.pop(path, None)
         self._sizes[path] = member.size
@@ -140,7 +142,7 @@ class ArchiveFiles:
         return self._sizes.get(path)
 
     def _require_packed(self, path: str) -> None:
-        """What was left out must not look absent, or `fileexists` and `try(file(...))` would get a wrong value."""
+        """Refuse a path that was not sent. If it looked absent, `fileexists` and `try(file(...))` would be wrong."""
         if self._asked is not None and path not in self._asked and path not in self._sizes:
             raise Unsupported("it reads a file that was not sent; a check without --url would settle it")
 
@@ -149,7 +151,7 @@ class ArchiveFiles:
 
 
 def inside_archive(name: str) -> str | None:
-    """A member's name as an absolute path, or None if it is not within the archive."""
+    """Return a member's name as an absolute path, or None if it is not within the archive."""
     path = posixpath.normpath(name)
     if path.startswith("/") or path.partition("/")[0] == ".." or len(path) > MAX_PATH_LENGTH:
         return None

@@ -144,7 +144,7 @@ def _expression(value: Any, *, templates: bool) -> Expression:
 
 
 def _labelled(text: str, at: int, start: int, count: int) -> Iterator[tuple[tuple[str, ...], int, int]]:
-    """Each block's labels, the offset that stands for it, and the offset of its body."""
+    """Yield each block's labels, the offset that stands for it, and the offset of its body."""
     for body in _objects(text, start):
         if count == 0:
             yield (), at if body == start else body, body
@@ -156,7 +156,7 @@ def _labelled(text: str, at: int, start: int, count: int) -> Iterator[tuple[tupl
 
 
 def _objects(text: str, start: int) -> Iterator[int]:
-    """An object, or each in an array of them."""
+    """Yield the offset of an object, or of each in an array of them."""
     if text[start] == "{":
         yield start
     elif text[start] == "[":
@@ -169,7 +169,7 @@ def _objects(text: str, start: int) -> Iterator[int]:
 
 
 def _members(text: str, start: int) -> Iterator[tuple[str, int, int, Any]]:
-    """Each key, its offset, its value's offset and its value. A key may repeat."""
+    """Yield each key, its offset, its value's offset and its value. A key may repeat."""
     at = _next(text, start + 1)
     while text[at] != "}":
         key, key_end = _DECODER.raw_decode(text, at)

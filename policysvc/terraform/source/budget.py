@@ -14,6 +14,8 @@ class OverBudget(Exception):
 
 
 class Budget:
+    """The steps that one evaluation may still take. Spending more raises `OverBudget`."""
+
     def __init__(self, steps: int = STEPS, memo: Memo | None = None) -> None:
         self._left = steps
         self.memo = memo
@@ -21,7 +23,7 @@ class Budget:
 
     @classmethod
     def steps_of_data(cls, value: Any) -> int | None:
-        """What a value costs, or None if it is too large or holds anything but data that is known and public."""
+        """Return what a value costs, or None if it is too large or holds anything but data that is known and public."""
         budget = cls()
         try:
             budget.spend_on(value)

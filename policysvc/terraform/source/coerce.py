@@ -79,7 +79,7 @@ def ordered(value: Any) -> list[Any]:
 
 
 def sequence(value: Any) -> list[Any]:
-    """A list or a set. An unknown member leaves a set's order and size open."""
+    """Convert a list or a set to a list. An unknown member leaves a set's order and size open."""
     if not isinstance(value, ValueSet):
         return ordered(value)
     if len(value) > 1 and first_unknown(value):
@@ -100,14 +100,14 @@ def mapping(value: Any) -> dict[str, Any]:
 
 
 def known(value: Any) -> Any:
-    """The value, if all of it is known. Objects of the plan are not opened, since they can be without end."""
+    """Return the value, if all of it is known. Objects of the plan are not opened, since they can be without end."""
     if any(isinstance(leaf, Unknown | LazyObject) for leaf in leaves(value)):
         raise Undecided
     return value
 
 
 def unified(values: list[Any]) -> list[Any]:
-    """The values, converted to one type as the members of a list are. Each keeps its mark."""
+    """Return the values, converted to one type as the members of a list are. Each keeps its mark."""
     if any(isinstance(value, Sensitive) for value in values):
         pairs = zip(values, unified(list(map(bare, values))), strict=True)
         return [marked(converted, isinstance(value, Sensitive)) for value, converted in pairs]
@@ -133,7 +133,7 @@ def unified(values: list[Any]) -> list[Any]:
 
 
 def _strings_only(value: Any, unknown: Unknown) -> Any:
-    """Beside a value of unknown type, a number or a bool may or may not become a string."""
+    """Make numbers and bools unknown, since beside a value of unknown type they may or may not become strings."""
     if isinstance(value, Sensitive):
         return marked(_strings_only(value.value, unknown))
     if isinstance(value, dict):
@@ -170,7 +170,7 @@ def without_repeats(items: Iterable[Any]) -> list[Any]:
 
 
 def set_of(items: Iterable[Any]) -> Any:
-    """A sensitive member makes the whole set sensitive, since it bears on the set's order and size."""
+    """Make a set. A sensitive member makes all of it sensitive, since it bears on the set's order and size."""
     marks = Marks()
     return marks.on(ValueSet(tuple(sorted(without_repeats(marks.all_off(list(items))), key=_set_order))))
 
@@ -184,7 +184,7 @@ def _set_order(value: Any) -> tuple[int, Any]:
 
 
 def _spelled(value: Any) -> str:
-    """Terraform orders a set of collections by a spelling like this one."""
+    """Return a text that sorts collections as Terraform sorts them in a set."""
     if isinstance(value, dict):
         value = [value[key] for key in sorted(value)]
     if isinstance(value, list | ValueSet):
@@ -200,7 +200,7 @@ _ANY = Name("any")
 
 
 def converted(value: Any, kind: Expression, constant: Constant) -> Any:
-    """`constant` evaluates the default of an optional attribute."""
+    """Convert a value to a declared type. `constant` evaluates the default of an optional attribute."""
     if isinstance(value, Sensitive):
         return marked(converted(value.value, kind, constant))
     if isinstance(value, Unknown):

@@ -66,7 +66,7 @@ _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": ope
 
 
 def evaluate(expression: Expression, scope: Lookup, budget: Budget, files: DataFiles | None = None) -> Any:
-    """`scope` gives the value of a reference's first name, such as `var`."""
+    """Return an expression's value. `scope` gives the value of a reference's first name, such as `var`."""
     if id(expression) in _too_large:
         return _TOO_LARGE
     value = _or_unknown(lambda: _Evaluator(scope, budget, files).value(expression, {}))
@@ -76,7 +76,7 @@ def evaluate(expression: Expression, scope: Lookup, budget: Budget, files: DataF
 
 
 def convert(value: Any, type_expression: Expression) -> Any:
-    """The value as a variable of that type holds it."""
+    """Return the value as a variable of that type holds it."""
     budget = Budget()
 
     def constant(default: Expression) -> Any:
@@ -99,7 +99,7 @@ def _or_unknown(compute: Callable[[], Any]) -> Any:
 
 
 def _apply(name: str, operation: Callable[..., Any], *operands: Any) -> Any:
-    """An operation that reads the whole of each operand."""
+    """Run an operation that reads the whole of each operand, so that any sensitive part marks the result."""
     marks = Marks()
     return marks.on(_attempt(name, operation, *map(marks.all_off, operands)))
 
@@ -123,6 +123,8 @@ def _attempt(name: str, operation: Callable[..., Any], *operands: Any) -> Any:
 
 
 class _Evaluator:
+    """Evaluates expressions within one scope and one budget."""
+
     def __init__(self, scope: Lookup, budget: Budget, files: DataFiles | None) -> None:
         self._files = files
         self._scope = scope
@@ -276,7 +278,7 @@ class _Evaluator:
         return derive("can", value) if first_unknown(value) else True
 
     def _tolerant(self, expression: Expression, names: _Bindings) -> Any:
-        """The value of an expression that Terraform may never need, and whose failure it would then ignore."""
+        """Return the value of an expression that Terraform may never need, and whose failure it would then ignore."""
         try:
             return self._budget.spend_on(self.value(expression, names))
         except EvaluationError as error:
@@ -360,7 +362,7 @@ def _is_text(value: Any) -> bool:
 
 
 def _may_yet_fail(expression: Expression, value: Any) -> Unknown | None:
-    """The unknown part of an expression's value that comes from a step which may fail at apply."""
+    """Return the unknown part of an expression's value that comes from a step which may fail at apply."""
     if _is_reference(expression):
         # Only its own last steps can fail. What they lead to was worked out elsewhere.
         found = bare(value)
@@ -369,7 +371,7 @@ def _may_yet_fail(expression: Expression, value: Any) -> Unknown | None:
 
 
 def _may_fail(value: Unknown) -> bool:
-    """Text cannot fail to be joined from strings that are not null."""
+    """Return whether an unknown may fail at apply. Joining strings that are not null cannot."""
     holes = [part.value if isinstance(part, JsonOf) else part for part in value.parts if not isinstance(part, str)]
     return any(not hole.is_filled or _may_fail(hole) for hole in holes) if holes else is_derived(value)
 

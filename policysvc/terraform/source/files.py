@@ -25,17 +25,19 @@ _STEPS_PER_PATH = 20
 
 
 class Files(Protocol):
+    """Read access to the files of a source."""
+
     def real_path(self, path: str) -> str | None:
-        """The path with its links followed, or None if they lead nowhere."""
+        """Return the path with its links followed, or None if they lead nowhere."""
 
     def names(self, folder: str) -> list[str]:
-        """The Terraform files in a folder, which need not exist."""
+        """Return the Terraform files in a folder, which need not exist."""
 
     def entries(self, folder: str) -> list[str] | None:
-        """Everything in a folder, or None if it is not one."""
+        """Return everything in a folder, or None if it is not one."""
 
     def size(self, path: str) -> int | None:
-        """None for anything but a regular file."""
+        """Return a regular file's size, or None for anything else."""
 
     def read(self, path: str) -> bytes | None: ...
 
@@ -58,7 +60,7 @@ def require_within(limits: Limits, *, size: int = 0, files: int = 0) -> None:
 
 
 class DiskFiles:
-    """Only the files that are read count towards the limits."""
+    """The `Files` of a folder on disk. Only those that are read count towards the limits."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -100,6 +102,11 @@ class DiskFiles:
 
 
 class DataFiles:
+    """The files that `file`, `fileexists`, `fileset` and `templatefile` see. Nothing outside the source is looked at.
+
+    No message quotes a path, which may be made from a secret.
+    """
+
     def __init__(self, files: Files, root_path: str, top: str) -> None:
         """Paths start at `root_path`, the root module's folder, and may not leave `top`."""
         self._files = files
@@ -173,7 +180,7 @@ class DataFiles:
 
 
 def _spelled_out(pattern: str, budget: Budget) -> Iterator[str]:
-    """The patterns that `{a,b}` stands for."""
+    """Yield the patterns that `{a,b}` stands for."""
     budget.spend(len(pattern))
     group = _ALTERNATIVES.search(pattern)
     if group is None:

@@ -41,7 +41,7 @@ class UnreadText(NamedTuple):
 
 
 def files_in_effect(names: Iterable[str], *, for_opentofu: bool = True) -> list[str]:
-    """In the order of loading. Terraform ignores `.tofu` files, and OpenTofu their `.tf` twins."""
+    """Return the files that are loaded, in order. Terraform ignores `.tofu` files, and OpenTofu their `.tf` twins."""
     present = set(names)
     tofu_files = {name for name in present if name.endswith((".tofu", ".tofu.json"))}
     ignored = {re.sub(r"\.tofu(\.json)?$", r".tf\1", name) for name in tofu_files} if for_opentofu else tofu_files
@@ -49,6 +49,8 @@ def files_in_effect(names: Iterable[str], *, for_opentofu: bool = True) -> list[
 
 
 class Folder:
+    """The top-level blocks of one folder, by their headers."""
+
     def __init__(self, files: Iterable[SourceText | UnreadText]) -> None:
         self._entries: dict[Header, list[_Entry]] = {}
         self._blocks: dict[Header, Block | None] = {}
@@ -60,7 +62,7 @@ class Folder:
                 self._scan(file)
 
     def _scan(self, file: SourceText) -> None:
-        """Blocks before a fault are kept."""
+        """Index a file's blocks. Those before a fault are kept."""
         is_json, overrides = file.name.endswith(".json"), bool(_OVERRIDE.search(file.name))
         last_line = 1
         try:
@@ -138,7 +140,7 @@ class Folder:
 
 
 def _overridden(base: Block, override: Block) -> Block:
-    """Arguments are replaced one by one, and nested blocks kind by kind."""
+    """Apply an override block: arguments are replaced one by one, and nested blocks kind by kind."""
     new_kinds = {block_name(block) for block in override.blocks}
     replaced = new_kinds | set(override.attributes)  # in JSON, a nested block is read as an attribute
     attributes = {name: attribute for name, attribute in base.attributes.items() if name not in new_kinds}

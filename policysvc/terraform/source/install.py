@@ -19,21 +19,23 @@ _MAX_NAMED = 10
 
 
 class Registries(Protocol):
-    """Both methods raise NotFetched."""
+    """Where modules are fetched from. Both methods raise NotFetched."""
 
     def packages(self, address: ModuleAddress | GitAddress, constraint: VersionConstraint) -> Sequence[Package]:
-        """Every version that meets the constraint, newest first, each at every commit that it may have had."""
+        """Return every version that meets the constraint, newest first, each at every commit that it may have had."""
 
     def require_time(self) -> None: ...
 
 
 def install_modules(source: Source, plan: Plan, registries: Registries) -> list[str]:
-    """Returns notes for the report: which versions were read, and what went wrong."""
+    """Fetch the modules that the source lacks. Return notes on which versions were read, and what went wrong."""
     source.read_as_planned(plan)
     return _Installer(source, plan, registries).run()
 
 
 class _Installer:
+    """Installs the remote modules of one plan."""
+
     def __init__(self, source: Source, plan: Plan, registries: Registries) -> None:
         self._source = source
         self._plan = plan
@@ -99,7 +101,10 @@ class _Installer:
     def _fitting(
         self, address: ModuleAddress | GitAddress, subdir: str, call: ConfiguredModule
     ) -> list[CandidateVersion]:
-        """A ref that may have moved counts as a failed download, so that no run passes for want of the module."""
+        """Return the versions that the plan could have been made from.
+
+        A ref that may have moved counts as a failed download, so that no run passes for want of the module.
+        """
         constraint = VersionConstraint.parse(str(call.call.get("version_constraint") or ""))
         if constraint is None:
             raise NotFetched(f"its version constraint is not understood; {PINNED}")

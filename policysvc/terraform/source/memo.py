@@ -19,18 +19,18 @@ class _Entry:
 
 
 class Memo:
-    """A value is never changed once it is made, so a collection is recognised by its id."""
+    """A cache of work on large collections. A value never changes once it is made, so its id identifies it."""
 
     def __init__(self, count_steps: Callable[[Any], int | None]) -> None:
         self._count_steps = count_steps
         self._entries: dict[int, _Entry] = {}
 
     def steps(self, value: Any) -> int | None:
-        """None unless it is large, and wholly known and public."""
+        """Return what a budget pays for a value, or None unless it is large, wholly known and public."""
         return self._entry(value).steps if isinstance(value, dict | list | ValueSet) and len(value) >= LARGE else None
 
     def call(self, name: str, arguments: list[Any], function: Callable[..., Any]) -> Any:
-        """For a first argument that has `steps`, and others that are plain texts."""
+        """Call a function whose first argument has `steps`, and whose others are plain texts."""
         entry = self._entry(arguments[0])
         if len(arguments) == 1:
             if name not in entry.results:

@@ -50,7 +50,7 @@ class ModuleAddress(NamedTuple):
 
 
 class GitAddress(NamedTuple):
-    """It holds no password, token or key, whatever the source had."""
+    """A git repository and a ref. It holds no password, token or key, whatever the source had."""
 
     origin: str  # scheme://host[:port]
     path: str
@@ -70,7 +70,7 @@ def is_local(source: str) -> bool:
 
 
 def registry_source(source: str, default_host: str) -> tuple[ModuleAddress, str] | None:
-    """The module and the folder inside it, or None for any other kind of source."""
+    """Return the module and the folder inside it, or None for any other kind of source."""
     found = _ADDRESS.fullmatch(source)
     host = (found["host"] or default_host).lower().removesuffix(":443") if found else ""
     if found is None or host in _GIT_HOSTS:
@@ -79,7 +79,7 @@ def registry_source(source: str, default_host: str) -> tuple[ModuleAddress, str]
 
 
 def git_source(source: str) -> tuple[GitAddress, str] | None:
-    """The repository and the folder inside it, or None for any other kind of source."""
+    """Return the repository and the folder inside it, or None for any other kind of source."""
     if short := _GIT_SHORTHAND.fullmatch(source):
         source = f"git::https://{short[1]}.git//{short[2] or ''}{short[3] or ''}"
     elif scp := _GIT_SCP.fullmatch(source):

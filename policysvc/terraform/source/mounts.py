@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 
 class SharedFolder(Folder):
-    """`files` are the newest version's."""
+    """What several versions of a folder have in common. `files` are the newest version's."""
 
     def __init__(self, files: Iterable[SourceText | UnreadText], older: Sequence[Folder], dispute: Dispute) -> None:
         super().__init__(files)
@@ -103,7 +103,7 @@ def _shape(block: Block) -> tuple[str, str | None]:
 
 
 def wiring(folder: Folder) -> set[str]:
-    """How a folder configures providers and hands them out. No part of that can be left unknown by itself."""
+    """Return how a folder configures and passes providers. No part of that can be left unknown by itself."""
     found = {_written(block) for block in folder.providers}
     for header in (header for kind in ("resource", "data", "ephemeral", "module") for header in folder.headers(kind)):
         block = folder.block(header)
@@ -145,12 +145,14 @@ class Mount:
 
 
 class MountedFiles:
+    """A source's own `Files`, with fetched modules mounted among them."""
+
     def __init__(self, own: Files) -> None:
         self._own = own
         self.mounts: dict[str, Mount] = {}
 
     def find(self, path: str) -> tuple[Mount, str] | None:
-        """The mount that holds a path, and the path inside it."""
+        """Return the mount that holds a path, and the path inside it."""
         point = path if self.mounts else ""
         while point and point not in self.mounts:
             point = point.rpartition("/")[0]
@@ -178,7 +180,7 @@ class MountedFiles:
         return self._own.entries(folder)
 
     def size(self, path: str) -> int | None:
-        """An expression asks this before it reads a file, so the versions' contents are compared here."""
+        """Return a file's size. An expression asks this before it reads, so the versions are compared here."""
         if found := self.find(path):
             return found[0].agreed(found[1], lambda files, at: (files.size(at), files.read(at)))[0]
         return self._own.size(path)

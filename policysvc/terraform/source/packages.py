@@ -35,10 +35,10 @@ _BARE_REFERENCE = re.compile(r"(?:var|local)\.[\w-]+")
 
 
 class NotFetched(Exception):
-    """Its text follows "module.NAME is not installed, and", and says what would settle it."""
+    """A module was not fetched. The text follows "module.NAME is not installed, and", and says what would help."""
 
     def __init__(self, reason: str, *, is_expected: bool = False) -> None:
-        """It `is_expected` if nothing went wrong, as with a registry that the operator has not allowed."""
+        """Set `is_expected` if nothing went wrong, as with a registry that the operator has not allowed."""
         super().__init__(reason)
         self.is_expected = is_expected
 
@@ -49,6 +49,8 @@ class DownloadFailed(NotFetched):
 
 @dataclass(frozen=True, eq=False)
 class Package:
+    """The files of one version of a module."""
+
     version: str
     files: ArchiveFiles
     top: str  # the folder that the registry names as the module
@@ -74,7 +76,7 @@ class Package:
         return replace(self, version=version, top=top)
 
     def folder(self, path: str) -> Folder:
-        """For comparing. Its faults are not reported, since the version may not be the plan's."""
+        """Read a folder for comparing. Its faults are not reported, since the version may not be the plan's."""
         return Folder(self._text(posixpath.join(path, name)) for name in files_in_effect(self.files.names(path)))
 
     def _text(self, path: str) -> SourceText | UnreadText:
@@ -92,7 +94,7 @@ def too_large(version: str) -> NotFetched:
 
 
 def _only_folder(files: ArchiveFiles, pattern: str) -> str | None:
-    """Registries write `//*` for an archive whose one top folder has the version in its name."""
+    """Return the one folder that a pattern matches. Registries write `//*` for an archive's only top folder."""
     folder = ""
     for part in posixpath.normpath(f"./{pattern}").split("/"):
         if part != ".":
@@ -125,7 +127,7 @@ class CandidateVersion:
         self.folder = cache(package.folder)
 
     def folders(self, subdir: str, config: Json) -> Iterator[tuple[Folder, Json]]:
-        """The module's folder and those of its relative modules, each with its part of the plan's configuration."""
+        """Yield the folders of the module and its relative modules, each with its part of the plan's configuration."""
         return ((self.folder(real) if real else Folder(()), module) for real, module in self._paths(subdir, config))
 
     def _paths(self, subdir: str, config: Json) -> Iterator[tuple[str | None, Json]]:
@@ -143,7 +145,7 @@ class CandidateVersion:
         return all(_has_the_blocks(*each) for each in folders) and all(_has_the_arguments(*each) for each in folders)
 
     def has_the_providers(self, subdir: str, config: Json, providers_of: Callable[[Json], list[Json]]) -> bool:
-        """`providers_of` gives the provider blocks with settings that the plan shows in a module."""
+        """Return whether it has the provider blocks with settings that `providers_of` finds in the plan's modules."""
         return all(
             folder.why_unread("provider") or any(_is_the_provider(block, planned) for block in folder.providers)
             for folder, module in self.folders(subdir, config)
@@ -151,7 +153,7 @@ class CandidateVersion:
         )
 
     def content(self, subdir: str, config: Json) -> object:
-        """Equal for two commits only if the module is the same in both. One that reads files may read any."""
+        """Return a value that two commits share only if the module is the same. One that reads files may read any."""
         files = self.package.files
         paths = [f"{real}/{name}" for real, _ in self._paths(subdir, config) for name in files.names(real or "")]
         texts = {path: files.read(path) for path in paths}

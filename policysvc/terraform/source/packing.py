@@ -50,7 +50,7 @@ def pack(
     plan: Plan | None = None,
     working_directory: str = "",
 ) -> PackedSource:
-    """`workspace` overrides the one that is selected in the folder, as TF_WORKSPACE does."""
+    """Pack a folder's source. `workspace` overrides the one that is selected there, as TF_WORKSPACE does."""
     source = Source.from_directory(folder, limits, workspace, working_directory)
     repository, root = folder.resolve(), (folder / working_directory.lstrip("/")).resolve()
     files = _NotingFiles(limits)
@@ -154,7 +154,7 @@ def _read_modules(source: Source, files: _NotingFiles, root: Path) -> None:
 
 
 def _data(path: Path, root: Path) -> bytes:
-    """State, plans, keys and hidden files stay here even if an expression reads them."""
+    """Return what to send of a data file. State, plans, keys and hidden files are withheld even if they are read."""
     parts = path.relative_to(root).parts
     if path.is_relative_to(root / INSTALLED_MODULES):
         parts = path.relative_to(root / INSTALLED_MODULES).parts

@@ -44,7 +44,7 @@ _LOOP = re.compile(rf"\s*(?:({NAME})\s*,\s*)?({NAME})\s+in\b(.*)", re.DOTALL)
 
 
 def deferred(parse: Callable[[], Expression], report: Callable[[str], str]) -> syntax.Deferred:
-    """`report` is told the cause of a fault, and answers with the reason why the value is unknown."""
+    """Put off parsing until the value is needed. `report` turns a fault's cause into the reason for an unknown."""
 
     def parse_or_report() -> Expression:
         try:
@@ -101,6 +101,8 @@ def _name(leaf: Expression) -> str:
 
 
 class _Builder:
+    """Builds an `Expression` from python-hcl2's tree of a skeleton, and the skeleton's leaves."""
+
     def __init__(self, leaves: list[Expression]) -> None:
         self._leaves = leaves
 
@@ -151,7 +153,7 @@ class _Builder:
         return syntax.Call(name, tuple(map(self.build, _branches(arguments))), arguments.children[-1] == "...")
 
     def _traversal(self, node: Any) -> Expression:
-        """The grammar does not say how far a splat reaches, so lay the steps out flat and group them again."""
+        """Build a traversal. The grammar does not say how far a splat reaches, so its steps are grouped again."""
         steps: list[Any] = []
         while node.data.endswith("_expr_term"):
             term, step = node.children
@@ -192,7 +194,7 @@ class _Builder:
 
 
 def _skeleton_of(text: str, parse: _Parse) -> tuple[str, list[Expression]]:
-    """The skeleton, and the leaves that its words `n0`, `n1` and so on stand for."""
+    """Return the skeleton, and the leaves that its words `n0`, `n1` and so on stand for."""
     words: list[str] = []
     leaves: list[Expression] = []
     brackets = ["("]  # each open bracket; one that holds a `for` expression is "for"
@@ -263,7 +265,7 @@ def _quoted_template(text: str, parse: _Parse) -> Expression:
 
 
 def bare_template(text: str, parse: _Parse, *, dedent: bool = False) -> Expression:
-    """A heredoc's body or a JSON string, where a backslash is not special."""
+    """Parse a heredoc's body or a JSON string, where a backslash is not special."""
     pieces = _split(text, quoted=False)
     return _assemble(_dedented(pieces) if dedent else pieces, parse)
 

@@ -59,7 +59,7 @@ def _provider_reference(expression: Expression) -> ProviderReference | None:
 
 
 class Requirement(NamedTuple):
-    """An argument that is left out is "", and one that cannot be read is None."""
+    """An entry of `required_providers`. An argument that is left out is "", and one that cannot be read is None."""
 
     source: str | None
     version: str | None
@@ -67,12 +67,12 @@ class Requirement(NamedTuple):
 
 
 def requirements(settings: Iterable[Block]) -> dict[str, Requirement]:
-    """By local name. `settings` are the `terraform` blocks, those of override files last."""
+    """Return the required providers by local name. `settings` are the `terraform` blocks, overrides last."""
     return {name: _requirement(written, place) for block in settings for name, written, place in _entries(block)}
 
 
 def are_all_listed(settings: Iterable[Block]) -> bool:
-    """Not if the versions of a fetched module disagree on the block itself, which leaves a dynamic one in its place."""
+    """Return False if the versions of a fetched module disagree on the block, which leaves a dynamic one."""
     return all(inner.kind != "dynamic" for block in settings for inner in block.blocks)
 
 

@@ -16,7 +16,7 @@ _BARE_DATE = re.compile(r"\d{4}-\d\d?-\d\d?")
 
 
 def read_blocks(path: Path) -> Block:
-    """The file's body, as a block without kind or labels."""
+    """Return the file's body, as a block without kind or labels."""
     try:
         file = SourceText(str(path), path.read_text("utf-8-sig"), _refuse)
     except OSError as error:
@@ -35,7 +35,7 @@ def read_blocks(path: Path) -> Block:
 
 
 def constant_value(attribute: Attribute) -> Any:
-    """The attribute's value, in the types of JSON."""
+    """Return the attribute's value, in the types of JSON."""
     if _BARE_DATE.fullmatch(attribute.text):  # HCL would subtract the month and the day from the year
         raise ConfigError(f'{attribute.location}: put a date in double quotes, as in "2027-06-30"')
     value = evaluate(attribute.expression, Unknown, Budget())

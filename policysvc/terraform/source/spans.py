@@ -21,7 +21,7 @@ _CLOSERS = {"(": ")", "[": "]"}
 
 
 def string_end(text: str, start: int) -> int:
-    """The offset after the quoted string that opens at `start`."""
+    """Return the offset after the quoted string that opens at `start`."""
     at = start + 1
     while True:
         at = _skip(_STRING_RUN, text, at)
@@ -33,7 +33,7 @@ def string_end(text: str, start: int) -> int:
 
 
 def heredoc_span(text: str, start: int) -> tuple[int, int, int]:
-    """Where a heredoc's body starts and ends, and the offset after its closing word."""
+    """Return where a heredoc's body starts and ends, and the offset after its closing word."""
     opening = HEREDOC_START.match(text, start)
     if opening is None:
         raise SyntaxFault("a heredoc needs a word and then a new line after <<", start)
@@ -46,7 +46,7 @@ def heredoc_span(text: str, start: int) -> tuple[int, int, int]:
 
 
 def braces_end(text: str, start: int) -> int:
-    """The offset after the brace that closes the one at `start`."""
+    """Return the offset after the brace that closes the one at `start`."""
     depth, at = 1, start + 1
     while depth:
         at = _skip(_BRACED_RUN, text, at)
@@ -64,7 +64,7 @@ def braces_end(text: str, start: int) -> int:
 
 
 def expression_end(text: str, start: int) -> int:
-    """The offset of the line end, comment or brace that ends an attribute's value."""
+    """Return the offset of the line end, comment or brace that ends an attribute's value."""
     open_brackets: list[int] = []
     at = start
     while True:

@@ -45,7 +45,7 @@ class Block:
 
 
 def block_name(block: Block) -> str:
-    """The kind of a nested block, or of the blocks that a dynamic one makes."""
+    """Return the kind of a nested block, or of the blocks that a dynamic one makes."""
     return block.labels[0] if block.kind == "dynamic" and block.labels else block.kind
 
 
@@ -66,7 +66,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Deferred(Expression):
-    """Parsing is slow, so it waits until the value is needed."""
+    """An expression that is not parsed until its value is needed, since parsing is slow."""
 
     parse: Callable[[], Expression]
 
@@ -82,7 +82,7 @@ class Invalid(Expression):
 
 @dataclass(frozen=True)
 class Disputed(Invalid):
-    """The versions of a module that fit the plan write it differently."""
+    """An expression that is written differently in the versions of a module that fit the plan."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +177,8 @@ class Joined(Expression):
 
 
 class SourceText:
+    """One file's text, which turns offsets into lines and reports faults."""
+
     def __init__(self, name: str, text: str, report: FaultReporter) -> None:
         self.name = name
         self.text = text.replace("\r\n", "\n")
@@ -204,5 +206,5 @@ class SourceText:
 
 
 def as_hcl(value: Any) -> str:
-    """Text stays text: nothing in it can start an interpolation or a directive."""
+    """Write a value as an HCL literal. Nothing in a text can start an interpolation or a directive."""
     return json.dumps(value, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")

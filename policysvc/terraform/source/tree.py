@@ -37,6 +37,8 @@ class SourceProblem:
 
 
 class Source:
+    """The files of one configuration, and the faults that have been found in them."""
+
     def __init__(self, files: Files, root_path: str, top: str, workspace: str | None = None) -> None:
         self.repository = top  # the folder from which a report's paths start
         self._files = MountedFiles(files)
@@ -53,7 +55,7 @@ class Source:
         self.root = SourceModule(self, root_path, "")
 
     def read_as_planned(self, plan: Plan) -> None:
-        """The plan shows which program read the files, and where a module's source with a variable led."""
+        """Learn from the plan which program read the files, and where a module's source with a variable led."""
         addresses = {each.key: str(each.call["source"]) for each in plan.configured_modules if "source" in each.call}
         planned = (plan.default_registry == OPENTOFU_REGISTRY, addresses)
         if planned != (self.for_opentofu, self.planned_addresses):
@@ -65,7 +67,7 @@ class Source:
     def from_directory(
         cls, path: Path, limits: Limits, workspace: str | None = None, working_directory: str = ""
     ) -> Self:
-        """`workspace` overrides the one that is selected in the folder, as TF_WORKSPACE does."""
+        """Open a folder. `workspace` overrides the one that is selected there, as TF_WORKSPACE does."""
         files = DiskFiles(limits)
         repository, path = Path(path).resolve(), Path(path, working_directory.lstrip("/"))
         root = files.real_path(str(path))
@@ -113,25 +115,25 @@ class Source:
         return self._texts.keys()
 
     def repository_path(self, file: str) -> str:
-        """`file` starts from the root module. A link within the repository is followed, since git patches no link."""
+        """Turn a path from the root module into one from the repository. Links are followed, since git patches none."""
         written = posixpath.normpath(posixpath.join(self._root_path, file))
         real = posixpath.relpath(self._files.real_path(written) or written, self.repository)
         return posixpath.relpath(written, self.repository) if real.startswith("../") else real
 
     def can_be_patched(self, file: str) -> bool:
-        """Whether the file is in the repository, and is not one that `terraform init` or Terragrunt put there."""
+        """Return whether the file is in the repository, and was not put there by `terraform init` or Terragrunt."""
         real = self._files.real_path(posixpath.join(self._root_path, file))
         if real is None or "/.terragrunt-cache/" in real:
             return False
         return {"..", ".terraform"}.isdisjoint(posixpath.relpath(real, self.repository).split("/"))
 
     def line(self, location: Location) -> str | None:
-        """The line as it is written, which may hold a secret."""
+        """Return the line as it is written, which may hold a secret."""
         file = self._texts.get(location.file)
         return file.line(location.line) if file else None
 
     def content(self, file: str) -> bytes | None:
-        """A Terraform file that has been read, exactly as it is stored. None for one that was fetched."""
+        """Return a Terraform file that has been read, exactly as it is stored. None for one that was fetched."""
         path = posixpath.join(self._root_path, file)
         return self._files.read(path) if file in self._texts and not self._files.find(path) else None
 
@@ -145,14 +147,14 @@ class Source:
         return self._folders[path]
 
     def mount(self, key: str, mount: Mount) -> str | None:
-        """Puts a fetched module where Terraform had it, so that `path.module` is the same. Returns that place."""
+        """Put a fetched module where Terraform had it, so that `path.module` is the same. Return that place."""
         point = self._files.real_path(posixpath.join(self._root_path, INSTALLED_MODULES, key))
         if point:
             self._files.mounts[point] = mount
         return point
 
     def module_path(self, caller_path: str, address: str | None, key: str) -> str | None:
-        """The folder of a called module, if it is here."""
+        """Return the folder of a called module, if it is here."""
         if address and is_local(address):
             base, relative = caller_path, address
         elif key in self._installed:
@@ -211,7 +213,7 @@ class SourceModule:
 
     @property
     def path(self) -> str:
-        """As `path.module` gives it."""
+        """The module's folder, as `path.module` gives it."""
         return self._source.relative(self._path)
 
     @property
@@ -244,7 +246,7 @@ class SourceModule:
         return self._folder.settings
 
     def placed(self, location: Location) -> Location:
-        """Where to show a line of this module."""
+        """Return where to show a line of this module."""
         return self._fetched_for or location
 
     def local(self, name: str) -> Attribute | None:
@@ -257,15 +259,15 @@ class SourceModule:
         return list(filter(None, map(self._folder.block, self._folder.headers(kind))))
 
     def unnamed_blocks(self, kind: str) -> list[Block]:
-        """For a kind that has no labels and may be repeated, such as `moved`."""
+        """Return the blocks of a kind that has no labels and may be repeated, such as `moved`."""
         return self._folder.unnamed_blocks(kind)
 
     def why_unread(self, kind: str) -> str | None:
-        """Why a block of this kind may exist though it was not found."""
+        """Return why a block of this kind may exist though it was not found."""
         return self._folder.why_unread(kind)
 
     def fitted_to(self, headers: Collection[Header], what: str) -> "SourceModule | Unknown":
-        """`headers` are the blocks that the plan has here. Source with none of them is another configuration's."""
+        """Compare the module with the plan's blocks, and note what it lacks. With none of them, it is unknown."""
         missing = [header for header in headers if not self.locate(*header) and not self.why_unread(header[0])]
         if not missing:
             return self
@@ -283,7 +285,7 @@ class SourceModule:
         return self._children[name]
 
     def install(self, name: str, versions: "Sequence[CandidateVersion]", subdir: str, dispute: Dispute) -> bool:
-        """Gives a call the fetched versions that it may have used, newest first."""
+        """Give a call the fetched versions that it may have used, newest first."""
         key, newest = self._key_of(name), versions[0].package
         inside = newest.files.real_path(f"{newest.top}/{subdir}")
         point = inside and self._source.mount(key, Mount(versions, dispute))

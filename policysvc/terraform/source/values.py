@@ -48,6 +48,8 @@ TextPart = str | Unknown | JsonOf
 
 @dataclass(frozen=True)
 class ValueSet:
+    """A Terraform set, with its members in Terraform's order."""
+
     items: tuple[Any, ...]
 
     def __iter__(self) -> Iterator[Any]:
@@ -99,12 +101,12 @@ def marked(value: Any, is_sensitive: bool = True) -> Any:
 
 
 def bare(value: Any) -> Any:
-    """Without its own mark. Its members keep theirs."""
+    """Return the value without its own mark. Its members keep theirs."""
     return value.value if type(value) is Sensitive else value
 
 
 def unmarked(value: Any) -> Any:
-    """Without any mark. A set has none inside it, since a sensitive member makes the whole set sensitive."""
+    """Return the value without any mark. A set has none inside it, since one would mark the whole set."""
     value = bare(value)
     if isinstance(value, list):
         return [unmarked(item) for item in value]
@@ -135,12 +137,12 @@ class Marks:
         self._found = False
 
     def off(self, value: Any) -> Any:
-        """For an operation that only picks or moves the value's members."""
+        """Take the outer mark off a value, for an operation that only picks or moves its members."""
         self._found |= type(value) is Sensitive
         return bare(value)
 
     def all_off(self, value: Any) -> Any:
-        """For an operation that reads the whole value."""
+        """Take every mark off a value, for an operation that reads all of it."""
         if not sensitive_parts(value):
             return value
         self._found = True
@@ -204,7 +206,7 @@ def first_unknown(value: Any) -> Unknown | None:
 
 
 def identity(value: Any) -> Hashable:
-    """A key that two values share only if they are provably equal."""
+    """Return a key that two values share only if they are provably equal."""
     value = bare(value)
     if isinstance(value, str):
         return str(value)
@@ -222,7 +224,7 @@ def identity(value: Any) -> Hashable:
 
 
 def derive(operation: str, *operands: Any) -> Unknown:
-    """The result of a pure operation. Its origin is a hash, since known operands may be secret."""
+    """Return the result of a pure operation. Its origin is a hash, since known operands may be secret."""
     open_parts = [leaf for leaf in leaves(list(operands)) if isinstance(leaf, Unknown | LazyObject)]
     first = first_unknown(open_parts) or Unknown("it depends on values that are not known until apply")
     result = Unknown(first.reason, made_from=awaited(first))
@@ -234,24 +236,24 @@ def derive(operation: str, *operands: Any) -> Unknown:
 
 
 def awaited(value: Unknown) -> str:
-    """The reference that a value is or is made from, or "" if there is none to name."""
+    """Return the reference that a value is or is made from, or "" if there is none to name."""
     return value.origin if value.origin and not is_derived(value) else value.made_from
 
 
 def as_text(value: Unknown, parts: Iterable[TextPart]) -> Unknown:
-    """The same value, now known to be text that is joined from `parts`."""
+    """Return the same value, now known to be text that is joined from `parts`."""
     kept = tuple(part for part in parts if part != "")
     is_filled = any(not isinstance(part, Unknown) or part.is_filled for part in kept)
     return replace(value, parts=kept, is_text=True, is_filled=is_filled)
 
 
 def reshaped(value: Unknown, origin: str | None) -> Unknown:
-    """Another value that comes from wherever this one does. Nothing is known of its type or its text."""
+    """Return another value that comes from wherever this one does. Nothing is known of its type or its text."""
     return replace(value, origin=origin, made_from=awaited(value), parts=(), is_text=False, is_filled=False)
 
 
 def joined(parts: Sequence[TextPart]) -> str:
-    """For a function's own result only. It raises `PartlyKnown` unless every part is known."""
+    """Join the parts of a function's own result. Raise `PartlyKnown` unless every part is known."""
     texts = [part for part in parts if isinstance(part, str)]
     if len(texts) < len(parts):
         raise PartlyKnown(parts)
@@ -259,7 +261,7 @@ def joined(parts: Sequence[TextPart]) -> str:
 
 
 def part_of(whole: Unknown, key: Any) -> Unknown:
-    """An element of an unknown value, which comes from wherever the whole does."""
+    """Return an element of an unknown value, which comes from wherever the whole does."""
     return reshaped(whole, derive("index", whole, key).origin)
 
 

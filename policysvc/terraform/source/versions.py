@@ -15,6 +15,8 @@ _MAX_LENGTH = 128
 
 @dataclass(frozen=True)
 class Version:
+    """The version of a module."""
+
     text: str
     numbers: tuple[int, ...]  # as many as were written
     prerelease: str
@@ -52,6 +54,8 @@ class _Term(NamedTuple):
 
 @dataclass(frozen=True)
 class VersionConstraint:
+    """The `version` of a module call, such as `>= 1.2, < 2`."""
+
     terms: tuple[_Term, ...]
 
     @classmethod
@@ -69,7 +73,7 @@ class VersionConstraint:
         return any(term.sign == "=" for term in self.terms)
 
     def matching(self, published: Iterable[str]) -> list[str]:
-        """Newest first. A pre-release matches only a constraint that names it exactly."""
+        """Return the versions that it allows, newest first. A pre-release matches only where it is named exactly."""
         versions = [
             version
             for version in map(Version.parse, dict.fromkeys(published))

@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from policysvc.terraform.source.blocks import whole_body
 from policysvc.terraform.source.budget import Budget
 from policysvc.terraform.source.evaluate import convert, evaluate
 from policysvc.terraform.source.functions import FUNCTIONS
 from policysvc.terraform.source.parse import deferred, parse_expression
-from policysvc.terraform.source.provider_syntax import provider_map, provider_reference
-from policysvc.terraform.source.syntax import Literal
+from policysvc.terraform.source.provider_syntax import chosen_provider, passed_providers
+from policysvc.terraform.source.syntax import Literal, SourceText
 from policysvc.terraform.source.values import EvaluationError, LazyObject, Unknown, ValueSet, bare
 
 
@@ -247,10 +248,14 @@ def test_a_value_of_the_wrong_type_is_unknown():
 
 
 def test_provider_references():
-    written = parse_expression('{\n aws = aws.west\n aws.replica = aws.by_site["eu"], "google.x" = "google"\n}')
-    assert provider_map(written) == {
+    def body(text):
+        return whole_body(SourceText("main.tf", text, lambda _, cause: cause))
+
+    call = body('providers = {\n aws = aws.west\n aws.replica = aws.by_site["eu"], "google.x" = "google"\n}')
+    assert passed_providers(call) == {
         "aws": ("aws", "west", None),
         "aws.replica": ("aws", "by_site", Literal("eu")),
         "google.x": ("google", None, None),
     }
-    assert provider_reference(parse_expression("lower(aws)")) is None
+    assert chosen_provider(body("provider = aws.west")) == ("aws", "west", None)
+    assert chosen_provider(body("provider = lower(aws)")) is None

@@ -9,7 +9,7 @@ from policysvc.model.limits import Limits
 from policysvc.model.location import Location
 from policysvc.terraform.source.budget import Budget
 from policysvc.terraform.source.evaluate import evaluate
-from policysvc.terraform.source.provider_syntax import provider_map
+from policysvc.terraform.source.provider_syntax import passed_providers
 from policysvc.terraform.source.tree import Source, SourceProblem
 from policysvc.terraform.source.values import Unknown
 
@@ -182,7 +182,7 @@ def test_json_syntax(source_of):
     assert [(block.kind, block.labels, block.blocks[0].kind) for block in aliased.blocks] == [
         ("dynamic", ("role",), "content")
     ]
-    assert provider_map(root.block("module", "app").attributes["providers"].expression) == {"aws.x": ("aws", "b", None)}
+    assert passed_providers(root.block("module", "app")) == {"aws.x": ("aws", "b", None)}
     assert not isinstance(root.child("app"), Unknown)
 
 

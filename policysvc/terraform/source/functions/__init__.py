@@ -31,7 +31,7 @@ _MOVES_MEMBERS = frozenset(
 
 
 def without_marks(name: str, arguments: list[Any], marks: Marks) -> list[Any]:
-    """The arguments as the function takes them. `marks` gets those that pass to its result."""
+    """Return the arguments as the function takes them. `marks` gets those that pass to its result."""
     match name, arguments:
         case "sensitive" | "nonsensitive", _:
             return arguments

@@ -58,7 +58,7 @@ def json_text(value: Any) -> str:
 
 
 def json_parts(value: Any) -> Iterator[TextPart]:
-    """A value's JSON, in pieces."""
+    """Yield a value's JSON, in pieces."""
     if isinstance(value, dict):
         yield "{"
         for place, key in enumerate(sorted(value)):
@@ -82,7 +82,7 @@ def json_parts(value: Any) -> Iterator[TextPart]:
 
 
 def escaped(string: str) -> str:
-    """As it stands between the quotes of a JSON string."""
+    """Return a string as it stands between the quotes in JSON."""
     return json.dumps(string, ensure_ascii=False)[1:-1].translate(_ESCAPED_BY_GO)
 
 

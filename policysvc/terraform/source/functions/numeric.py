@@ -61,7 +61,7 @@ def _network(prefix: Any) -> Network:
 
 
 def _size(network: Network, new_bits: int) -> int:
-    """The number of addresses in a subnet."""
+    """Return the number of addresses in a subnet."""
     if network.prefixlen + new_bits > network.max_prefixlen:
         raise EvaluationError("an address prefix cannot be extended so far")
     return 1 << (network.max_prefixlen - network.prefixlen - new_bits)

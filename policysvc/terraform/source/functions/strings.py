@@ -35,7 +35,7 @@ _GROUP_REFERENCE = re.compile(r"\$(?:(\$)|\{(\w+)\}|(\w+))", re.ASCII)
 
 
 def characters(string: str) -> Sequence[str]:
-    """What Terraform counts: a letter and its accents are one character."""
+    """Split a string into what Terraform counts as characters: a letter and its accents are one."""
     if string.isascii() and "\r\n" not in string:
         return string
     import regex  # slow to import, and seldom needed
@@ -44,7 +44,7 @@ def characters(string: str) -> Sequence[str]:
 
 
 def _recased(string: str, change: Callable[[str], str]) -> str:
-    """Terraform changes case letter by letter, so a sharp s never becomes SS."""
+    """Change case letter by letter, as Terraform does, so that a sharp s never becomes SS."""
     if string.isascii():
         return change(string)
     return "".join(changed if len(changed := change(letter)) == 1 else letter for letter in string)
