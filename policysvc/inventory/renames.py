@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from policysvc.inventory.clouds.facts import CloudFacts, NameLimit
 from policysvc.inventory.clouds.registry import normal_region
-from policysvc.inventory.keys.limits import allows, fits
+from policysvc.inventory.keys.limits import allows_character, is_within_limits
 from policysvc.inventory.model import BlockId, ModuleCall, Resource
 from policysvc.inventory.steps import Steps
 from policysvc.redaction.secrets import PlanSecrets
@@ -69,7 +69,7 @@ class _RegionalNames:
             code = short_code(inventory.facts, resource.cloud, region)
             for candidate in _candidates(name, region, code, _separator(resource, name, limits), limits):
                 folded = candidate.lower()
-                if folded not in in_plan and (folded, account) not in given and fits(limits, candidate):
+                if folded not in in_plan and (folded, account) not in given and is_within_limits(limits, candidate):
                     given.add((folded, account))
                     chosen[resource] = candidate
                     break
@@ -87,7 +87,7 @@ def short_code(facts: CloudFacts, cloud: str, region: str) -> str:
 
 def _separator(resource: Resource, name: str, limits: Sequence[NameLimit]) -> str:
     if limits:
-        return next((each for each in "-_" if allows(limits, each)), "")
+        return next((each for each in "-_" if allows_character(limits, each)), "")
     # Without limits, only the name shows what its type allows.
     return "-" if "-" in name else "_" if "_" in name else "" if resource.cloud == "azurerm" else "-"
 

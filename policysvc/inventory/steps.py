@@ -62,20 +62,23 @@ class Steps:
         root_source = source.root if source else Unknown(f"{run.source_words} would settle it")
         root = Module(ModuleCall.root_of(plan, root_source))
         self.root = root.call
-        # TFE names a run task's workspace. Anywhere else, `terraform.workspace` is what the folder has selected.
+
+        # Values, and the provider of each resource.
+        # TFE names a run task's workspace; anywhere else it is what the folder has selected.
         workspace = run.workspace if run.task_result_id is not None else source.workspace if source else None
         self.resolver = Resolver(plan, credential_texts(plan, root, facts), workspace)
         providers = Providers(plan, root, self.resolver)
         self._with_data = list_resources(plan, root)
         for resource in self._with_data:
             providers.bind(resource)
-
         self.providers = providers.configurations
         self.resources = [resource for resource in self._with_data if resource.managed]
         self.data_sources = [resource for resource in self._with_data if not resource.managed]
         self.declarations = Declarations(plan, root.call, self.resources)
         self.tags = Tags(self.resolver)
         self.references = References(self._with_data, self.resolver, facts)
+
+        # Targets, then placement.
         settle_regions(self.providers + providers.derived, self.resolver, facts, run)
         settle_accounts(self.providers + providers.derived, self.resolver, facts, accounts or {}, run.environment)
         Placer(plan, self.resolver, self.references, facts).place(self._with_data)

@@ -93,11 +93,11 @@ class Identities:
     def rows(self, type_name: str) -> dict[str, Row]:
         """Return the type's rows by `what`, with all layers applied."""
         provider = type_name.partition("_")[0]
-        generated = self._generated.get(type_name) or our_rows(FOLDER / provider / GENERATED_FILE, type_name)
+        generated = self._generated.get(type_name) or rows_of_type(FOLDER / provider / GENERATED_FILE, type_name)
         rows = {row["what"]: row for row in generated}
         for row in (
-            *our_rows(FOLDER / WRITTEN_FILE, f"{provider}_*"),
-            *our_rows(FOLDER / provider / WRITTEN_FILE, type_name),
+            *rows_of_type(FOLDER / WRITTEN_FILE, f"{provider}_*"),
+            *rows_of_type(FOLDER / provider / WRITTEN_FILE, type_name),
             *self._written.get(type_name, ()),
         ):
             rows = _corrected(rows, row, generated)
@@ -156,7 +156,7 @@ def _by_type(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return found
 
 
-def our_rows(file: Path, type_name: str) -> list[Row]:
+def rows_of_type(file: Path, type_name: str) -> list[Row]:
     header, lines = _our_lines(file)
     blank = dict.fromkeys(COLUMNS, "")
     return [blank | dict(zip(header, line.split("\t"), strict=False)) for line in lines.get(type_name, ())]
@@ -174,7 +174,7 @@ def _our_lines(file: Path) -> tuple[list[str], dict[str, list[str]]]:
 
 
 def generated_limits(type_name: str) -> list[Row]:
-    return our_rows(FOLDER / type_name.partition("_")[0] / NAME_LIMITS_FILE, type_name)
+    return rows_of_type(FOLDER / type_name.partition("_")[0] / NAME_LIMITS_FILE, type_name)
 
 
 class KeyCoverage(NamedTuple):

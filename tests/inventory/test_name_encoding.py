@@ -5,8 +5,8 @@ import pytest
 from policysvc.inventory.keys.model import (
     NOT_IN_SCOPE,
     Claim,
+    KeyScope,
     PartKind,
-    Scope,
     ScopePart,
     UniqueKey,
     decode_part,
@@ -57,7 +57,7 @@ def test_a_part_is_written_as_released_and_read_back(part, in_input, in_ledger):
     ],
 )
 def test_a_claim_says_in_named_fields_what_is_not_known(parent, named):
-    scope = Scope(UNKNOWN, ScopePart("us-east-1"), NOT_IN_SCOPE, parent)
+    scope = KeyScope(UNKNOWN, ScopePart("us-east-1"), NOT_IN_SCOPE, parent)
     claim = Claim(
         UniqueKey("group", "web"), scope, "parent", "name", None, "web", False, "created", False, None, "error"
     )

@@ -8,7 +8,7 @@ import pytest
 
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.clouds.patterns import holds
-from policysvc.inventory.keys.limits import fits
+from policysvc.inventory.keys.limits import is_within_limits
 from policysvc.inventory.renames import short_code
 from policysvc.model.errors import ConfigError
 from policysvc.providers.keys import generated_limits
@@ -47,7 +47,9 @@ def invalid(opa, document, config=None):
 )
 def test_names_on_each_side_of_a_limit(kind, accepted, refused):
     def is_accepted(name):
-        return fits([row for row in FACTS.name_limits(kind) if holds(row.when, {row.name_attribute: name})], name)
+        return is_within_limits(
+            [row for row in FACTS.name_limits(kind) if holds(row.when, {row.name_attribute: name})], name
+        )
 
     assert list(filter(is_accepted, accepted + refused)) == accepted
 
@@ -133,4 +135,6 @@ def test_a_generated_limit_judges_a_plan(opa):
 def test_a_users_row_replaces_or_removes_a_generated_limit(tmp_path, kind, row, accepted):
     assert generated_limits(kind)
     (tmp_path / "name_limits.tsv").write_text(f"type\tname_attribute\tmax_length\tremove\n{kind}\tname\t{row}\n")
-    assert [fits(load_facts([tmp_path]).name_limits(kind), "x" * length) for length in (200, 201)] == accepted
+    assert [
+        is_within_limits(load_facts([tmp_path]).name_limits(kind), "x" * length) for length in (200, 201)
+    ] == accepted

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policysvc.inventory.clouds.patterns import type_matches
-from policysvc.inventory.clouds.tables import CONSTRAINT_TABLES, checked_rows, our_rows
+from policysvc.inventory.clouds.tables import CONSTRAINT_TABLES, checked_rows, read_our_table
 from policysvc.model.errors import ConfigError
 from policysvc.providers.keys import Row, items_in
 
@@ -125,7 +125,7 @@ def _covers(pattern: str, path: str) -> bool:
 
 
 def read_constraints(folders: Sequence[Path] = ()) -> ConstraintTable:
-    table = {_key(row): row for row in _by_part(our_rows("constraints"))}
+    table = {_key(row): row for row in _by_part(read_our_table("constraints"))}
     files = (folder / f"{name}.tsv" for folder in folders for name in CONSTRAINT_TABLES)
     for file in filter(Path.is_file, files):
         for given in checked_rows(file):

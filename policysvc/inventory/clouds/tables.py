@@ -39,7 +39,7 @@ _WITH_OWN_MODULE = ("aws", "azurerm", "google")
 
 
 def read_tables(extensions: Sequence[Path] = ()) -> dict[str, list[Row]]:
-    tables = {name: {itemgetter(*KEYS[name])(row): row for row in our_rows(name)} for name in KEYS}
+    tables = {name: {itemgetter(*KEYS[name])(row): row for row in read_our_table(name)} for name in KEYS}
     for folder in extensions:
         files = sorted(folder.glob("*.tsv"))
         if not files and not any(folder.glob("*/**/*.tsv")) and not any(folder.glob(f"*/{DECLARATION_FILE}")):
@@ -53,7 +53,7 @@ def read_tables(extensions: Sequence[Path] = ()) -> dict[str, list[Row]]:
     return {name: list(rows.values()) for name, rows in tables.items()}
 
 
-def our_rows(name: str) -> list[Row]:
+def read_our_table(name: str) -> list[Row]:
     """Read one of our own tables, at every start. They are tidy, so they need none of the care that users' get."""
     header, *lines = (line.split("\t") for line in (DATA / f"{name}.tsv").read_text(encoding="utf-8").splitlines())
     blanks = [""] * len(header)

@@ -20,7 +20,7 @@ from policysvc.inventory.model import Resource, grouped
 from policysvc.inventory.values.references import References
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.expressions import values_at
-from policysvc.terraform.plan.marks import marked_values
+from policysvc.terraform.plan.marks import has_mark
 from policysvc.terraform.plan.model import Json
 
 _NOT_CONTENT = frozenset({"timeouts", "region", "project"}) | {
@@ -143,7 +143,7 @@ def _content_of(use: KeyUse, key_attributes: set[str], origins: Origins, facts: 
         marks = values_at(unknown, path)
         if resource.is_unknown(path):
             content[path] = {"origin": origins.of(Argument(resource, path))}
-        elif marked_values(marks, marks):
+        elif has_mark(marks):
             return None
         else:
             content[path] = [value for value in values_at(use.values, path) if value]

@@ -53,11 +53,11 @@ class NameLimits:
         }
 
 
-def fits(rows: Sequence[NameLimit], name: str) -> bool:
+def is_within_limits(rows: Sequence[NameLimit], name: str) -> bool:
     return not any(breach for row in rows for breach in _breaches(row, name))
 
 
-def allows(rows: Sequence[NameLimit], character: str) -> bool:
+def allows_character(rows: Sequence[NameLimit], character: str) -> bool:
     return not any(_outside(row.characters, character) for row in rows)
 
 

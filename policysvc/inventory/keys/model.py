@@ -62,14 +62,14 @@ NOT_IN_SCOPE = ScopePart("")
 ANY_PARTITION = ScopePart("*")
 
 
-class Scope(NamedTuple):
+class KeyScope(NamedTuple):
     account: ScopePart
     region: ScopePart
     zone: ScopePart
     parent: ScopePart
 
-    def portable(self) -> "Scope":
-        return Scope._make(part.portable() for part in self)
+    def portable(self) -> "KeyScope":
+        return KeyScope._make(part.portable() for part in self)
 
 
 class Content(NamedTuple):
@@ -83,7 +83,7 @@ class Claim(NamedTuple):
     """An object's hold on a key. Two claims clash when their keys and their scopes are equal."""
 
     key: UniqueKey
-    scope: Scope
+    scope: KeyScope
     scope_kind: str  # the `scope` column of the table of keys
     what: str  # "name", or what else the key is, such as "priority"
     number: int | None  # stands for a key other than a name in the policy input, since its text may be secret

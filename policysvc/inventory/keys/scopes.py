@@ -11,7 +11,7 @@ from policysvc.inventory.clouds.registry import (
     region_of_zone,
     separate_partition,
 )
-from policysvc.inventory.keys.model import NOT_IN_SCOPE, NOT_PARENTS, PartKind, Scope, ScopePart
+from policysvc.inventory.keys.model import NOT_IN_SCOPE, NOT_PARENTS, KeyScope, PartKind, ScopePart
 from policysvc.inventory.keys.unknown_names import Argument, Origins, is_template
 from policysvc.inventory.keys.uses import KeyUse, UniqueKeys, is_unknown_in, is_withheld
 from policysvc.inventory.model import Resource
@@ -46,7 +46,7 @@ class Scopes:
         self._references = references
         self._facts = facts
 
-    def of(self, use: KeyUse) -> Scope:
+    def of(self, use: KeyUse) -> KeyScope:
         not_parents = LOCATING if use.resource.provider.target else NOT_PARENTS
         parents = {
             attribute: self._parent(use, _where_given(use, attribute))
@@ -61,10 +61,10 @@ class Scopes:
             parents[attribute] = _continued(above, parents.get(attribute, NOT_IN_SCOPE))
         region, zone = self._region_and_zone(use)
         if not parents:
-            return Scope(account, region, zone, NOT_IN_SCOPE)
+            return KeyScope(account, region, zone, NOT_IN_SCOPE)
         if "bucket" in parents and not provider.target:
             account, region = _partition(use.resource), NOT_IN_SCOPE  # a bucket's name is global
-        return Scope(_account_given_by(parents.values()) or account, region, zone, _joined(parents))
+        return KeyScope(_account_given_by(parents.values()) or account, region, zone, _joined(parents))
 
     def _account(self, use: KeyUse) -> ScopePart:
         resource = use.resource

@@ -12,12 +12,12 @@ from functools import cached_property
 from typing import Any
 
 from policysvc.inventory.model import Module, ModuleCall, Resolved, Resource, ResourceBlock
-from policysvc.inventory.values.from_plan import PlanReader, Site, marks_of, schema_for, site_of
+from policysvc.inventory.values.from_plan import PlanReader, marks_of, schema_for, site_of, site_of_call
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.providers.schema import COLLECTIONS, ELEMENTS, SchemaAttribute
 from policysvc.terraform.plan.address import spelled, within, without_keys
 from policysvc.terraform.plan.expressions import constant, follow, is_constant, traversals
-from policysvc.terraform.plan.marks import marks_at, unknown_paths
+from policysvc.terraform.plan.marks import has_mark, marks_at
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source import coerce
 from policysvc.terraform.source.values import (
@@ -65,7 +65,7 @@ class DynamicBlocks:
         """Return the outermost module whose unknown values can come in through variables."""
         while module.parent:
             call = module.call.call
-            site = Site(module.parent, module.key, call.get("for_each_expression"))
+            site = site_of_call(module)
             given = (call.get("expressions") or {}).values()
             if not any(first_unknown(value) for each in given for value in self._reader.referenced(site, each)):
                 break
@@ -107,7 +107,7 @@ class DynamicBlocks:
         for resource in self._resources:
             marks = resource.change.get("after_unknown")
             names = {None} if relevant is None else read[without_keys(resource.address)]
-            if any(unknown_paths(follow(marks, (name,)) if name and resource.has(name) else marks) for name in names):
+            if any(has_mark(follow(marks, (name,)) if name and resource.has(name) else marks) for name in names):
                 yield resource
 
 
@@ -137,7 +137,7 @@ class ConfiguredAttribute:
         unknown = follow(resource.change.get("after_unknown"), (name,))
         declared = (schema := schema_for(resource)) and schema.members.get(name)
         can_be_set = name != "id" and (not declared or declared.is_settable)  # older providers call every id optional
-        if unknown_paths(unknown) and (can_be_set or name in resource.block.expressions):
+        if has_mark(unknown) and (can_be_set or name in resource.block.expressions):
             declared = declared if can_be_set else None  # this version of the provider differs from ours
             expression = resource.block.expressions.get(name)
             part = _ValuePart(
@@ -152,7 +152,7 @@ class ConfiguredAttribute:
             self.value = self._at(part)
 
     def _at(self, part: _ValuePart) -> Any:
-        if not unknown_paths(part.unknown):
+        if not has_mark(part.unknown):
             return part.value
         if part.unknown is True or _has_stand_in_block(part):
             found = self._from_source(part, part.source.value) if part.source else self._from_plan(part)
@@ -210,7 +210,7 @@ def _has_stand_in_block(part: _ValuePart) -> bool:
         return False
     if part.source:
         return isinstance(part.source.value, Unknown)
-    blocks = [block for at, block in enumerate(part.value) if unknown_paths(follow(part.unknown, (at,)))]
+    blocks = [block for at, block in enumerate(part.value) if has_mark(follow(part.unknown, (at,)))]
     return _may_hold_dynamic(part) and any(isinstance(block, dict) and not any(block.values()) for block in blocks)
 
 
@@ -296,7 +296,7 @@ def _source_items(part: _ValuePart, is_in_order: bool) -> dict[int, Resolved]:
         return dict(enumerate(map(Resolved, written))) if len(written) == len(part.value) else {}
     alike = defaultdict(list)
     for at, item in enumerate(part.value):
-        if unknown_paths(marks := follow(part.unknown, (at,))):
+        if has_mark(marks := follow(part.unknown, (at,))):
             alike[json.dumps([item, marks], sort_keys=True)].append(at)
     found: dict[int, Resolved] = {}
     for places in alike.values():

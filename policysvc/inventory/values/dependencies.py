@@ -12,7 +12,7 @@ from policysvc.inventory.model import BlockId, Module, ModuleCall, Provider, Res
 from policysvc.inventory.values.resolver import Resolver, provider_block
 from policysvc.terraform.plan.address import Key
 from policysvc.terraform.plan.expressions import arguments, follow, is_constant, traversals
-from policysvc.terraform.plan.marks import unknown_paths
+from policysvc.terraform.plan.marks import has_mark
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source import syntax
 from policysvc.terraform.source.module_source import is_local
@@ -102,7 +102,7 @@ class Dependencies:
     def _unknowns(self, step: "_Step", resource: Resource) -> None:
         """Read a resource's unknown arguments, and its provisioners, since a plan has none of their values."""
         block, marks = resource.block, {} if resource.leaves_state else resource.unknown_marks
-        names = {name for name, mark in marks.items() if mark is True or (mark and unknown_paths(mark))}
+        names = {name for name, mark in marks.items() if has_mark(mark)}
         site = _Site(resource.module, block.header, block.source, resource.key)
         planned = {name: block.expressions[name] for name in sorted(names & block.expressions.keys())}
         provisioners = [each.get("expressions") for each in block.config.get("provisioners") or ()]
@@ -129,7 +129,7 @@ class Dependencies:
             marks = resource.change.get("after_unknown")
             mark = follow(marks, (name,)) if name else marks
             step.inputs.contents.append([resource.address, resource.values.get(name) if name else resource.values])
-            if mark is True or (mark and unknown_paths(mark)):
+            if has_mark(mark):
                 step.inputs.resources.add(resource)
                 step.reads.add(_Node("unknowns", resource))
 

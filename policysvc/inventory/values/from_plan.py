@@ -56,6 +56,12 @@ def site_of(resource: Resource) -> Site:
     return Site(resource.module, resource.key, resource.block.config.get("for_each_expression"))
 
 
+def site_of_call(module: Module) -> Site:
+    """Return where the arguments of a module's call stand. The root module has no call."""
+    assert module.parent
+    return Site(module.parent, module.key, module.call.call.get("for_each_expression"))
+
+
 def schema_for(resource: Resource) -> SchemaAttribute | None:
     """Return what the provider's generated schema says of the resource's type."""
     schema = schema_of(resource.cloud)

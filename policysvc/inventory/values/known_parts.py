@@ -18,7 +18,7 @@ from policysvc.inventory.values.resolver import Resolver
 from policysvc.inventory.values.tags import Tags
 from policysvc.terraform.plan.address import steps
 from policysvc.terraform.plan.expressions import follow
-from policysvc.terraform.plan.marks import marks_at, unknown_paths
+from policysvc.terraform.plan.marks import has_mark, marks_at
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.source.budget import Budget, OverBudget
 from policysvc.terraform.source.functions.encodings import escaped, json_parts
@@ -95,7 +95,7 @@ class KnownParts:
             return {}
         found = {}
         for name, mark in resource.unknown_marks.items():
-            if mark and (attributes is None or name in attributes) and unknown_paths(mark):
+            if (attributes is None or name in attributes) and has_mark(mark):
                 try:
                     self._budget = Budget()
                     if (value := self._attribute(resource, name)) is not None:

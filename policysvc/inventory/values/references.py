@@ -9,7 +9,7 @@ from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.inventory.clouds.patterns import WRITTEN, clauses_in, holds, matches_any, paths_in, type_matches
 from policysvc.inventory.clouds.registry import IDENTIFIER_PREFIXES, parse_reference
 from policysvc.inventory.model import Computed, Module, Reference, Resource, ResourceBlock, ResourceText
-from policysvc.inventory.values.from_plan import Site, Targets, site_of
+from policysvc.inventory.values.from_plan import Targets, site_of, site_of_call
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.expressions import is_constant, traversals, values_at
 from policysvc.terraform.source.values import Unknown, ValueSet
@@ -48,7 +48,7 @@ class References:
         if module.parent is None:
             return ()
         call = module.call.call
-        site = Site(module.parent, module.key, call.get("for_each_expression"))
+        site = site_of_call(module)
         given = (each for each in (call.get("expressions") or {}).values() if not is_constant(each))
         return tuple(target for each in given for target in self._resolver.from_plan.targets(site, each).resources)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from policysvc.inventory.model import Module, Provider, Resolved, Resource
-from policysvc.inventory.values.from_plan import PlanReader, Site, site_of
+from policysvc.inventory.values.from_plan import PlanReader, Site, site_of, site_of_call
 from policysvc.terraform.plan.expressions import arguments, constant, is_constant, traversals
 from policysvc.terraform.plan.model import PLACEHOLDER, Plan
 from policysvc.terraform.source.syntax import Block, block_name
@@ -59,7 +59,7 @@ class Resolver:
         call, expression = module.call, (module.call.call.get("expressions") or {}).get(name)
         if module.parent is None or expression is None:
             return None
-        site = Site(module.parent, module.key, call.call.get("for_each_expression"))
+        site = site_of_call(module)
         value = self._argument(site, [expression], call.source_call, name).value
         return None if sensitive_parts(value) else value
 

@@ -10,7 +10,7 @@ from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.resolver import Resolver
 from policysvc.terraform.plan.address import steps
 from policysvc.terraform.plan.expressions import follow
-from policysvc.terraform.plan.marks import marks_at, unknown_paths
+from policysvc.terraform.plan.marks import has_mark, marks_at
 
 
 class TagSet(NamedTuple):
@@ -65,7 +65,7 @@ class Tags:
         """Return why a tag of the resource, or its value, may not be known, and what would settle it."""
         tagging = cloud_named(resource.cloud).tagging(resource)
         assert tagging is not None
-        if unknown_paths(marks_at(marks_of(resource), *steps(tagging.own))):
+        if has_mark(marks_at(marks_of(resource), *steps(tagging.own))):
             return f"its {tagging.own} are sensitive; nonsensitive() around them would settle it"
         what, call = f"its {tagging.own} are", resource.module.call
         if self._own(resource, tagging).is_known:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from policysvc.inventory.inventory import Inventory
-from policysvc.inventory.keys.model import ANY_PARTITION, Claim, PartKind, Scope, ScopePart, UniqueKey
+from policysvc.inventory.keys.model import ANY_PARTITION, Claim, KeyScope, PartKind, ScopePart, UniqueKey
 from policysvc.inventory.model import Resource
 from policysvc.redaction.secrets import MASK
 from policysvc.terraform.plan.model import Json
@@ -30,7 +30,7 @@ class Holder(NamedTuple):
     address: str
     state: State
     lapsed: bool  # how its run ended was never heard
-    scope: Scope  # portable
+    scope: KeyScope  # portable
     shared_by_design: bool
     free_at: str | None = None  # when a deleted object's name is free again, if ever
     writes_the_same: bool = False  # as the claim with which it is compared
@@ -92,7 +92,7 @@ def _document(claim: Claim, holder: Holder) -> Json | None:
         return None
     if holder.writes_the_same and holder.state in (State.HELD, State.RESERVED):
         return None
-    same = dict(zip(Scope._fields, map(_is_same, claim.scope.portable(), theirs), strict=True))
+    same = dict(zip(KeyScope._fields, map(_is_same, claim.scope.portable(), theirs), strict=True))
     other_region = same["region"] is False and claim.scope_kind in ("region", "zone") and claim.is_name
     if theirs.account == ANY_PARTITION:
         same["account"] = True

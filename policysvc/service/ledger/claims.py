@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.keys.claims import pieces_of
-from policysvc.inventory.keys.model import Claim, PartKind, Scope, ScopePart, encode_key, encode_part
+from policysvc.inventory.keys.model import Claim, KeyScope, PartKind, ScopePart, encode_key, encode_part
 from policysvc.inventory.model import Resource
 from policysvc.inventory.targets.declared import mapped_account
 from policysvc.inventory.views.estate import Named, State, known_names
@@ -134,9 +134,9 @@ class PlanClaims:
         must_hash = text and part.kind is PartKind.KNOWN and (self.is_sensitive(text) or not text.isprintable())
         return self._hash(text) if must_hash else text
 
-    def recognized(self, theirs: Scope, claim: Claim) -> Scope:
+    def recognized(self, theirs: KeyScope, claim: Claim) -> KeyScope:
         """A hashed part can be recognized only where it equals ours."""
-        return Scope._make(
+        return KeyScope._make(
             part
             if not part.text.startswith(HASH_PREFIX)
             else ours

@@ -7,7 +7,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from policysvc.inventory.keys.model import ANY_PARTITION, Scope, decode_part, is_placeholder
+from policysvc.inventory.keys.model import ANY_PARTITION, KeyScope, decode_part, is_placeholder
 from policysvc.inventory.model import grouped
 from policysvc.inventory.views.estate import State
 from policysvc.service.hashing import HASH_PREFIX
@@ -40,8 +40,8 @@ class Entry(NamedTuple):
         return self.account, self.region, self.zone, self.parent
 
     @property
-    def scope(self) -> Scope:
-        return Scope._make(map(decode_part, self.parts))
+    def scope(self) -> KeyScope:
+        return KeyScope._make(map(decode_part, self.parts))
 
     @property
     def origin(self) -> str:
