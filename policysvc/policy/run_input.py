@@ -7,7 +7,7 @@ from typing import Any
 
 from policysvc.model.report import Unchecked
 from policysvc.model.run import Run
-from policysvc.policy.rego.reads import Path, Reads, Step
+from policysvc.policy.rego.reads import InputPath, Reads, Step
 from policysvc.terraform.plan.model import Json
 
 Field = tuple[str, ...]  # below `input.run`
@@ -79,7 +79,7 @@ def native_run_fields(run: Run) -> Json:
     return fields | {"tag_values": None if run.tags is None else dict(run.tags)}
 
 
-def missing_fields(rule: str, paths: Collection[Path], run: Run) -> Iterator[Unchecked]:
+def missing_fields(rule: str, paths: Collection[InputPath], run: Run) -> Iterator[Unchecked]:
     is_whole = "refresh" in run.details and not run.unread
     if not is_whole and any(path in (("run", Step.ANY), ("run", "workspace", Step.ANY)) for path in paths):
         reason = f"{rule} reads input.run by a computed key, and some of its fields are absent; name the field"
@@ -137,7 +137,7 @@ def _value_at(value: Any, field: Field) -> Any:
     return value
 
 
-def _fields(paths: Iterable[Path]) -> set[Field]:
+def _fields(paths: Iterable[InputPath]) -> set[Field]:
     named = (tuple(map(str, takewhile(lambda key: isinstance(key, str), path))) for path in paths)
     return {keys[1:] for keys in named if keys[:1] == ("run",) and keys[1:]}
 

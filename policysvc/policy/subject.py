@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from policysvc.inventory.clouds.facts import CloudFacts
 from policysvc.model.report import Finding, Unchecked
 from policysvc.model.run import Run
-from policysvc.redaction.secrets import PlanSecrets
 from policysvc.terraform.plan.model import Plan
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # OPA starts before the inventory is imported
+    from policysvc.inventory.clouds.facts import CloudFacts
     from policysvc.inventory.inventory import Inventory
     from policysvc.inventory.model import Resource
+    from policysvc.redaction.secrets import PlanSecrets
     from policysvc.terraform.source.tree import Source
 
 
@@ -31,7 +31,7 @@ class Subject:
     plan: Plan
     source: "Source | None"
     run: Run
-    facts: CloudFacts
+    facts: "CloudFacts"
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by rule
     accounts: Mapping[str, str] = field(default_factory=dict)  # by cloud: where the workspace's own credentials work
     estate: Estate | None = None
@@ -59,7 +59,7 @@ class Subject:
         return Inventory(self.plan, self.source, self.facts, self.accounts, self.run)
 
     @property
-    def secrets(self) -> PlanSecrets:
+    def secrets(self) -> "PlanSecrets":
         """Every sensitive value, for masking text that users' policies wrote."""
         return self.inventory.updated_secrets()
 

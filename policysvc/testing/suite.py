@@ -15,8 +15,7 @@ from policysvc.policy.opa.client import Opa
 from policysvc.policy.sets.compiling import compile_helpers
 from policysvc.policy.sets.files import TEST_SUFFIXES, walk
 from policysvc.policy.sets.library import users_region_codes
-from policysvc.policy.sets.loading import SetSource
-from policysvc.policy.sets.policy_set import PolicySet
+from policysvc.policy.sets.policy_set import PolicySet, SetSource
 from policysvc.testing.files import DEFAULT_FOLDER
 from policysvc.testing.fixtures import SOURCE, find_fixtures, run_fixture
 from policysvc.testing.results import CaseResult, CaseStatus, Results, percent
@@ -40,13 +39,14 @@ def files_of_tests(folder: Path) -> Iterator[Path]:
             yield from (part / file for file in (walk(part) if part.is_dir() else ()))
 
 
-def _mistakes(policies: PolicySet) -> list[CaseResult]:
+def _lint_errors(policies: PolicySet) -> list[CaseResult]:
     folder = policies.folders[0]
     return [
         CaseResult(
-            "mistakes", rule, f"{folder / place.file}:{place.line}", CaseStatus.FAILED, details=(f"It {advice}.",)
+            "mistakes", each.rule, f"{folder / at.file}:{at.line}", CaseStatus.FAILED, details=(f"It {each.text}.",)
         )
-        for rule, place, advice in policies.mistakes
+        for each in policies.diagnostics
+        if (at := each.error_at)
     ]
 
 
@@ -64,9 +64,8 @@ class Suite:
             rulebook, own = self._load(folder)
             opa.keep_only(rulebook.bundles)
             if own:
-                results.cases += [case for case in _mistakes(own) if self.only in case.name]
-                results.warnings += map(str, own.type_slips)
-                results.warnings += filter(None, (slip.warning() for slip in own.attribute_slips))
+                results.cases += [case for case in _lint_errors(own) if self.only in case.name]
+                results.warnings += (str(each) for each in own.diagnostics if each.text and not each.error_at)
                 units = run_unit_tests(own)
                 results.cases += [case for case in units.cases if self.only in f"{case.group}.{case.name}"]
                 results.coverage += units.coverage if (units.cases or self.min_coverage) and not self.only else ()

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from policysvc.policy.rego.parser import parse_all
+from policysvc.policy.rego.reads import Name, overlap
 from policysvc.policy.rego.resolve import package_of
-from policysvc.policy.rego.syntax import Name, overlap
 from policysvc.policy.sets.data_files import read_data
 from policysvc.policy.sets.files import TEST_SUFFIXES, distinct, read_text, walk
 from policysvc.policy.sets.policy_set import PolicySet, errors_of
@@ -53,7 +53,7 @@ def data_for(policies: PolicySet, code: str, packages: list[Name]) -> Json:
     """Tests and queries may read data files, such as mocks, which the set itself is not given."""
     named = {tuple(path.split(".")) for path in DATA_REFERENCE.findall(code)}
     wanted = [name for name in named if not any(overlap(name, package) for package in (("lib",), *packages))]
-    return _merged(read_data(policies.folders, wanted, by_folder=True), policies.data)
+    return _merged(read_data(policies.folders, wanted, by_folder=True).document, policies.data)
 
 
 def _merged(base: Json, over: Json) -> Json:

@@ -13,9 +13,8 @@ from policysvc.model.errors import BadInput, PolicyError
 from policysvc.model.spelling import did_you_mean
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.input import policy_input
-from policysvc.policy.rego.syntax import Name, overlap
+from policysvc.policy.rego.reads import Name, overlap
 from policysvc.policy.sets.dialect import Dialect
-from policysvc.policy.sets.hcp_manifest import MANIFESTS, read_manifest
 from policysvc.policy.sets.library import read_library, users_region_codes
 from policysvc.policy.sets.loading import builtin_set
 from policysvc.policy.sets.native_dialect import NativeDialect
@@ -78,19 +77,10 @@ def printed_lines(rulebook: Rulebook, subject: Subject) -> Iterator[str]:
                 dialect = policies.dialect_of(name)
                 if any(place.file in printing for place in dialect.program.reads[name].places):
                     try:
-                        lines = _ask(stage, _query_of(policies, name), _input_of(dialect, name, subject)).printed
+                        lines = _ask(stage, dialect.query(name), _input_of(dialect, name, subject)).printed
                     except PolicyError as error:
                         lines = [f"cannot be run with secrets masked: {error}"]
                     yield from (f"{name}: {line}" for line in lines)
-
-
-def _query_of(policies: PolicySet, rule: str) -> str:
-    folder = policies.folders[0]
-    if manifest := next((file for file in MANIFESTS if (folder / file).is_file()), None):
-        return next(each.query for each in read_manifest(folder, manifest) if each.name == rule)
-    is_native = isinstance(policies.dialect_of(rule), NativeDialect)
-    steps = ["rules", *rule.split("."), "findings"] if is_native else rule.split(".")
-    return "data" + "".join(f"[{json.dumps(step)}]" for step in steps)
 
 
 def _input_of(dialect: Dialect, rule: str, subject: Subject) -> Json:

@@ -13,7 +13,6 @@ from typing import Any
 from policysvc.inventory.model import Provider, Resource
 from policysvc.inventory.views.traits import TRAITS
 from policysvc.policy.input import policy_input
-from policysvc.policy.sets.hcp_manifest import MANIFESTS, read_manifest
 from policysvc.policy.sets.native_dialect import NativeDialect
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Subject
@@ -84,9 +83,6 @@ class RuleTracer:
         self._policies, self._stage, self._thing, self._subject = policies, stage, thing, subject
         native = (dialect for dialect in policies.dialects if isinstance(dialect, NativeDialect))
         self._native = {name: metadata for dialect in native for name, metadata in dialect.metadata.items()}
-        folder = policies.folders[0]
-        manifest = next((file for file in MANIFESTS if (folder / file).is_file()), None)
-        self._listed = {each.name: each.query for each in read_manifest(folder, manifest)} if manifest else {}
 
     def reason(self, rule: str, *, fails_unnamed: bool) -> RuleOutcome:
         """`fails_unnamed`: the rule has a finding that names no address."""
@@ -146,8 +142,7 @@ class RuleTracer:
         return replace(self._subject, plan=Plan(narrowed(self._subject.plan.document, {self._thing.address})))
 
     def _trace(self, rule: str, document: Json) -> tuple[list[Any], list[Stop]] | None:
-        steps = ["rules", *rule.split("."), "findings"] if rule in self._native else rule.split(".")
-        query = self._listed.get(rule) or "data" + "".join(f"[{json.dumps(step)}]" for step in steps)
+        query = self._policies.dialect_of(rule).query(rule)
         options = ("--stdin-input", "--explain=full", "--disable-indexing")
         done = self._stage.run("eval", *options, "--", query, document=document)
         if done.returncode:

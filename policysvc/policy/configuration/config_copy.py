@@ -9,12 +9,10 @@ from typing import Self
 from policysvc.model.errors import BadInput, PolicyError
 from policysvc.policy.configuration.config import Config
 from policysvc.policy.configuration.config_file import beneath, read_config
-from policysvc.policy.sets.files import list_files
+from policysvc.policy.sets.files import DATA_SUFFIXES, fact_files, list_files
 
 # A log or a database in a policy folder would never settle.
-DATA_SUFFIXES = (".json", ".yaml", ".yml")
 _SET_ENDINGS = (".rego", "policies.hcl", *DATA_SUFFIXES)
-_FACT_SUFFIXES = (".tsv", ".toml")
 
 
 @dataclass(frozen=True)
@@ -25,10 +23,7 @@ class ConfigCopy:
     @classmethod
     def of(cls, config: Path, more_files: Iterable[Path] = ()) -> Self:
         settings = read_config(config)
-        for entry in (folder / file for folder in settings.folders for file in list_files(folder)):
-            if not entry.exists():  # it may stand for a folder of rules
-                raise PolicyError(f"{entry} is a link that leads nowhere. Check out its target, or remove it.")
-        texts = {_absolute(file): _content(file) for file in (config, *loaded_files(settings), *more_files)}
+        texts = {_absolute(file): _content(file) for file in (config, *loadable_files(settings), *more_files)}
         return cls(_absolute(config), texts | {f"{_absolute(folder)}/": "" for folder in settings.folders})
 
     def without(self, paths: Iterable[str]) -> Self:
@@ -72,8 +67,8 @@ def _absolute(path: Path) -> str:
     return os.path.normpath(path.absolute())
 
 
-def loaded_files(settings: Config) -> Iterator[Path]:
-    """The files that loading may read in the folders that the configuration names."""
-    of_sets = [folder for each in settings.policy_sets for folder in (each.path, *each.libraries)]
-    for folders, endings in ((of_sets, _SET_ENDINGS), (settings.cloud_facts, _FACT_SUFFIXES)):
-        yield from (folder / file for folder in folders for file in list_files(folder) if file.endswith(endings))
+def loadable_files(settings: Config) -> Iterator[Path]:
+    """Yield the files that loading may read in the folders that the configuration names."""
+    for folder in (folder for each in settings.policy_sets for folder in (each.path, *each.libraries)):
+        yield from (folder / file for file in list_files(folder) if file.endswith(_SET_ENDINGS))
+    yield from fact_files(settings.cloud_facts)

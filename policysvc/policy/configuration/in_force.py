@@ -13,10 +13,10 @@ from policysvc.model.errors import CannotJudge, ConfigError
 from policysvc.model.report import Level
 from policysvc.model.run import Run
 from policysvc.policy.configuration.config import Config, split_tag
-from policysvc.policy.configuration.config_copy import loaded_files
+from policysvc.policy.configuration.config_copy import loadable_files
 from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.policy.rego.syntax import Name
+from policysvc.policy.rego.reads import Name
 from policysvc.terraform.source.settings_file import read_blocks
 
 
@@ -47,7 +47,7 @@ def _files(config: Path) -> Iterator[Path]:
     """Those that the configuration names now, so that mending a broken new set is noticed too."""
     yield config
     with suppress(CannotJudge):
-        yield from loaded_files(read_config(config))
+        yield from loadable_files(read_config(config))
 
 
 @dataclass(frozen=True)

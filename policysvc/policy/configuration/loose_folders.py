@@ -14,8 +14,8 @@ from policysvc.model.errors import BadInput, NoRules, PolicyError
 from policysvc.policy.sets.data_files import read_data
 from policysvc.policy.sets.files import list_files
 from policysvc.policy.sets.hcp_manifest import MANIFESTS
-from policysvc.policy.sets.loading import SetSource, load_policy_set
-from policysvc.policy.sets.policy_set import PolicySet
+from policysvc.policy.sets.loading import load_policy_set
+from policysvc.policy.sets.policy_set import PolicySet, SetSource
 
 
 def load_folders(
@@ -75,7 +75,7 @@ def _extends(giver: PolicySet, reader: PolicySet) -> bool:
     if any(name[:2] not in library for name in offered & reader.rules_read):
         return True
     with suppress(PolicyError):
-        return bool(read_data(giver.folders, reader.data_read - giver.data_read, by_folder=False))
+        return bool(read_data(giver.folders, reader.data_read - giver.data_read, by_folder=False).files)
     return False
 
 
@@ -87,5 +87,5 @@ def _is_used(folder: Path, policies: PolicySet, *, by_choice: bool) -> bool:
     reads = (reads for dialect in policies.dialects for reads in dialect.program.reads.values())
     running = {(policies.folders[0] / file).resolve() for file in {at.file for each in reads for at in each.places}}
     return bool(files if by_choice else files & running) or bool(
-        read_data([folder], policies.data_read, by_folder=False)
+        read_data([folder], policies.data_read, by_folder=False).files
     )

@@ -5,25 +5,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from policysvc.inventory.clouds.facts import CloudFacts, load_facts
 from policysvc.model.errors import ConfigError
 from policysvc.model.report import BUILTIN, Level, Rule
 from policysvc.model.run import Run
 from policysvc.model.spelling import did_you_mean
 from policysvc.policy.configuration.config import UNCHECKED_RULE, Config, RuleSetting, Scope, SetSetting
 from policysvc.policy.opa.bundle import Bundle
+from policysvc.policy.sets.files import fact_files
 from policysvc.policy.sets.library import users_region_codes
-from policysvc.policy.sets.loading import SetSource, builtin_set, load_policy_set
-from policysvc.policy.sets.policy_set import PolicySet
+from policysvc.policy.sets.loading import builtin_set, load_policy_set
+from policysvc.policy.sets.policy_set import PolicySet, SetSource
+
+if TYPE_CHECKING:
+    from policysvc.inventory.clouds.facts import CloudFacts
 
 
 @dataclass(frozen=True)
 class Rulebook:
     config: Config
     sets: tuple[PolicySet, ...]
-    facts: CloudFacts
+    users_facts: "CloudFacts | None" = None  # ours with the configuration's own tables, if it has any
+    fact_files: Sequence[Path] = ()
     commit: str | None = None  # that it was published from
 
     @classmethod
@@ -50,8 +54,9 @@ class Rulebook:
         widened = [replace(s, scope=Scope()) if s.path.resolve() in given else s for s in settings.policy_sets]
         configured = {setting.path.resolve() for setting in widened}
         settings = replace(settings, policy_sets=tuple(widened))
-        facts = load_facts(settings.cloud_facts)
-        region_codes = users_region_codes(facts)
+        tables = fact_files(settings.cloud_facts)
+        facts = _load_facts(settings.cloud_facts) if settings.cloud_facts else None
+        region_codes = users_region_codes(facts) if facts else None
         sets = [builtin_set(region_codes)] if builtin else []
         sets += [_load_configured(setting, settings, region_codes) for setting in widened]
         if policy_folders or namespaces:
@@ -61,7 +66,16 @@ class Rulebook:
             taken = {BUILTIN, *(setting.name for setting in widened)}
             sets += load_folders(loose, namespaces, settings.allowed_builtins, taken, region_codes)
         _check_rule_settings(settings, sets)
-        return cls(settings, tuple(sets), facts)
+        return cls(settings, tuple(sets), facts, tables)
+
+    @property
+    def facts(self) -> "CloudFacts":
+        return self.users_facts or _load_facts()
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that went into it, policysvc.hcl aside."""
+        return [*self.fact_files, *(file for policies in self.sets for file in policies.files)]
 
     @cached_property
     def revision(self) -> str:
@@ -111,6 +125,12 @@ class Rulebook:
     @cached_property
     def _users_names(self) -> set[str]:
         return _users_names(self.sets)
+
+
+def _load_facts(extensions: Sequence[Path] = ()) -> "CloudFacts":
+    from policysvc.inventory.clouds.facts import load_facts  # OPA need not wait for it
+
+    return load_facts(extensions)
 
 
 def without_replaced(sets: Sequence[PolicySet]) -> list[Rule]:

@@ -6,6 +6,8 @@ from typing import Any, Self
 
 ROOT = "policysvc"
 MODULE_FILE = "set.rego"
+# What `data` is called inside a module.
+SET_ROOT = "policysvc_set"
 ENTRY = "policysvc_entry"
 # The rule whose value a bundle gives.
 ANSWER = "policysvc_answer"

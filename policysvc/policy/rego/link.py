@@ -9,10 +9,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from policysvc.model.location import Location
-from policysvc.policy.opa.bundle import ANSWER
+from policysvc.policy.opa.bundle import ANSWER, SET_ROOT
 from policysvc.policy.rego import syntax
-
-SET_ROOT = "policysvc_set"
 
 _KEYWORDS = frozenset(
     {"as", "contains", "default", "else", "every", "false", "if", "import", "in", "not", "null", "package", "some"}
@@ -61,12 +59,8 @@ class Linked:
         ]
         # Each mark becomes a line break, so that a row of the module tells the place in the user's file.
         _, *pieces = re.split("\0(\\d+)\0", "".join(parts))
-        self._rows = [self._places[int(index)] for index in pieces[::2]]
+        self.rows = [self._places[int(index)] for index in pieces[::2]]
         self.body = "\n".join([imports, *pieces[1::2], *dropped, _ENTRY])
-
-    def place(self, row: int) -> Location | None:
-        """Rows 1 and 2 are the package and the import."""
-        return self._rows[row - 3] if 0 <= row - 3 < len(self._rows) else None
 
     def _mark(self, place: Location) -> str:
         self._places.append(place)

@@ -1,19 +1,29 @@
-"""The `opa` program as parser and compiler. Nothing here evaluates a policy."""
+"""OPA as the parser and compiler of Rego. Nothing here evaluates a policy."""
 
 import json
 import re
 import subprocess
 import tempfile
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
+
 from policysvc.model.errors import OpaUnavailable, PolicyError
+from policysvc.model.limits import Limits
 from policysvc.policy.opa.binary import opa_binary
-from policysvc.policy.opa.bundle import MODULE_FILE
+from policysvc.policy.opa.bundle import ANSWER, MODULE_FILE, Bundle
+from policysvc.policy.opa.client import Opa
+from policysvc.policy.opa.servers import Sidecar
 
 PARALLEL_PARSERS = 4
+
+_PARSER = Bundle.of("parser", f"import rego.v1\n{ANSWER}[file] := rego.parse_module(file, input[file])", {})
+_PACKAGE_METADATA = re.compile(r"^# METADATA\n((?:#.*\n)+)package ", re.MULTILINE)
 
 
 class ParsedFile(NamedTuple):
@@ -39,7 +49,6 @@ class CompileError(NamedTuple):
 def parse_all(texts: Mapping[str, str]) -> dict[str, ParsedFile]:
     """Each file in whichever version of Rego it is written in."""
     opa_binary()  # a first run installs it, which must not happen in several threads
-    from concurrent.futures import ThreadPoolExecutor  # a set that is found compiled does not need it
 
     with ThreadPoolExecutor(PARALLEL_PARSERS) as pool:
         pool.submit(_capabilities)  # `check` is next
@@ -103,3 +112,17 @@ def _problems(done: "subprocess.CompletedProcess[bytes]") -> list[CompileError]:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0] or f"exit {done.returncode}"
         raise OpaUnavailable(f"{opa_binary()} failed ({cause}). policysvc needs OPA 1.x.") from None
     return [CompileError((error.get("location") or {}).get("row") or 1, error["message"]) for error in errors]
+
+
+def parse_in_sidecar(texts: Mapping[str, str], url: str) -> dict[str, ParsedFile]:
+    """Parse Rego v1 in a running OPA, so that the built-in rules need no `opa` program beside a sidecar.
+
+    These trees have no line numbers, and only the package's METADATA.
+    """
+    with closing(Opa(Sidecar(url), Limits())) as opa:
+        trees = opa.evaluate(_PARSER, texts)
+    for file, tree in trees.items():
+        tree["package"]["location"] = {"row": 1}
+        if comment := _PACKAGE_METADATA.search(texts[file]):
+            tree["annotations"] = [{"scope": "package"} | yaml.safe_load(re.sub("(?m)^#", "", comment[1]))]
+    return {file: ParsedFile(trees[file], is_v0=False) for file in texts}

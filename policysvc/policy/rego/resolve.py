@@ -9,7 +9,8 @@ from typing import Any
 from policysvc.model.errors import PolicyError
 from policysvc.model.location import Location
 from policysvc.policy.rego import syntax
-from policysvc.policy.rego.syntax import Collection, Name, Scalar, Term
+from policysvc.policy.rego.reads import Name
+from policysvc.policy.rego.syntax import Collection, Scalar, Term
 
 Node = dict[str, Any]
 Names = Mapping[str, syntax.Term]
@@ -17,7 +18,7 @@ Names = Mapping[str, syntax.Term]
 
 def resolve(trees: Mapping[str, Node]) -> list[syntax.Module]:
     """`trees` holds all the modules of one set by file name: a rule is visible in its whole package."""
-    rule_names: dict[syntax.Name, set[str]] = defaultdict(set)
+    rule_names: dict[Name, set[str]] = defaultdict(set)
     for tree in trees.values():
         rule_names[package_of(tree)] |= {rule["head"]["ref"][0]["value"] for rule in tree.get("rules", ())}
     return [_Resolver(file, trees, rule_names[package_of(tree)]).module() for file, tree in trees.items()]

@@ -4,6 +4,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from policysvc.model.location import Location
+from policysvc.policy.rego.reads import Name
 
 
 class Scalar(NamedTuple):
@@ -79,7 +80,6 @@ class Expression(NamedTuple):
 
 
 Body = tuple[Expression, ...]
-Name = tuple[str, ...]  # a path under `data`
 
 DATA = Root("data")
 INPUT = Root("input")
@@ -121,11 +121,6 @@ class Module(NamedTuple):
 def constant_prefix(path: tuple[Term, ...]) -> Name:
     texts = (term.value if isinstance(term, Scalar) else None for term in path)
     return tuple(takewhile(lambda text: isinstance(text, str), texts))  # type: ignore[arg-type]
-
-
-def overlap(one: Name, other: Name) -> bool:
-    """One is the other, or lies inside it."""
-    return one[: len(other)] == other[: len(one)]
 
 
 def data_ref(name: Name, place: Location) -> Ref:

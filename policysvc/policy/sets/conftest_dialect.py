@@ -1,28 +1,23 @@
 """Policies written for conftest: `deny`, `violation` and `warn` over the bare plan, in every package."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from policysvc.model.errors import PolicyError
-from policysvc.model.report import Level, Rule, Unchecked
+from policysvc.model.report import Rule, Unchecked
 from policysvc.policy.opa.api import Pending
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.rego import syntax
-from policysvc.policy.rego.prune import Pruner
-from policysvc.policy.rego.reads import Reads
+from policysvc.policy.rego.program import Program, Values
+from policysvc.policy.rego.reads import Pruner, Reads
 from policysvc.policy.run_input import missing_fields, run_document
-from policysvc.policy.sets.dialect import CHANGE_IDENTITY, blind_spots, with_check_counts
+from policysvc.policy.sets.dialect import CHANGE_IDENTITY, Dialect, data_query, unreliable_passes
 from policysvc.policy.sets.function_errors import with_culprits
-from policysvc.policy.sets.messages import Reporter, readable_messages
-from policysvc.policy.sets.program import Compiler, Values
+from policysvc.policy.sets.messages import Reporter, read_messages
 from policysvc.policy.subject import Judgement, Subject
-from policysvc.policy.unknowns.in_plan import unjudged
 from policysvc.policy.unknowns.in_run import that_matter
 from policysvc.policy.unknowns.markers import Markers
 from policysvc.terraform.plan.model import Json
 
-_RULE_NAME = re.compile(r"(deny|violation|warn)((?:_[a-zA-Z0-9]+)*)")
 # Those that a plan leaves out when they are empty.
 _SECTIONS = (
     "action_invocations",
@@ -40,40 +35,17 @@ _SECTIONS = (
 _SHAPE = "Its input is the plan itself. A set with policies.hcl is given input.plan and input.run."
 
 
-def conftest_rules(modules: Sequence[syntax.Module]) -> list[syntax.Rule]:
-    return [
-        rule
-        for module in modules
-        for rule in module.rules
-        if _RULE_NAME.fullmatch(rule.name[len(module.package)]) and not rule.branches[0].parameters
-    ]
-
-
-class ConftestDialect:
-    def __init__(
-        self, modules: Sequence[syntax.Module], packages: Collection[syntax.Name], origin: str, compiler: Compiler
-    ) -> None:
-        everything = [rule for module in modules for rule in module.rules]
-        excepting = {rule.package for rule in everything if rule.name[len(rule.package)] == "exception"}
-        queries: dict[str, syntax.Ref] = {}
-        self._exceptions: dict[str, str] = {}
-        self.rules: list[Rule] = []
-        for rule in conftest_rules([module for module in modules if module.package in packages]):
-            path = rule.name[: len(rule.package) + 1]
-            if (name := ".".join(path)) in queries:
-                continue
-            queries[name] = syntax.data_ref(path, rule.place)
-            level = Level.ADVISORY if path[-1].startswith("warn") else Level.SOFT_MANDATORY
-            self.rules.append(Rule(name, f"{path[-1]} in {rule.place.file}", level, origin))
-            if rule.package in excepting:
-                self._exceptions[name] = ".".join((*rule.package, "exception"))
-                queries[self._exceptions[name]] = syntax.data_ref((*rule.package, "exception"), rule.place)
-        self.program = compiler.compile(everything, queries)
-        self.rules = with_check_counts(self.rules, self.program, everything)
-        self.metadata: dict[str, object] = {}
+class ConftestDialect(Dialect):
+    def __init__(self, program: Program, rules: Sequence[Rule], exceptions: Mapping[str, str]) -> None:
+        """`exceptions` has, by rule, the query that can set it aside."""
+        super().__init__(program, rules)
+        self._exceptions = exceptions
         self._pruner = Pruner(self.program.reads.values(), {("resource_changes",): CHANGE_IDENTITY})
         self._pruner_for_run = Pruner((_of_run(reads) for reads in self.program.reads.values()), {})
         self._run_readers = {name for name, reads in self.program.reads.items() if _of_run(reads).paths}
+
+    def query(self, rule: str) -> str:
+        return data_query(rule.split("."))
 
     def input(self, subject: Subject) -> Json:
         return self._run(subject) | subject.plan.document
@@ -106,7 +78,7 @@ class ConftestDialect:
         self, opa: Opa, subject: Subject, rules: Sequence[Rule], values: Values, failures: dict[str, str]
     ) -> Judgement:
         plan, names = subject.plan.document, [rule.name for rule in rules]
-        unchecked = list(blind_spots(self.program, rules, failures, {*_SECTIONS, *plan}, _SHAPE, extras={"run"}))
+        unchecked = list(unreliable_passes(self.program, rules, failures, {*_SECTIONS, *plan}, _SHAPE, extras={"run"}))
         told = {name for entry in unchecked for name in entry.rules}
         missing = [entry for name in names if name not in told for entry in self._missing_run(opa, name, subject)]
         judgement, reporter = Judgement(unchecked=unchecked, missing_inputs=missing), Reporter(subject)
@@ -116,10 +88,12 @@ class ConftestDialect:
             if (exception := self._exceptions.get(rule.name)) and _is_excepted(rule.name, values[exception]):
                 judgement.warnings.append(f"{rule.name} fired, but {exception} sets it aside.")
             else:
-                judgement.findings += [reporter.finding(rule, each) for each in readable_messages(results, rule.name)]
+                judgement.findings += [reporter.finding(rule, each) for each in read_messages(results, rule.name)]
         return judgement
 
     def _unjudged(self, opa: Opa, subject: Subject, name: str) -> Iterator[Unchecked]:
+        from policysvc.policy.unknowns.in_plan import unjudged  # it imports the inventory, which OPA need not wait for
+
         run = self._run(subject) if name in self._run_readers else {}
         return unjudged(opa, self.program, name, subject, (), lambda plan: run | self._sent(subject, plan))
 

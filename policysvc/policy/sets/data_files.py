@@ -3,51 +3,48 @@
 import json
 from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from policysvc.model.errors import PolicyError
-from policysvc.policy.rego.syntax import Name, overlap
-from policysvc.policy.sets.files import list_files, read_text
+from policysvc.policy.rego.reads import Name, holds, overlap
+from policysvc.policy.sets.files import DATA_SUFFIXES, list_files, read_text
 from policysvc.terraform.plan.model import Json
 
-_SUFFIXES = (".json", ".yaml", ".yml")
+
+class SetData(NamedTuple):
+    document: Json
+    files: list[Path]  # those that went into it
 
 
-def read_data(folders: Iterable[Path], wanted: Collection[Name], by_folder: bool, but: str | None = None) -> Json:
-    """Only what the policies refer to, so that mocks and other tools' files in the folders do no harm.
+def read_data(folders: Iterable[Path], wanted: Collection[Name], by_folder: bool, but: str | None = None) -> SetData:
+    """Read only what the policies refer to, so that mocks and other tools' files in the folders do no harm.
 
     OPA puts a file's content under its folder's path, and conftest puts it at the top. `by_folder` chooses the first.
     A reference that only the other way satisfies is given that way. `but` names a file that is not data.
     """
     if not wanted:
-        return {}
+        return SetData({}, [])
     contents = []
     for folder in folders:
-        for file in (file for file in list_files(folder) if file.endswith(_SUFFIXES) and file != but):
+        for file in (file for file in list_files(folder) if file.endswith(DATA_SUFFIXES) and file != but):
             text = None
             try:
                 text = read_text(folder, file)
-                contents.append((file, _parse(text, file)))
+                contents.append((folder, file, _parse(text, file)))
             except PolicyError:
                 if text is None or any(_may_define(file, text, name) for name in wanted):
                     raise
     data: Json = {}
+    used: dict[Path, None] = {}
     for nests in (by_folder, not by_folder):
         missing = [name for name in wanted if not holds(data, name) or (not name and nests == by_folder)]
-        for file, content in contents:
+        for folder, file, content in contents:
             for key in reversed(PurePosixPath(file).parent.parts) if nests else ():
                 content = {key: content}
-            if isinstance(content, dict):
+            if isinstance(content, dict) and any(overlap(name, (key,)) for key in content for name in missing):
                 _merge(data, content, missing, file, ())
-    return data
-
-
-def holds(data: Any, name: Name) -> bool:
-    for key in name:
-        if not isinstance(data, dict) or key not in data:
-            return False
-        data = data[key]
-    return True
+                used[folder / file] = None
+    return SetData(data, list(used))
 
 
 def _may_define(file: str, text: str, name: Name) -> bool:

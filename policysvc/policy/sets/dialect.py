@@ -1,16 +1,14 @@
 """What the three kinds of policies have in common."""
 
-from collections import Counter
+import json
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Protocol
 
 from policysvc.model.report import Rule, Unchecked
 from policysvc.policy.opa.api import Pending
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.rego import syntax
+from policysvc.policy.rego.program import Program
 from policysvc.policy.rego.reads import Step
-from policysvc.policy.sets.program import Program
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.terraform.plan.model import Json
 
@@ -19,36 +17,33 @@ CHANGE_IDENTITY = ("action_reason", "address")
 SEES_NOTHING = "so it sees nothing"
 
 
-class Dialect(Protocol):
-    @property
-    def rules(self) -> Sequence[Rule]: ...
+class Dialect(ABC):
+    """The compiled rules of one kind in a set, and how that kind is given a plan and gives its results."""
 
-    @property
-    def program(self) -> Program: ...
+    def __init__(self, program: Program, rules: Sequence[Rule]) -> None:
+        self.program = program
+        self.rules = rules
+        # By rule, whatever decides its results and is not in the program.
+        self.metadata: Mapping[str, object] = {}
 
-    @property
-    def metadata(self) -> Mapping[str, object]:
-        """By rule, whatever decides its results and is not in the program."""
+    @abstractmethod
+    def query(self, rule: str) -> str:
+        """Return the Rego query for a rule's results, in the set as its author wrote it."""
 
+    @abstractmethod
     def input(self, subject: Subject) -> Json:
-        """The whole document. `begin` sends only what the policies can read of it."""
+        """Return the whole input. `begin` sends only what the policies can read of it."""
 
-    def begin(self, opa: Opa, subject: Subject, rules: Sequence[Rule]) -> Pending[Judgement]: ...
-
-
-def with_check_counts(rules: Iterable[Rule], program: Program, definitions: Iterable[syntax.Rule]) -> list[Rule]:
-    """Mark each rule whose results come from several definitions: its own, or a helper's."""
-    counts = Counter(
-        rule.name
-        for rule in definitions
-        for branch in rule.branches
-        if not rule.is_default and not (isinstance(branch.value, syntax.Scalar) and type(branch.value.value) is bool)
-    )
-    repeated = {name for name, count in counts.items() if count > 1}
-    return [replace(rule, has_many_checks=bool(repeated & program.reads[rule.name].rules)) for rule in rules]
+    @abstractmethod
+    def begin(self, opa: Opa, subject: Subject, rules: Sequence[Rule]) -> Pending[Judgement]:
+        """Send the plan to OPA, and return a function that waits for the rules' results."""
 
 
-def blind_spots(
+def data_query(path: Iterable[str]) -> str:
+    return "data" + "".join(f"[{json.dumps(step)}]" for step in path)
+
+
+def unreliable_passes(
     program: Program,
     rules: Iterable[Rule],
     failures: Mapping[str, str],

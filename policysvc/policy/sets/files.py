@@ -1,20 +1,22 @@
 """Finds and reads the files in users' folders."""
 
 import os
+import stat
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from policysvc.model.errors import PolicyError
 
+DATA_SUFFIXES = (".json", ".yaml", ".yml")
 MAX_ENTRIES = 100_000
 TEST_SUFFIXES = ("_test.rego", ".test.rego")
 
 
 def walk(folder: Path) -> list[str]:
-    """Every file that is not hidden, as relative paths in order.
+    """Return every file that is not hidden, as relative paths in order.
 
     Links are followed, since Kubernetes mounts a ConfigMap as links into a hidden folder. A link is not followed
-    into a folder that the walk is already inside.
+    into a folder that the walk is already inside. A broken link is refused, since it may stand for missing rules.
     """
     files: list[str] = []
     entries = 0
@@ -31,9 +33,9 @@ def walk(folder: Path) -> list[str]:
                     f"{folder} holds more than {MAX_ENTRIES:,} files and folders, counting those that links lead to. "
                     "Give a smaller folder, or remove the links."
                 )
-            if entry.name.startswith("."):
+            if entry.name.startswith(".") or (entry.is_symlink() and _is_being_removed(Path(entry))):
                 continue
-            if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():
+            if _leads_to_folder(Path(entry)) if entry.is_symlink() else entry.is_dir():
                 pending.append((f"{prefix}{entry.name}/", inside))
             else:
                 files.append(prefix + entry.name)
@@ -57,6 +59,11 @@ def list_files(folder: Path) -> list[str]:
     return [file for file in files if _fixture_folders(file) <= with_policies]
 
 
+def fact_files(folders: Iterable[Path]) -> list[Path]:
+    """Return the tables and declarations in users' folders of cloud facts."""
+    return [folder / file for folder in folders for file in list_files(folder) if file.endswith((".tsv", ".toml"))]
+
+
 def read_text(folder: Path, file: str) -> str:
     try:
         return (folder / file).read_text(encoding="utf-8-sig")
@@ -64,6 +71,29 @@ def read_text(folder: Path, file: str) -> str:
         raise PolicyError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise PolicyError(f"{file} cannot be read ({error.strerror}). Fix it, or remove it.") from None
+
+
+def _is_being_removed(link: Path) -> bool:
+    """Tell whether a link stands for a key that a ConfigMap no longer has.
+
+    Kubernetes first switches `..data` to the new files, and only then removes the links `NAME -> ..data/NAME` of the
+    keys that are gone.
+    """
+    try:
+        is_of_config_map = link.readlink() == Path("..data", link.name)
+    except FileNotFoundError:  # it has just been removed
+        return True
+    data = link.with_name("..data")
+    return is_of_config_map and data.is_dir() and not os.path.lexists(data / link.name)
+
+
+def _leads_to_folder(link: Path) -> bool:
+    try:
+        return stat.S_ISDIR(link.stat().st_mode)
+    except OSError as error:
+        raise PolicyError(
+            f"{link} is a link that leads nowhere ({error.strerror}). Check out its target, or remove it."
+        ) from None
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

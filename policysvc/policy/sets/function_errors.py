@@ -6,10 +6,9 @@ from typing import Any
 
 from policysvc.policy.opa.api import BuiltinError
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.rego.reads import Path, Step
-from policysvc.policy.sets.program import Program
+from policysvc.policy.rego.program import Program
+from policysvc.policy.rego.reads import InputPath, Step
 from policysvc.policy.subject import Subject
-from policysvc.redaction.documents import masked
 from policysvc.terraform.plan.model import Json
 
 MAX_VALUES = 4
@@ -17,7 +16,7 @@ MAX_VALUE_LENGTH = 80
 _LISTS = (("resources",), ("data_sources",), ("module_calls",), ("resource_changes",), ("plan", "resource_changes"))
 
 
-def operands(program: Program, queries: Sequence[str], failure: str) -> set[Path]:
+def operands(program: Program, queries: Sequence[str], failure: str) -> set[InputPath]:
     """The parts of the input that the failed function is given, or else that its line gives to others."""
     on_line = [
         (function, paths)
@@ -33,6 +32,7 @@ def with_culprit(
     failure: str, program: Program, opa: Opa, queries: Sequence[str], sent: Json, whole: Json, subject: Subject
 ) -> str:
     """`sent` is the input that failed, and `whole` is that input before pruning."""
+    from policysvc.redaction.documents import masked  # few checks get here
 
     def fails(document: Json) -> bool:
         try:
@@ -80,7 +80,7 @@ def _with(document: Json, where: Sequence[str], entries: list[Any]) -> Json:
     return document | {where[0]: _with(document[where[0]], where[1:], entries) if where[1:] else entries}
 
 
-def _values(value: Any, path: Path, name: str) -> Iterator[str]:
+def _values(value: Any, path: InputPath, name: str) -> Iterator[str]:
     if not path:
         text = json.dumps(value, ensure_ascii=False)
         yield f"{name} is {text if len(text) <= MAX_VALUE_LENGTH else text[:MAX_VALUE_LENGTH] + '...'}"

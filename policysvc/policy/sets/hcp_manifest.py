@@ -17,16 +17,19 @@ _KEYS = ("query", "enforcement_level", "description")
 _Entry = tuple[str, Any, Location]
 
 
-class Policy(NamedTuple):
+class ListedPolicy(NamedTuple):
     name: str
     query: str
     level: Level
     description: str
     place: Location
 
+    def bad_query(self, cause: str, advice: str) -> PolicyError:
+        return PolicyError(f"{self.place}: the query of {self.name}, {self.query}, {cause}. {advice}.")
 
-def read_manifest(folder: Path, file: str) -> list[Policy]:
-    policies: dict[str, Policy] = {}
+
+def read_manifest(folder: Path, file: str) -> list[ListedPolicy]:
+    policies: dict[str, ListedPolicy] = {}
     for name, settings, place in _from_hcl(folder, file) if file.endswith(".hcl") else _from_json(folder, file):
         if name in policies:
             raise PolicyError(f"{place}: two policies are named {name!r}. Rename one.")
@@ -36,7 +39,7 @@ def read_manifest(folder: Path, file: str) -> list[Policy]:
     return list(policies.values())
 
 
-def _policy(name: str, settings: Any, place: Location) -> Policy:
+def _policy(name: str, settings: Any, place: Location) -> ListedPolicy:
     where = f"{place}: policy {name!r}"
     if not isinstance(settings, dict) or not isinstance(settings.get("query"), str) or not settings["query"].strip():
         raise PolicyError(f'{where} has no query. Add one, such as query = "data.example.deny".')
@@ -47,7 +50,7 @@ def _policy(name: str, settings: Any, place: Location) -> Policy:
             raise PolicyError(f"{where}: {key} must be a string.")
     if (level := settings.get("enforcement_level", "advisory")) not in _LEVELS:
         raise PolicyError(f'{where} has the enforcement_level {level!r}. Use "advisory" or "mandatory".')
-    return Policy(name, settings["query"], _LEVELS[level], settings.get("description", ""), place)
+    return ListedPolicy(name, settings["query"], _LEVELS[level], settings.get("description", ""), place)
 
 
 def _from_hcl(folder: Path, file: str) -> Iterator[_Entry]:

@@ -3,12 +3,12 @@
 import hashlib
 import os
 import pickle
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
@@ -19,43 +19,29 @@ from policysvc.policy.opa.binary import is_at_hand, opa_binary
 from policysvc.policy.opa.bundle import Bundle
 from policysvc.policy.opa.client import sidecar_url
 from policysvc.policy.sets.files import list_files
-from policysvc.policy.sets.policy_set import PolicySet
+from policysvc.policy.sets.policy_set import PolicySet, SetSource
 
-MAX_KEPT_SETS = 100
+MAX_CACHED_SETS = 100
 _PACKAGE = Path(__file__).parents[2]
 _COMPILED_SUFFIXES = (".rego", ".hcl", ".json", ".yaml", ".yml")
 
 
-class SetSource(NamedTuple):
-    name: str
-    folder: Path
-    libraries: tuple[Path, ...] = ()  # more folders, whose files count as the set's own
-    namespaces: tuple[str, ...] = ()  # patterns of the conftest packages to run; by default, all
-    allowed_builtins: tuple[str, ...] = ()
-    parser_url: str | None = None  # an OPA that parses the files, in place of the `opa` program
-    region_codes: str | None = None  # the value of `lib.regions.codes`, where users' tables change it
-
-    @property
-    def folders(self) -> tuple[Path, ...]:
-        return (self.folder, *self.libraries)
-
-
 def load_policy_set(source: SetSource) -> PolicySet:
-    """A kept set is found by a hash of all that went into it, so it cannot differ from a fresh one."""
-    kept = _cache_file(source)
-    if kept and (policies := _read(kept)):
+    """Return the set from the cache, or else compile it. It is found by a hash of all that went into it."""
+    cached = _cache_file(source)
+    if cached and (policies := _read(cached)):
         return policies
     from policysvc.policy.sets.compiling import compile_set
 
     policies = compile_set(source)
-    if kept and kept == _cache_file(source):  # no file changed meanwhile
+    if cached and cached == _cache_file(source):  # no file changed meanwhile
         with suppress(OSError):  # as on a read-only file system
-            _write(kept, policies)
+            _write(cached, policies)
     return policies
 
 
 def _cache_file(source: SetSource) -> Path | None:
-    digest = hashlib.sha256(_own_digest())
+    digest = hashlib.sha256()
     try:
         for part in _ingredients(source):
             digest.update(hashlib.sha256(part).digest())
@@ -65,6 +51,7 @@ def _cache_file(source: SetSource) -> Path | None:
 
 
 def _ingredients(source: SetSource) -> Iterator[bytes]:
+    yield _package_stamp()
     yield repr((source, [folder.resolve() for folder in source.folders])).encode()
     if not source.parser_url:
         program = opa_binary().stat()
@@ -76,19 +63,18 @@ def _ingredients(source: SetSource) -> Iterator[bytes]:
 
 
 @cache
-def _own_digest() -> bytes:
-    patterns = (
-        "policy/**/*.py",
-        "policy/**/*.rego",
-        "policy/*.json",
-        "policy/sets/*.txt",
-        "model/*.py",
-        "inventory/clouds/data/regions.tsv",
-        "inventory/views/traits.py",
-        "inventory/views/gaps.py",
-    )
-    files = sorted(file for pattern in patterns for file in _PACKAGE.glob(pattern))
-    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).digest()
+def _package_stamp() -> bytes:
+    """Return what changes with any file of policysvc: the system sets a file's change time on every write."""
+    stamps: list[object] = [sys.version]
+    folders = [str(_PACKAGE)]
+    for folder in folders:
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if not entry.is_dir():
+                status = entry.stat()
+                stamps.append((entry.name, status.st_size, status.st_ctime_ns))
+            elif entry.name != "__pycache__":
+                folders.append(entry.path)
+    return repr(stamps).encode()
 
 
 def _read(file: Path) -> PolicySet | None:
@@ -107,7 +93,7 @@ def _write(file: Path, policies: PolicySet) -> None:
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     content = pickle.dumps(policies)
     file.write_bytes(hashlib.sha256(content).digest() + content)
-    for stale in sorted(file.parent.iterdir(), key=lambda each: -each.stat().st_mtime)[MAX_KEPT_SETS:]:
+    for stale in sorted(file.parent.iterdir(), key=lambda each: -each.stat().st_mtime)[MAX_CACHED_SETS:]:
         stale.unlink()
 
 

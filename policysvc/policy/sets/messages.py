@@ -31,7 +31,7 @@ def read_messages(results: list[Any], rule: str) -> Iterator[Message]:
         elif not isinstance(result, dict):
             raise PolicyError(f"{rule} gave {_KINDS[type(result)]}. A result must be a string or an object.")
         elif "msg" not in result:
-            yield Message(_text(result), result)
+            yield _with_headline(result, rule) if result else Message("{}", {})
         elif isinstance(result["msg"], str):
             yield Message(result["msg"], {key: value for key, value in result.items() if key != "msg"})
         else:
@@ -45,8 +45,7 @@ class Reporter:
     def finding(self, rule: Rule, message: Message) -> Finding:
         subject, mask = self._subject, self._subject.secrets.mask
         addresses = tuple(dict.fromkeys(self._addresses(_strings([message.text, message.fields]))))
-        has_details = message.text != _text(message.fields)
-        evidence = [f"{key}: {_text(value)}" for key, value in message.fields.items() if has_details]
+        evidence = [f"{key}: {_text(value)}" for key, value in message.fields.items()]
         new = any(self._is_changed[address] for address in addresses)
         if not addresses:  # beside a resource, a module or a provider is only context, which a waiver need not name
             from policysvc.policy.findings import evidence_lines, is_new
@@ -107,14 +106,8 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
-def readable_messages(results: list[Any], rule: str) -> Iterator[Message]:
-    for message in read_messages(results, rule):
-        is_bare = message.fields and message.text == json.dumps(message.fields, ensure_ascii=False, sort_keys=True)
-        yield _with_headline(message.fields, rule) if is_bare else message
-
-
 def _with_headline(fields: dict[str, Any], rule: str) -> Message:
-    """The fields that are not in the headline become lines of evidence."""
+    """Word a result that is an object with no `msg`. The fields that are not in the headline become evidence."""
     texts = {key: value for key, value in sorted(fields.items()) if isinstance(value, str) and value.strip()}
     if chosen := next((key for key in _HEADLINES if key in texts), None):
         headline, used = texts[chosen], {chosen}

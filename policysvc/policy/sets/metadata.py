@@ -1,28 +1,20 @@
 """What a native rule says of itself in its package's METADATA."""
 
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
+from policysvc.inventory.views.gaps import GAPS
+from policysvc.inventory.views.traits import TRAITS
 from policysvc.model.errors import PolicyError
 from policysvc.model.report import BUILTIN, Drawing, Level, OnUnknown, Rule
 from policysvc.model.spelling import closest, did_you_mean
-from policysvc.policy.narrowing import Narrowing
 from policysvc.policy.rego.syntax import Module
+from policysvc.policy.sets.native_dialect import Metadata, Narrowing
 
 _KEYS = ("level", "on_unknown", "narrow_to", "relies_on", "drawn_as")
 
 
-class Metadata(NamedTuple):
-    rule: Rule
-    narrowing: Narrowing
-    relies_on: tuple[str, ...]  # facts whose gaps it reports as unchecked
-    judges_each_alone: bool  # see policy/distinct.py
-
-
 def read_metadata(module: Module, origin: str) -> Metadata:
-    from policysvc.inventory.views.gaps import GAPS
-    from policysvc.inventory.views.traits import TRAITS
-
     name, annotations = ".".join(module.package[1:]), module.annotations
     custom = annotations.get("custom") or {}
     where = f"{module.place}: in METADATA, custom"

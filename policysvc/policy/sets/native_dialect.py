@@ -1,22 +1,21 @@
-"""Native rules, ours and users' alike: `findings` in a package under `rules`, over the inventory."""
+"""Native rules, ours and users' alike: `findings` in a package under `rules`, over the inventory.
 
-from collections.abc import Collection, Iterator, Sequence
+The inventory is imported inside functions, so that OPA can start as soon as a compiled set has been read.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from policysvc.model.report import Rule, Unchecked
 from policysvc.policy import distinct
-from policysvc.policy.narrowing import Narrowing
 from policysvc.policy.opa.api import BuiltinError, Pending, overlapped
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.rego import syntax
-from policysvc.policy.rego.prune import Pruner
-from policysvc.policy.rego.reads import Reads, Step
+from policysvc.policy.rego.program import Program, Values
+from policysvc.policy.rego.reads import Pruner, Reads, Step
 from policysvc.policy.run_input import missing_native_fields
-from policysvc.policy.sets.field_check import check_fields
+from policysvc.policy.sets.dialect import Dialect, data_query
 from policysvc.policy.sets.function_errors import operands, with_culprit
-from policysvc.policy.sets.metadata import misspelt_keys, read_metadata
-from policysvc.policy.sets.program import Compiler, Values
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.policy.unknowns.in_run import that_matter
 from policysvc.policy.unknowns.markers import Markers
@@ -25,31 +24,68 @@ from policysvc.terraform.plan.model import Json, Plan
 if TYPE_CHECKING:
     from policysvc.inventory.model import Resource
 
+
 _RESOURCE_IDENTITY = ("account", "action", "address")
 _FROM_CONFIGURATION = {"module_calls", "provider_constraints"}
 _LISTS = ("resources", "data_sources")
 
 
-class NativeDialect:
-    def __init__(
-        self, modules: Sequence[syntax.Module], packages: Collection[syntax.Name], origin: str, compiler: Compiler
-    ) -> None:
-        # A package may span several files, of which one has the METADATA.
-        described = [
-            max((each for each in modules if each.package == package), key=lambda each: bool(each.annotations))
-            for package in sorted(packages)
-        ]
-        found = [read_metadata(module, origin) for module in described]
-        self.metadata = {each.rule.name: each for each in found}
-        self.warnings = [warning for module in described for warning in misspelt_keys(module)]
-        self.rules = [each.rule for each in found]
-        queries = {
-            rule.name: syntax.data_ref((*module.package, "findings"), module.place)
-            for rule, module in zip(self.rules, described, strict=True)
-        }
-        self.program = compiler.compile([rule for module in modules for rule in module.rules], queries)
-        check_fields(self.program.reads.values())
+class Narrowing(NamedTuple):
+    """Which resources a rule sees: those of one of the types, with one of the traits. What is empty excludes none."""
+
+    types: tuple[str, ...] = ()
+    traits: tuple[str, ...] = ()
+    types_in: tuple[str, ...] = ()  # parameters of the rule, whose keys or items are more patterns of types
+
+    def given(self, parameters: Mapping[str, Any]) -> "Narrowing":
+        """With the types that its parameters name. If one is not a list or a map of texts, nothing is excluded."""
+        lists = [parameters.get(name) for name in self.types_in]
+        if not lists or not all(
+            isinstance(each, list | dict) and all(isinstance(x, str) for x in each) for each in lists
+        ):
+            return self
+        return self._replace(types=(*self.types, *(kind.strip().lower() for each in lists for kind in each or ())))
+
+    def resources(self, subject: Subject) -> "list[Resource]":
+        return self._among(subject.inventory.resources, subject)
+
+    def data_sources(self, subject: Subject) -> "list[Resource]":
+        return self._among(subject.inventory.data_sources, subject)
+
+    def _among(self, found: "list[Resource]", subject: Subject) -> "list[Resource]":
+        if subject.full_input:
+            return found
+        if self.traits:
+            having = set().union(*map(subject.resources_with, self.traits))
+            found = [resource for resource in found if resource in having] if having else []
+        wanted = set(filter(self.has_type, {resource.type for resource in found})) if self.types else None
+        return found if wanted is None else [resource for resource in found if resource.type in wanted]
+
+    def has_type(self, kind: str) -> bool:
+        from policysvc.inventory.clouds.patterns import type_matches
+
+        return not self.types or any(
+            type_matches(each, pattern) for each in {kind, kind.lower()} for pattern in self.types
+        )
+
+
+class Metadata(NamedTuple):
+    rule: Rule
+    narrowing: Narrowing
+    relies_on: tuple[str, ...]  # facts whose gaps it reports as unchecked
+    judges_each_alone: bool  # see policy/distinct.py
+
+
+class NativeDialect(Dialect):
+    metadata: Mapping[str, Metadata]
+
+    def __init__(self, program: Program, metadata: Sequence[Metadata]) -> None:
+        super().__init__(program, [each.rule for each in metadata])
+        self.metadata = {each.rule.name: each for each in metadata}
         self._pruners: dict[tuple[str, ...], Pruner] = {}
+
+    def query(self, rule: str) -> str:
+        return data_query(["rules", *rule.split("."), "findings"])
 
     def input(self, subject: Subject) -> Json:
         from policysvc.policy.input import policy_input
@@ -72,7 +108,7 @@ class NativeDialect:
     ) -> Judgement:
         from policysvc.policy.findings import read_findings
 
-        judgement = Judgement(warnings=list(self.warnings))
+        judgement = Judgement()
         results = {name: value for values in answers() for name, value in values.items()}
         for rule in rules:
             if results[rule.name] != [[]]:  # the secrets are costly to find, and here there is nothing to mask

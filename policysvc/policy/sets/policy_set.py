@@ -6,31 +6,40 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from policysvc.model.errors import NoRules, PolicyError
-from policysvc.model.location import Location
 from policysvc.model.report import Rule, Unchecked
 from policysvc.policy.opa.api import Pending
 from policysvc.policy.opa.bundle import Bundle
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.rego.syntax import Name
-from policysvc.policy.sets.attribute_slips import AttributeSlip
+from policysvc.policy.rego.reads import Name
 from policysvc.policy.sets.dialect import SEES_NOTHING, Dialect
-from policysvc.policy.sets.known_types import TypeSlip, slips_in_parameters
 from policysvc.policy.sets.library import Library
-from policysvc.policy.sets.parameters import Parameters
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.terraform.plan.model import Json
 
+if TYPE_CHECKING:
+    from policysvc.policy.sets.lint import Diagnostic
 
-class Mistake(NamedTuple):
-    rule: str
-    place: Location
-    advice: str
 
-    def __str__(self) -> str:
-        return f"{self.rule} at {self.place} {self.advice}"
+class Parameters(NamedTuple):
+    names: set[str]
+    pattern_lists: set[str]  # those of them that `inventory.ignores` reads
+
+
+class SetSource(NamedTuple):
+    name: str
+    folder: Path
+    libraries: tuple[Path, ...] = ()  # more folders, whose files count as the set's own
+    namespaces: tuple[str, ...] = ()  # patterns of the conftest packages to run; by default, all
+    allowed_builtins: tuple[str, ...] = ()
+    parser_url: str | None = None  # an OPA that parses the files, in place of the `opa` program
+    region_codes: str | None = None  # the value of `lib.regions.codes`, where users' tables change it
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return (self.folder, *self.libraries)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +55,8 @@ class PolicySet:
     parameters: Mapping[str, Parameters]  # a rule is absent if what it reads cannot be told
     descriptions: Mapping[str, str]  # by package, from METADATA
     warnings: Sequence[str]
-    mistakes: Sequence[Mistake] = ()
-    type_slips: Sequence[TypeSlip] = ()
-    attribute_slips: Sequence[AttributeSlip] = ()
+    diagnostics: "Sequence[Diagnostic]" = ()
+    files: Sequence[Path] = ()  # all that went into it: Rego, the manifest, and the data files that a rule reads
 
     @cached_property
     def revision(self) -> str:
@@ -89,8 +97,7 @@ class PolicySet:
     def begin(self, opa: Opa, subject: Subject, only: Collection[str] | None = None) -> Pending[Judgement]:
         rules = [rule for rule in self.rules if only is None or rule.name in only]
         with errors_of(self.name):
-            names = {rule.name for rule in rules}
-            doubts = [slip.check(subject.plan) for slip in self.attribute_slips if slip.rule in names]
+            lint_warnings = self._lint_warnings(subject, rules)
             parts = [
                 (dialect, own, dialect.begin(opa, subject, own))
                 for dialect in self.dialects
@@ -98,39 +105,39 @@ class PolicySet:
             ]
 
         def judgement() -> Judgement:
-            whole = Judgement(warnings=[*self.warnings, *filter(None, doubts)])
+            whole = Judgement(warnings=[*self.warnings, *lint_warnings])
             for dialect, own, pending in parts:
                 with errors_of(self.name):
-                    whole.add(self._with_mistakes(pending, own))
+                    whole.add(self._with_lint_errors(pending, own))
                 whole.missing_inputs += _undefined_references(dialect, own)
-            whole.warnings += self._slips(subject, rules)
             return whole
 
         return judgement
 
-    def _slips(self, subject: Subject, rules: Sequence[Rule]) -> list[str]:
-        names = {rule.name for rule in rules}
-        slips = [slip for slip in self.type_slips if slip.rule in names]
-        slips += (
-            slip for rule in rules for slip in slips_in_parameters(rule.name, subject.parameters.get(rule.name, {}))
-        )
-        planned = {entry["type"] for entry in subject.plan.changes} if slips else set()
-        return [str(slip) for slip in slips if slip.written not in planned]
+    def _lint_warnings(self, subject: Subject, rules: Sequence[Rule]) -> list[str]:
+        if not self.diagnostics and not subject.parameters:
+            return []  # so most checks never import the linter
+        from policysvc.policy.sets.lint import lint_parameters, warnings_on
 
-    def _with_mistakes(self, pending: Pending[Judgement], rules: Sequence[Rule]) -> Judgement:
-        mistakes = [each for each in self.mistakes if any(rule.name == each.rule for rule in rules)]
+        names = {rule.name for rule in rules}
+        found = [each for each in self.diagnostics if each.rule in names]
+        found += (each for rule in rules for each in lint_parameters(rule.name, subject.parameters.get(rule.name, {})))
+        return list(warnings_on(subject.plan, found))
+
+    def _with_lint_errors(self, pending: Pending[Judgement], rules: Sequence[Rule]) -> Judgement:
+        errors = [each for each in self.diagnostics if each.error_at and any(rule.name == each.rule for rule in rules)]
         try:
             judgement = pending()
         except PolicyError as error:
-            if not mistakes:
+            if not errors:
                 raise
-            raise PolicyError(" ".join([str(error), *(f"{each}." for each in mistakes)])) from None
+            raise PolicyError(" ".join([str(error), *(f"{each}." for each in errors)])) from None
         # What to write says more than a general doubt about the same rule.
-        mistaken = {(each.rule,) for each in mistakes}
+        faulty = {(each.rule,) for each in errors}
         judgement.unchecked = [
-            entry for entry in judgement.unchecked if not (entry.rules in mistaken and SEES_NOTHING in entry.reason)
+            entry for entry in judgement.unchecked if not (entry.rules in faulty and SEES_NOTHING in entry.reason)
         ]
-        judgement.missing_inputs += [Unchecked("plan", str(each), (each.rule,)) for each in mistakes]
+        judgement.missing_inputs += [Unchecked("plan", str(each), (each.rule,)) for each in errors]
         return judgement
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from policysvc.inventory.values.known_parts import Hole, PartialText
 from policysvc.policy.subject import Subject
-from policysvc.policy.unknowns.markers import Path
+from policysvc.policy.unknowns.markers import ValuePath
 
 
-def why_unknown(path: Path, hole: Hole, subject: Subject, *, source_may_help: bool) -> str:
+def why_unknown(path: ValuePath, hole: Hole, subject: Subject, *, source_may_help: bool) -> str:
     """`path` starts at the resource's attribute. Positions are left out, so that the items of a list share a reason."""
     attribute = ".".join(step for step in path if isinstance(step, str))
     if "would settle it" in hole.reason:
@@ -23,7 +23,7 @@ def kind_of(hole: Hole, *, is_text: bool) -> str:
     return "n" if is_identifier else "t" if is_text else "u"
 
 
-def holes_in(tree: Any, path: Path = ()) -> list[tuple[Path, Hole]]:
+def holes_in(tree: Any, path: ValuePath = ()) -> list[tuple[ValuePath, Hole]]:
     if isinstance(tree, dict | list):
         members = tree.items() if isinstance(tree, dict) else enumerate(tree)
         return [found for key, member in members for found in holes_in(member, (*path, key))]

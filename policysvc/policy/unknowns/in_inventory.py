@@ -16,15 +16,15 @@ from policysvc.inventory.values.from_plan import marks_of
 from policysvc.inventory.values.known_parts import Hole, PartialText
 from policysvc.inventory.views.documents import RESOURCE_FIELDS
 from policysvc.policy.opa.client import Opa
+from policysvc.policy.rego.program import Program
 from policysvc.policy.rego.reads import Reads
-from policysvc.policy.sets.program import Program
 from policysvc.policy.subject import Subject
 from policysvc.policy.unknowns.holes import holes_in, kind_of, why_unknown
 from policysvc.policy.unknowns.markers import (
     MORE,
     Markers,
-    Path,
     UnknownValue,
+    ValuePath,
     ask_twin,
     is_marked,
     with_placeholders,
@@ -144,14 +144,14 @@ class MarkedInput:
             self._note_known_parts(tree, resource, (listed_in, 0, "values"), name)
         return found
 
-    def _note_known_parts(self, tree: Any, resource: Resource, start: Path, name: str) -> None:
+    def _note_known_parts(self, tree: Any, resource: Resource, start: ValuePath, name: str) -> None:
         """The ordinary input lacks these, so the twin must judge a rule that reads one, even if it reads no hole."""
         for below in unknown_paths(resource.change["after_unknown"][name]):
             if not isinstance(follow(tree, below), Hole | PartialText | None):
                 reason = why_unknown((name, *below), Hole(NOT_UNTIL_APPLY), self._subject, source_may_help=False)
                 self.markers.add(UnknownValue(resource.address, resource.type, (*start, name, *below), reason), "u")
 
-    def _with_markers(self, tree: Any, resource: Resource, start: Path, path: Path) -> Any:
+    def _with_markers(self, tree: Any, resource: Resource, start: ValuePath, path: ValuePath) -> Any:
         def marker(hole: Hole, is_text: bool) -> str:
             reason = why_unknown(path, hole, self._subject, source_may_help=not hole.is_reference)
             place = UnknownValue(resource.address, resource.type, (*start, *path), reason)

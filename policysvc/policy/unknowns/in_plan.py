@@ -9,17 +9,17 @@ from policysvc.inventory.values.configured import NOT_UNTIL_APPLY
 from policysvc.inventory.values.known_parts import Hole
 from policysvc.model.report import Unchecked
 from policysvc.policy.opa.client import Opa
+from policysvc.policy.rego.program import Program
 from policysvc.policy.rego.reads import Reads
-from policysvc.policy.sets.program import Program
 from policysvc.policy.subject import Subject
 from policysvc.policy.unknowns.holes import holes_in, why_unknown
-from policysvc.policy.unknowns.markers import Markers, Path, UnknownValue, ask_twin, within_reach
+from policysvc.policy.unknowns.markers import Markers, UnknownValue, ValuePath, ask_twin, within_reach
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
 
 def unjudged(
-    opa: Opa, program: Program, query: str, subject: Subject, plan_at: Path, as_input: Callable[[Json], Json]
+    opa: Opa, program: Program, query: str, subject: Subject, plan_at: ValuePath, as_input: Callable[[Json], Json]
 ) -> Iterator[Unchecked]:
     """`plan_at` is where the plan lies in the policy's input, which `as_input` makes from a plan."""
     marked = _MarkedPlan(subject, program.reads[query], plan_at)
@@ -35,7 +35,7 @@ def unjudged(
 class _MarkedPlan:
     """Each value that the configuration sets and the plan does not know is a marker, with none of its known parts."""
 
-    def __init__(self, subject: Subject, reads: Reads, plan_at: Path) -> None:
+    def __init__(self, subject: Subject, reads: Reads, plan_at: ValuePath) -> None:
         self.markers = Markers()
         self._subject = subject
         self._reaches = cache(reads.reaches)
@@ -52,12 +52,12 @@ class _MarkedPlan:
             plan["planned_values"] = plan["planned_values"] | {"root_module": root}
         return plan
 
-    def _change(self, entry: Json, path: Path) -> Json:
+    def _change(self, entry: Json, path: ValuePath) -> Json:
         known = entry["change"].get("after")
         marked = self._values(entry, known, path)
         return entry if marked is known else entry | {"change": entry["change"] | {"after": marked}}
 
-    def _module(self, module: Json, path: Path) -> Json:
+    def _module(self, module: Json, path: ValuePath) -> Json:
         module = dict(module)
         if resources := module.get("resources"):
             at = (*path, "resources", 0, "values")
@@ -66,7 +66,7 @@ class _MarkedPlan:
             module["child_modules"] = [self._module(each, (*path, "child_modules", 0)) for each in children]
         return module
 
-    def _values(self, entry: Json, values: Any, start: Path) -> Any:
+    def _values(self, entry: Json, values: Any, start: ValuePath) -> Any:
         marks = self._marks.get(entry["address"])
         if not isinstance(marks, dict) or not isinstance(values, dict):
             return values
@@ -80,7 +80,7 @@ class _MarkedPlan:
             name: self._marked(tree, marks[name], resource, start, (name,)) for name, tree in trees.items()
         }
 
-    def _marked(self, tree: Any, mark: Any, resource: Resource, start: Path, path: Path) -> Any:
+    def _marked(self, tree: Any, mark: Any, resource: Resource, start: ValuePath, path: ValuePath) -> Any:
         if isinstance(tree, Hole) or (mark is True and tree is not None):
             hole = next((hole for _, hole in holes_in(tree)), Hole(NOT_UNTIL_APPLY))
             reason = why_unknown(path, hole, self._subject, source_may_help=False)

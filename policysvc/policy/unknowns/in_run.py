@@ -6,8 +6,8 @@ from typing import Any
 
 from policysvc.model.report import Unchecked
 from policysvc.policy.opa.client import Opa
+from policysvc.policy.rego.program import Program
 from policysvc.policy.run_input import MissingField
-from policysvc.policy.sets.program import Program
 from policysvc.policy.unknowns.markers import MARK, Markers, UnknownValue, ask_twin, is_marked
 from policysvc.terraform.plan.model import Json
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from policysvc.model.errors import PolicyError
 from policysvc.policy.opa.client import Opa
+from policysvc.policy.rego.program import Program
 from policysvc.policy.rego.reads import Reads
-from policysvc.policy.sets.program import Program
 from policysvc.terraform.plan.model import Json
 
 # Random, so that no value in a plan can pass for a marker. Nothing in it is special in a pattern, or has a case.
@@ -19,7 +19,7 @@ MORE = f"more{MARK[1:]}"
 PLACEHOLDER = "(known after apply)"
 _MARKER = re.compile(rf"{MARK}(\w+):([\d.]*){MARK}")
 
-Path = tuple[str | int, ...]
+ValuePath = tuple[str | int, ...]
 
 
 class UnknownValue(NamedTuple):
@@ -27,7 +27,7 @@ class UnknownValue(NamedTuple):
 
     address: str
     type: str | None  # of the resource
-    path: Path  # in the input
+    path: ValuePath  # in the input
     reason: str  # for the report, with what would settle it
 
 

@@ -12,11 +12,11 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from policysvc.policy.opa.bundle import ANSWER
+from policysvc.policy.opa.bundle import ANSWER, SET_ROOT
 from policysvc.policy.rego import syntax
-from policysvc.policy.rego.link import DROPPED_FUNCTIONS, SET_ROOT, stand_in
+from policysvc.policy.rego.link import DROPPED_FUNCTIONS, stand_in
 from policysvc.policy.rego.parser import builtin_arities
-from policysvc.policy.rego.reads import Reads
+from policysvc.policy.rego.reads import Name, Reads
 
 # Functions that only move values about, with the runtime's test of what they must know. Others must know everything.
 _NEEDS = {
@@ -71,19 +71,19 @@ class _Writer:
         self._outermost = {
             name: min((name[:end] for end in range(len(name) + 1) if name[:end] in names), key=len) for name in names
         }
-        self._groups: dict[syntax.Name, list[syntax.Rule]] = defaultdict(list)
+        self._groups: dict[Name, list[syntax.Rule]] = defaultdict(list)
         for rule in rules:
             self._groups[self._outermost[rule.name]].append(rule)
         self._numbers = {name: number for number, name in enumerate(self._groups)}
         self._has_our_library = has_our_library
         self._counter = count()
-        self._written: dict[syntax.Name, list[str]] = {}
+        self._written: dict[Name, list[str]] = {}
         self.builtins: dict[str, str] = {}
 
     def query(self, name: str, query: syntax.Ref) -> str:
         return f"policysvc_queries[{json.dumps(name)}] := {self._body().outcomes((), query)}"
 
-    def rules(self, names: Collection[syntax.Name]) -> Iterator[str]:
+    def rules(self, names: Collection[Name]) -> Iterator[str]:
         for name in sorted({self._outermost[name] for name in names}):
             if name not in self._written:
                 self._written[name] = list(self._group(name, self._groups[name]))
@@ -124,7 +124,7 @@ class _Writer:
             for name in self._groups
         )
 
-    def _group(self, name: syntax.Name, rules: Sequence[syntax.Rule]) -> Iterator[str]:
+    def _group(self, name: Name, rules: Sequence[syntax.Rule]) -> Iterator[str]:
         own = f"rule{self._numbers[name]}"
         head = SET_ROOT + "".join(f"[{json.dumps(key)}]" for key in name)
         if arity := len(rules[0].branches[0].parameters):

@@ -12,16 +12,13 @@ from tempfile import TemporaryDirectory
 import click
 import sqlalchemy as sa
 
-from policysvc.model.errors import CannotJudge, NoTests, PolicyError
-from policysvc.policy.configuration.config_copy import DATA_SUFFIXES, ConfigCopy, loaded_files, read_unpacked
+from policysvc.model.errors import CannotJudge, NoTests
+from policysvc.policy.configuration.config_copy import ConfigCopy, read_unpacked
 from policysvc.policy.configuration.config_file import beneath
 from policysvc.policy.configuration.in_force import InForce
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.sets.files import list_files, read_text
-from policysvc.policy.sets.hcp_manifest import MANIFESTS
 from policysvc.policy.sets.loading import builtin_bundles
-from policysvc.policy.sets.yaml_data import parse_yaml
 from policysvc.service.access.identity import Identity
 from policysvc.service.policies.job_process import JobProcess
 from policysvc.service.policies.revisions import Revisions
@@ -97,7 +94,8 @@ def _examine(settings: Settings, earlier: ConfigCopy | None, is_new: bool, root:
         raise TestsFailed(f"Tests failed:\n{click.unstyle(as_text(results, verbose=False))}")
     if before and is_new:
         before.require_same_data(now)
-    needed = {beneath(root, config), *_needed_files(rulebook)}
+    # A plan or a key that lies in a policy folder would otherwise be stored for good.
+    needed = {beneath(root, config), *rulebook.files}
     yield {
         "result": {
             "id": rulebook.revision,
@@ -107,28 +105,6 @@ def _examine(settings: Settings, earlier: ConfigCopy | None, is_new: bool, root:
             "unneeded": [str(file.relative_to(root)) for file in sent if file not in needed],
         }
     }
-
-
-def _needed_files(rulebook: Rulebook) -> Iterator[Path]:
-    """Without JSON and YAML that no rule reads: a plan or a key that lies in the folder would be stored for good."""
-    yield from (file for file in loaded_files(rulebook.config) if not file.name.endswith(DATA_SUFFIXES))
-    for policies in rulebook.sets:
-        for folder in policies.folders:
-            for file in list_files(folder):
-                if file in MANIFESTS or (policies.data and policies.data.keys() & _data_keys(folder, file)):
-                    yield folder / file
-
-
-def _data_keys(folder: Path, file: str) -> set[str]:
-    """Where in `data` a file can land: at the top, as conftest has it, or under its folder, as OPA does."""
-    if not file.endswith(DATA_SUFFIXES):
-        return set()
-    try:
-        text = read_text(folder, file)
-        content = json.loads(text) if file.endswith(".json") else parse_yaml(text, file)
-    except (PolicyError, ValueError):  # the set has loaded, so it does without this file
-        return set()
-    return {*Path(file).parent.parts[:1], *(content if isinstance(content, dict) else ())}
 
 
 def _in_force(copy: ConfigCopy | None, root: Path) -> InForce | None:

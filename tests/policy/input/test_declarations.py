@@ -9,8 +9,8 @@ from jsonschema import Draft202012Validator
 
 from policysvc.policy.findings import is_new
 from policysvc.policy.input import policy_input
-from policysvc.policy.sets.field_check import input_schema
-from policysvc.policy.sets.program import Program
+from policysvc.policy.rego.program import Program
+from policysvc.policy.sets.lint import input_schema
 from policysvc.terraform.source.module_source import read_module_source
 from tests.policy.input.support import planned
 from tests.policy.sets.support import change, load, plan_of, subject_of

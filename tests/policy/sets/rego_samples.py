@@ -6,7 +6,7 @@ from policysvc.model.location import Location
 from policysvc.policy.rego.parser import parse_all
 from policysvc.policy.rego.resolve import resolve
 from policysvc.policy.rego.syntax import data_ref
-from policysvc.policy.sets.program import Compiler
+from policysvc.policy.sets.compiling import Compiler
 from tests.policy.sets.support import change
 
 HELPERS = """

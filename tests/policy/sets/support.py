@@ -6,7 +6,8 @@ from textwrap import dedent
 
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.model.run import Run
-from policysvc.policy.sets.loading import SetSource, load_policy_set
+from policysvc.policy.sets.loading import load_policy_set
+from policysvc.policy.sets.policy_set import SetSource
 from policysvc.policy.subject import Subject
 from policysvc.terraform.plan.model import Plan
 from tests.support.programs import program

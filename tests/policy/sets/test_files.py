@@ -1,3 +1,4 @@
+import shutil
 from itertools import permutations
 
 import pytest
@@ -8,6 +9,8 @@ from policysvc.model.errors import PolicyError
 from policysvc.policy.sets import files
 from policysvc.testing.fixtures import find_fixtures
 from policysvc.testing.suite import edits
+from tests.policy.sets.support import load, write
+from tests.support.paths import ROOT
 
 
 def touch(folder, *names):
@@ -23,10 +26,57 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
         "inner/again": "..",
         "here": ".",
         "lib": "../library",
-        "knot": "knot",
     }.items():
         (tmp_path / "set" / link).symlink_to(target)
-    assert files.walk(tmp_path / "set") == ["inner/a.rego", "knot", "lib/c.rego"]
+    assert files.walk(tmp_path / "set") == ["inner/a.rego", "lib/c.rego"]
+
+
+@pytest.mark.parametrize("target", ["../gone", "shared", "..data/shared"])
+def test_a_broken_link_is_refused_unless_it_is_hidden(tmp_path, target):
+    touch(tmp_path, "inner/a.rego")
+    (tmp_path / "inner/.#a.rego").symlink_to("an editor's lock")
+    assert files.walk(tmp_path) == ["inner/a.rego"]
+    (tmp_path / "inner/shared").symlink_to(target)
+    with pytest.raises(PolicyError, match="inner/shared is a link that leads nowhere"):
+        files.walk(tmp_path)
+
+
+def test_a_key_that_a_config_map_is_dropping_is_no_broken_link(tmp_path):
+    touch(tmp_path, "..old/a.rego", "..old/b.rego", "..new/a.rego")
+    for link, target in {"..data": "..old", "a.rego": "..data/a.rego", "b.rego": "..data/b.rego"}.items():
+        (tmp_path / link).symlink_to(target)
+    assert files.walk(tmp_path) == ["a.rego", "b.rego"]
+    (tmp_path / "..data_tmp").symlink_to("..new")
+    (tmp_path / "..data_tmp").replace(tmp_path / "..data")
+    assert files.walk(tmp_path) == ["a.rego"]
+    shutil.rmtree(tmp_path / "..new")
+    with pytest.raises(PolicyError, match="leads nowhere"):
+        files.walk(tmp_path)
+
+
+@pytest.mark.parametrize("folder", ["set", "library", "facts"])
+def test_check_does_not_pass_once_a_linked_folder_has_gone(tmp_path, monkeypatch, folder):
+    monkeypatch.chdir(tmp_path)
+    config = 'cloud_facts = ["facts"]\npolicy_set "ours" {\n  path = "set"\n  libraries = ["library"]\n}\n'
+    rules = {"set/a.rego": "package a\ndeny contains 1 if false", "shared/b.rego": 'package b\ndeny contains "no"'}
+    write(tmp_path, {"policysvc.hcl": config, "library/.keep": "", "facts/.keep": "", **rules})
+    (tmp_path / folder / "shared").symlink_to("../shared")
+    check = ["check", str(ROOT / "policysvc/tools/starter/plan.json"), "--no-builtin"]
+    assert CliRunner().invoke(main, check).exit_code == (0 if folder == "facts" else 1)
+    shutil.rmtree(tmp_path / "shared")
+    result = CliRunner().invoke(main, check)
+    assert (result.exit_code, f"{folder}/shared is a link that leads nowhere" in result.output) == (2, True)
+
+
+def test_a_set_says_which_files_it_read(tmp_path):
+    read = {"a.rego": "package a\ndeny contains data.teams.names[_]", "teams/data.json": {"names": []}}
+    unread = {
+        "plan.json": {"variables": {}},
+        "other/key.yaml": "private: x",
+        "bad.json": "{",
+        "a_test.rego": "package a",
+    }
+    assert sorted(load(tmp_path, read | unread).files) == [tmp_path / file for file in read]
 
 
 def test_folders_that_all_link_to_each_other_are_refused(tmp_path, monkeypatch):

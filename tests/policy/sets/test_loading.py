@@ -3,7 +3,8 @@
 import pytest
 
 from policysvc.model.errors import PolicyError
-from policysvc.policy.sets.loading import SetSource, load_policy_set
+from policysvc.policy.sets.loading import load_policy_set
+from policysvc.policy.sets.policy_set import SetSource
 from tests.policy.sets.support import load, messages, plan_of, subject_of, write
 
 DENY = 'package main\n\ndeny contains "no"\n'

@@ -10,7 +10,7 @@ from policysvc.model.errors import PolicyError
 from policysvc.model.limits import Limits
 from policysvc.model.report import Level, Rule
 from policysvc.policy.input import policy_input
-from policysvc.policy.sets.field_check import input_schema
+from policysvc.policy.sets.lint import input_schema
 from policysvc.terraform.source.tree import Source
 from tests.policy.sets.support import change, load, messages, plan_of, subject_of
 from tests.support.paths import CASES

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from policysvc.model.errors import PolicyError
-from policysvc.policy.rego.prune import Pruner
+from policysvc.policy.rego.reads import Pruner
 from policysvc.policy.sets.dialect import CHANGE_IDENTITY
 from tests.policy.sets.rego_samples import BODIES, entries, program_of
 from tests.policy.sets.support import change, plan_of

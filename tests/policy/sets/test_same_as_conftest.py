@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from policysvc.policy.sets.loading import SetSource, load_policy_set
+from policysvc.policy.sets.loading import load_policy_set
+from policysvc.policy.sets.policy_set import SetSource
 from tests.policy.sets.support import change, from_conftest, from_opa_eval, load, messages, plan_of, subject_of
 from tests.support.paths import ROOT
 from tests.support.sidecar import RealSidecar

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from policysvc.bundled import bundled_path
 from policysvc.model.errors import PolicyError
 from policysvc.policy.input import policy_input
-from policysvc.policy.sets.loading import SetSource, load_policy_set
+from policysvc.policy.sets.loading import load_policy_set
+from policysvc.policy.sets.policy_set import SetSource
 from policysvc.policy.unknowns.markers import MARK, is_marked
 from tests.policy.sets.rego_samples import BODIES, HELPERS, entries, program_of
 from tests.policy.sets.support import change, plan_of, subject_of

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from policysvc.policy.sets.known_types import meant_type
-from policysvc.policy.sets.loading import SetSource, builtin_set, load_policy_set
+from policysvc.policy.sets.lint import meant_type
+from policysvc.policy.sets.loading import builtin_set, load_policy_set
+from policysvc.policy.sets.policy_set import SetSource
 from policysvc.tools import scaffold
 from tests.support.programs import program
 
@@ -163,12 +164,12 @@ def test_a_mistake_is_reported_and_fails_the_tests(cli, check, rule, advice):
     ],
 )
 def test_correct_code_is_no_mistake(write, rule):
-    assert load_policy_set(SetSource("own", write("own/x.rego", HEAD + rule).parent)).mistakes == []
+    assert load_policy_set(SetSource("own", write("own/x.rego", HEAD + rule).parent)).diagnostics == []
 
 
-def test_our_own_rules_have_no_mistake_or_slip():
+def test_our_own_rules_pass_the_linter():
     for policies in (builtin_set(), load_policy_set(SetSource("examples", ROOT / "examples" / "policies"))):
-        assert (policies.mistakes, policies.type_slips) == ([], [])
+        assert policies.diagnostics == []
 
 
 @pytest.mark.parametrize(

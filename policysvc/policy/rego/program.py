@@ -8,24 +8,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from policysvc.model.errors import PolicyError
+from policysvc.model.location import Location
 from policysvc.policy.opa.api import BuiltinError, Pending
-from policysvc.policy.opa.bundle import MODULE_FILE, ROOT, Bundle
+from policysvc.policy.opa.bundle import MODULE_FILE, ROOT, SET_ROOT, Bundle
 from policysvc.policy.opa.client import Opa
-from policysvc.policy.rego.link import SET_ROOT, Linked
-from policysvc.policy.rego.parser import CompileError, check
-from policysvc.policy.rego.reads import Projections, Reads, Rules, Step
-from policysvc.policy.rego.syntax import Name, Ref, Rule, overlap
-from policysvc.policy.sets.data_files import holds
+from policysvc.policy.rego.reads import Name, Reads, holds, overlap
 from policysvc.terraform.plan.model import Json
 
-FORBIDDEN_BUILTINS = ("http.send", "net.lookup_ip_addr", "opa.runtime")
-MAX_PROBLEMS = 3
 MAX_STRICT_RERUNS = 8
 # Each query's value in a list, which is empty if it is undefined.
 Values = dict[str, list[Any]]
 
-_SUBJECTS = ("resources", "data_sources", "providers", "module_calls", "provider_constraints", "variables", "outputs")
-_PROJECTIONS: Projections = {("lib", "finding", "_addresses"): {(key, Step.ANY): "address" for key in _SUBJECTS}}
 _GENERATED_PLACE = re.compile(rf"(?:\S*/)?{re.escape(MODULE_FILE)}:(\d+)")
 _GENERATED_ROOT = re.compile(rf"(?:data\.{ROOT}\.\w+\.)?{SET_ROOT}|{ROOT}/\w+/{SET_ROOT}")
 
@@ -37,33 +30,18 @@ class Twin(NamedTuple):
     queries: frozenset[str]  # those that could be translated
 
 
-class Compiler(NamedTuple):
-    allowed_builtins: Collection[str] = ()
-    has_our_findings: bool = False  # data.lib.finding is the library's own
-    has_opa_program: bool = True
-    writes_twin: bool = True  # the built-in rules see to unknown values themselves
-
-    def compile(self, rules: Sequence[Rule], queries: Mapping[str, Ref]) -> "Program":
-        linked = Linked(rules, queries)
-        forbidden = set(FORBIDDEN_BUILTINS) - set(self.allowed_builtins)
-        problems = check(Bundle.of("unloaded", linked.body, {}).module, forbidden) if self.has_opa_program else ()
-        if lines := list(dict.fromkeys(_explain(problem, linked, forbidden) for problem in problems)):
-            raise PolicyError(" ".join(lines[:MAX_PROBLEMS]))
-        index = Rules(rules, _PROJECTIONS if self.has_our_findings else {})
-        reads = {name: index.reads(query) for name, query in queries.items()}
-        twin = None
-        if self.writes_twin:
-            from policysvc.policy.unknowns.twin import write_twin
-
-            twin = Twin(*write_twin(rules, queries, reads, self.has_our_findings))
-        return Program(linked, set(index.by_name), reads, twin)
-
-
 class Program:
     def __init__(
-        self, linked: Linked, defined: Collection[Name], reads: Mapping[str, Reads], twin: Twin | None
+        self,
+        body: str,
+        rows: Sequence[Location],
+        defined: Collection[Name],
+        reads: Mapping[str, Reads],
+        twin: Twin | None,
     ) -> None:
-        self._linked = linked
+        """`body` is the linked module, and `rows` has the place in the user's files of each of its rows."""
+        self._body = body
+        self._rows = rows
         self.twin = twin
         self.defined = defined
         self.reads = reads
@@ -71,7 +49,7 @@ class Program:
 
     def provide(self, data: Json) -> None:
         """Set the `data` document, which cannot be chosen before `reads` is known."""
-        self.bundle = _bundle("set", self._linked.body, data)
+        self.bundle = _bundle("set", self._body, data)
         # OPA is given it only when a plan has an unknown value that a query can read.
         self.twin_bundle = self.twin and _bundle("twin", self.twin.body, data)
         absent = {
@@ -99,9 +77,9 @@ class Program:
             try:
                 return dict(answer())
             except BuiltinError as error:
-                raise BuiltinError(_in_users_terms(str(error), self._linked), error.detail) from None
+                raise BuiltinError(in_users_terms(str(error), self._rows), error.detail) from None
             except PolicyError as error:
-                raise PolicyError(_in_users_terms(str(error), self._linked)) from None
+                raise PolicyError(in_users_terms(str(error), self._rows)) from None
 
         return values
 
@@ -139,21 +117,12 @@ def _bundle(kind: str, body: str, data: Json) -> Bundle:
     return Bundle.of(f"{kind}_{digest}", body, {SET_ROOT: data} if data else {})
 
 
-def _in_users_terms(message: str, linked: Linked) -> str:
-    message = _GENERATED_PLACE.sub(lambda match: _place(int(match[1]), linked), message)
+def in_users_terms(message: str, rows: Sequence[Location]) -> str:
+    """Rewrite a message of OPA's about the linked module with the user's own files, lines and names."""
+    message = _GENERATED_PLACE.sub(lambda match: place_of_row(int(match[1]), rows), message)
     return _GENERATED_ROOT.sub("data", message)
 
 
-def _place(row: int, linked: Linked) -> str:
-    return str(linked.place(row) or "a function that Rego v1 dropped")
-
-
-def _explain(problem: CompileError, linked: Linked, forbidden: Collection[str]) -> str:
-    message = _in_users_terms(" ".join(problem.message.split()), linked)
-    if (function := message.removeprefix("undefined function ")) in forbidden:
-        message = f"{function} is not allowed. To allow it, add it to allowed_builtins in policysvc.hcl"
-    elif function == "data.lib.agreements.failures":
-        message += '. Call ties.failures(resource, {"region"}) of data.lib.ties, or the same with "account"'
-    elif function.startswith("data."):
-        message += ". If another folder defines it, give that too, with --policy or in the policy_set's libraries"
-    return f"{_place(problem.row, linked)}: {message}."
+def place_of_row(row: int, rows: Sequence[Location]) -> str:
+    # Rows 1 and 2 are the package and the import.
+    return str(rows[row - 3]) if 0 <= row - 3 < len(rows) else "a function that Rego v1 dropped"

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from policysvc.model.errors import PolicyError
-from policysvc.policy.sets.loading import SetSource, builtin_set, load_policy_set
+from policysvc.policy.sets.loading import load_policy_set
+from policysvc.policy.sets.policy_set import SetSource
 from policysvc.providers.schema import provider_names, schema_of
 from tests.policy.sets.support import subject_of
-from tests.support.paths import ROOT
 
 HEAD = "package rules.x\nimport data.lib.attribute\nimport data.lib.finding\nimport data.lib.inventory\n"
 GROUP = 'r.type == "aws_security_group"'
@@ -121,8 +121,3 @@ def test_a_conftest_policy_keeps_its_verdict_and_gets_a_warning(opa, load):
     text = f'package main\ndeny contains "no" if {{ {body} }}'
     [warning] = load(text).judge(opa, subject_of(plan())).warnings
     assert warning.endswith("which does not exist. Did you mean description?")
-
-
-def test_our_own_rules_have_no_slip():
-    for policies in (builtin_set(), load_policy_set(SetSource("examples", ROOT / "examples" / "policies"))):
-        assert list(policies.attribute_slips) == []
