@@ -99,6 +99,20 @@ def test_a_file_that_is_briefly_missing_or_half_written_changes_nothing(judge, n
     assert (judge.events, judge.current().revision) == ([NO_LOSS], before.revision)
 
 
+def test_a_linked_folder_that_vanishes_is_refused_until_it_is_back(judge):
+    put("shared/main.rego", FILES["platform/main.rego"])
+    put("platform/main.rego", None)
+    Path("platform/shared").symlink_to("../shared")
+    judge.wait(11)
+    Path("shared").rename("elsewhere")
+    judge.wait(11)
+    assert not judge.passes()
+    assert "platform/shared is a link that leads nowhere" in str(judge.events[-1])
+    Path("elsewhere").rename("shared")
+    judge.wait(3)
+    assert (judge.passes(), judge.events[-1]) == (False, NO_LOSS)
+
+
 def test_a_removal_that_lasts_is_taken_and_its_rules_are_named(judge):
     put("platform/main.rego", None)
     judge.wait(11)
