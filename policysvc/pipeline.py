@@ -9,7 +9,7 @@ from policysvc.model.errors import PolicyError
 from policysvc.model.report import BUILTIN, Report, in_order
 from policysvc.model.run import Run
 from policysvc.policy.configuration.rulebook import Rulebook
-from policysvc.policy.configuration.undecided import require_decided, rule_setups, with_supposed_names
+from policysvc.policy.configuration.undecided import blocking_settings, require_decided, with_supposed_names
 from policysvc.policy.decision import decide
 from policysvc.policy.missing_inputs import MissingInput, missing_inputs, require_verdict
 from policysvc.policy.opa.api import overlapped
@@ -36,7 +36,7 @@ def _utc_now() -> datetime:
 
 
 class Checker:
-    """Safe to share between threads. Each check is judged by one rulebook, whatever changes meanwhile."""
+    """Judges plans, and is safe to share between threads. Each check uses one rulebook, whatever changes meanwhile."""
 
     def __init__(
         self, opa: Opa, rulebook: Callable[[], Rulebook] = Rulebook.load, clock: Callable[[], datetime] = _utc_now
@@ -61,7 +61,10 @@ class Checker:
         return self._rulebook().config.accounts(run)
 
     def _judge(self, rulebook: Rulebook, subject: Subject, active: Mapping[PolicySet, Collection[str]]) -> Checked:
-        """What would block without a caller's preflight answers still blocks, whichever rule reads them."""
+        """Judge a plan.
+
+        What would block without a caller's preflight answers still blocks, whichever rule reads them.
+        """
         checked = self._judge_once(rulebook, subject, active)
         if not subject.run.preflight_is_callers:
             return checked
@@ -88,12 +91,12 @@ class Checker:
         return Checked(report, subject, missing)
 
     def _require_pass_under_any_name(self, rulebook: Rulebook, subject: Subject) -> None:
-        """Judges the plan again by each rule that a name would set differently."""
+        """Judge the plan again by each rule that a name would set differently, and raise if one would block it."""
         run = subject.run
-        passed = list(rule_setups(rulebook, run).values())
+        passed = list(blocking_settings(rulebook, run).values())
         for supposed, error in with_supposed_names(rulebook, run):
             require_decided(supposed, run)
-            untried = {name: setup for name, setup in rule_setups(supposed, run).items() if setup not in passed}
+            untried = {name: setup for name, setup in blocking_settings(supposed, run).items() if setup not in passed}
             active = {policies: names & untried.keys() for policies, names in supposed.active_rules(run).items()}
             if not untried:
                 continue

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from policysvc.apply_log.kinds import ErrorKind, cause_of, kind_of, kinds, may_be_a_strangers
+from policysvc.apply_log.kinds import ErrorKind, cause_of, is_global_name, kind_of, kinds
 from policysvc.apply_log.stated_ids import documented_type, stated_id, stated_name
 from policysvc.apply_log.transcript import LoggedError, LoggedObject, Transcript
 from policysvc.inventory.views.import_ids import form_of
@@ -38,12 +38,8 @@ class Failure:
         return self.why_no_id in (NOT_IN_LOG, NO_TYPE)
 
 
-def failures(text: str) -> list[Failure]:
-    return failures_in(Transcript(text))
-
-
 def failures_in(transcript: Transcript) -> list[Failure]:
-    """One for each resource and cause, though TF_LOG and retries repeat an error."""
+    """List one failure for each resource and cause, though TF_LOG and retries repeat an error."""
     found: dict[object, Failure] = {}
     for error in transcript.errors:
         if kind := kind_of(error):
@@ -55,13 +51,13 @@ def failures_in(transcript: Transcript) -> list[Failure]:
 
 
 def lost_creates(transcript: Transcript) -> list[Failure]:
-    """The failures whose own object may exist outside state. Any other create was simply refused."""
+    """Return the failures whose own object may exist outside state. Any other create was simply refused."""
     lines = {error.line for error in transcript.errors if cause_of(error)}
     return [failure for failure in failures_in(transcript) if failure.line in lines and not failure.kind.no_id]
 
 
 def with_holders(found: list[Failure], transcript: Transcript) -> list[Failure]:
-    """Withdraws the import of each object that the log shows in state, or being destroyed."""
+    """Withdraw the import of each object that the log shows in state, or being destroyed."""
     # After a lost create, the object in the way is the lost one and not its predecessor.
     lost = {failure.address for failure in found if failure.cause == "lost_response"}
     return [
@@ -90,7 +86,7 @@ def _with_holder(failure: Failure, transcript: Transcript) -> Failure:
 def _failure(error: LoggedError, kind: ErrorKind) -> Failure:
     message = error.message
     resource_type = error.type or documented_type(message)
-    is_doubtful = kind.cause == "already_exists" and may_be_a_strangers(message)
+    is_doubtful = kind.cause == "already_exists" and is_global_name(message)
     is_rival = kind.name == "only_one_allowed" and (resource_type or "").startswith("aws_")
     withheld = kind.no_id or (STRANGERS_NAME if is_doubtful else OTHER_ID if is_rival else None)
     import_id = None if withheld else stated_id(message, kind.cause, resource_type)
@@ -107,7 +103,7 @@ def _why_not_stated(resource_type: str | None) -> str:
 def holder(
     address: str | None, import_id: str | None, message: str, sightings: Sequence[LoggedObject]
 ) -> LoggedObject | None:
-    """The last of `sightings`, which are of the failed resource's type, that is about the refused name."""
+    """Return the last of `sightings`, which are of the failed resource's type, that is about the refused name."""
     name = import_id or stated_name(message)
     for sighting in reversed(sightings):
         if _is_same(name, sighting.id) if name else _is_mentioned(sighting.id, message):

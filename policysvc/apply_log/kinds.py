@@ -21,7 +21,7 @@ _WHOLE_CLOUDS = {"aws_*", "azurerm_*", "google_*"}
 
 
 def any_of(*phrases: str) -> re.Pattern[str]:
-    """Matches text without its spaces, because logs are wrapped anywhere, even inside a word."""
+    """Compile a pattern for text without its spaces, because logs are wrapped anywhere, even inside a word."""
     return re.compile("|".join(phrases).replace(" ", ""), re.IGNORECASE)
 
 
@@ -108,7 +108,7 @@ def cause_of(error: LoggedError) -> Cause | None:
     if error.action not in (None, "Creating") or (address and address.mode != "managed"):
         return None
     message = error.message
-    words = squeezed(message)
+    words = without_spaces(message)
     is_create = error.action == "Creating" or bool(_CREATING.match(message))
     # An excerpt has no progress lines, and most providers do not say that they were creating.
     is_own = error.type and not _PROVISIONER.match(message) and (is_create or not _OTHER_STEP.match(message))
@@ -121,12 +121,12 @@ def cause_of(error: LoggedError) -> Cause | None:
     return "lost_response" if is_write else None
 
 
-def may_be_a_strangers(message: str) -> bool:
-    """Whether the name is one that all of a cloud's customers compete for, and the cloud does not say who has it."""
-    return bool(_SHARED_NAMESPACE.search(squeezed(message)))
+def is_global_name(message: str) -> bool:
+    """Tell whether the name is unique across a cloud's customers, and the cloud does not say who has it."""
+    return bool(_SHARED_NAMESPACE.search(without_spaces(message)))
 
 
-def squeezed(text: str) -> str:
+def without_spaces(text: str) -> str:
     return "".join(text.split())
 
 
@@ -155,7 +155,7 @@ class ErrorPattern:
 def kind_of(error: LoggedError) -> ErrorKind | None:
     cause = cause_of(error)
     if cause != "lost_response" and _is_refused_change(error):
-        words = squeezed(error.message)
+        words = without_spaces(error.message)
         for wording in wordings():
             # Only a create can be repaired by an import.
             is_possible = error.action != "Modifying" or wording.kind.no_id
@@ -170,7 +170,9 @@ def _is_refused_change(error: LoggedError) -> bool:
         return False
     if error.action is None and _READING.match(error.message):
         return False
-    return bool(error.type or (FROM_A_CLOUD.search(squeezed(error.message)) and not _NOT_A_CHANGE.match(error.message)))
+    return bool(
+        error.type or (FROM_A_CLOUD.search(without_spaces(error.message)) and not _NOT_A_CHANGE.match(error.message))
+    )
 
 
 @cache
@@ -184,7 +186,7 @@ def kinds() -> dict[str, ErrorKind]:
 
 @cache
 def wordings() -> list[ErrorPattern]:
-    """The first that matches counts."""
+    """Read the patterns of errors.tsv, of which the first that matches counts."""
     lines = (files(__package__) / "errors.tsv").read_text("utf-8").splitlines()
     rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
     return [ErrorPattern(kinds()[row["kind"]], row["types"].split(), any_of(row["pattern"])) for row in rows]

@@ -63,7 +63,7 @@ def _completed(
 
 
 def _holder_in_plan(resource: Resource, inventory: Inventory, failed: set[str | None]) -> _Holder | None:
-    """An object of this plan that has one of the new object's keys. A log never mentions one that is yet to go."""
+    """Find an object of this plan that has one of the new object's keys. A log never mentions one that is yet to go."""
     names = inventory.names
     wanted = [claim for claim in names.claims(resource) if claim.state == "created"]
     for other in filter(lambda each: names.has_namesake(each) or names.shares_key(each), names.claimants):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from urllib.parse import unquote
 
-from policysvc.apply_log.kinds import squeezed
+from policysvc.apply_log.kinds import without_spaces
 from policysvc.inventory.clouds.facts import load_facts
 from policysvc.inventory.views.import_ids import PLACEHOLDER, fill, fits, form_of
 
@@ -55,7 +55,7 @@ def stated_id(message: str, cause: str, resource_type: str | None) -> str | None
 
 
 def stated_name(message: str) -> str | None:
-    """The AWS provider writes `creating IAM Role (NAME): ...`."""
+    """Return the name in an error of the AWS provider, which writes `creating IAM Role (NAME): ...`."""
     match = _AWS_NAME.search(message) or _AWS_NAME_IN_ANSWER.search(message)
     return match[1] if match else None
 
@@ -70,7 +70,7 @@ def _google_id(message: str, form: str | None) -> str | None:
 
 
 def documented_type(message: str) -> str | None:
-    match = _DOCUMENTED_TYPE.search(squeezed(message))
+    match = _DOCUMENTED_TYPE.search(without_spaces(message))
     return match[1] if match else None
 
 
@@ -79,28 +79,28 @@ def existing_id(message: str) -> str | None:
     # A few Azure names hold spaces, but none starts or ends with one, so those come from wrapping.
     if match and not re.search(r"\s/|/\s", match[1]):
         return match[1]
-    match = _EXISTING.search(squeezed(message))
+    match = _EXISTING.search(without_spaces(message))
     return match[1] if match else None
 
 
 def put_path(message: str) -> str | None:
-    match = _PUT.search(squeezed(message))
+    match = _PUT.search(without_spaces(message))
     return unquote(match[1]) if match else None
 
 
 def lost_id(message: str, resource_type: str | None) -> str | None:
-    """The id of the object that the error names, which is not always the one that was PUT."""
+    """Return the id of the object that the error names, which is not always the one that was PUT."""
     subject = re.split(r"performing|polling after|#Create|Put\s*\"?http", message, maxsplit=1)[0]
     names = _QUOTED.findall(subject)
     form, path = form_of(resource_type), put_path(message)
     if path is None:
         return _from_names(form, names) if form and "(Subscription:" in subject else None
 
-    in_path = Counter(squeezed(name).lower() for name in path.split("/")[2::2])
+    in_path = Counter(without_spaces(name).lower() for name in path.split("/")[2::2])
     beyond_path = []
     for name in names:
-        in_path[squeezed(name).lower()] -= 1
-        if in_path[squeezed(name).lower()] < 0:
+        in_path[without_spaces(name).lower()] -= 1
+        if in_path[without_spaces(name).lower()] < 0:
             beyond_path.append(name)
     found = _child(path, beyond_path, subject) if beyond_path else path
     if found is None or form:
@@ -113,15 +113,17 @@ def lost_id(message: str, resource_type: str | None) -> str | None:
 
 
 def _child(path: str, names: list[str], subject: str) -> str | None:
-    words = squeezed(_QUOTED.sub("", subject)).lower()
+    words = without_spaces(_QUOTED.sub("", subject)).lower()
     kind = next((segment for word, segment in _LOAD_BALANCER_CHILDREN.items() if word in words), None)
     return (
-        f"{path}/{kind}/{squeezed(names[0])}" if kind and len(names) == 1 and _LOAD_BALANCER.fullmatch(path) else None
+        f"{path}/{kind}/{without_spaces(names[0])}"
+        if kind and len(names) == 1 and _LOAD_BALANCER.fullmatch(path)
+        else None
     )
 
 
 def _from_names(form: str, names: list[str]) -> str | None:
-    """The error lists the parts of the id in their order."""
+    """Fill in an id's form from an error that lists its parts in their order."""
     parts = PLACEHOLDER.findall(form)
     if not form.startswith("/subscriptions/") or len(parts) != len(names):
         return None

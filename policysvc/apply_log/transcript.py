@@ -142,7 +142,10 @@ class Transcript:
         error.action = self._unfinished.get(error.address or "")
 
     def _pair_with_steps(self) -> None:
-        """Before 0.15, errors named the block but not the instance. One error and one unfinished step are a pair."""
+        """Give errors without an address that of their step.
+
+        Before 0.15, errors named the block but not the instance. One error and one unfinished step are a pair.
+        """
         steps = self._unfinished.keys() - {error.address for error in self._errors}
         steps_of: dict[str, list[str]] = {"": list(steps)}
         for address in steps:
@@ -158,7 +161,10 @@ class Transcript:
 
     @staticmethod
     def _fits(address: str, error: LoggedError) -> bool:
-        """An error without a block may be the backend's, so it must be about an Azure resource like the step."""
+        """Tell whether an error can be a step's.
+
+        An error without a block may be the backend's, so it must be about an Azure resource like the step.
+        """
         return "azurerm_" in address and "Resource Group" in error.message
 
 

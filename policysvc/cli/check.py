@@ -33,7 +33,7 @@ class _Stack(NamedTuple):
 
 
 def _forget_configuration(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
-    """POLICYSVC_CONFIG may name a file that only the service has, which --config would refuse."""
+    """Ignore POLICYSVC_CONFIG under --url: it may name a file of the service's, which --config would refuse."""
     if url is not None:
         os.environ.pop("POLICYSVC_CONFIG", None)
     return url
@@ -233,7 +233,10 @@ def _refuse(names: Collection[str], reason: str) -> None:
 
 
 def _empty_copies(copies: Collection[Path], inputs: Collection[Path]) -> None:
-    """First, so that a wrong path reserves no name, and an older report is not taken for this one's."""
+    """Check and empty the files of --write.
+
+    This comes first, so that a wrong path reserves no name, and an older report is not taken for this one's.
+    """
     targets = [path.resolve() for path in copies]
     for path, target in zip(copies, targets, strict=True):
         if str(path) == "-":

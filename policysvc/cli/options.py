@@ -32,7 +32,10 @@ _LOCAL_CONFIG = Path("policysvc.hcl")
 
 
 def _or_local_config(context: click.Context, _: click.Parameter, config: Path | None) -> Path | None:
-    """With --url the service judges, by its own file. A broken link counts as a file, so that reading it fails."""
+    """Default to policysvc.hcl in the current folder.
+
+    With --url the service judges, by its own file. A broken link counts as a file, so that reading it fails.
+    """
     if config or context.params.get("url") is not None or not os.path.lexists(_LOCAL_CONFIG):
         return config
     click.echo(f"Using {_LOCAL_CONFIG} from the current folder.", err=True)
@@ -69,7 +72,7 @@ builtin_option = click.option("--no-builtin", is_flag=True, help="Leave out the 
 
 
 def _none_if_empty(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
-    """As when a CI variable is not set."""
+    """Take an empty value for none, as when a CI variable is not set."""
     return value or None
 
 
@@ -84,7 +87,10 @@ def _keep_fact(context: click.Context, parameter: click.Parameter, value: Any) -
 
 
 def fact_options(command: Command) -> Command:
-    """What TFE would know about the run. The command gets no argument: `given_facts` and `local_run` read them."""
+    """Add options for what TFE would know about the run.
+
+    The command gets no argument: `given_facts` and `local_run` read them.
+    """
     option = partial(click.option, expose_value=False, callback=_keep_fact)
     for add in (
         option("--destroy/--no-destroy", default=None, help="Whether it is a destroy plan, for rules that ask."),
@@ -130,7 +136,7 @@ class RulebookFlags:
 
 
 def rulebook_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The command gets them as one argument, `flags`."""
+    """Add the options that choose the rules. The command gets them as one argument, `flags`."""
 
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
@@ -147,7 +153,7 @@ def format_option(choices: Sequence[str]) -> Callable[[Command], Command]:
 
 @contextmanager
 def running_opa(active: "Mapping[PolicySet, Collection[str]]", plan_file: Path | None = None) -> "Iterator[Opa]":
-    """Enter this early: OPA compiles the sets while the caller imports and reads."""
+    """Run OPA with the active rules. Enter this early: OPA compiles the sets while the caller imports and reads."""
     from policysvc.policy.opa.client import Opa
 
     bundles = [bundle for policies, rules in active.items() for bundle in policies.bundles_of(rules)]
@@ -176,7 +182,10 @@ def read_source_folder(path: Path | None, working_directory: str = "") -> "Sourc
 
 
 def planned_in(source_folder: Path, working_directory: str) -> str:
-    """Terragrunt runs Terraform in a copy of a unit's module, which also has the files that it generates."""
+    """Return the folder in which the plan was made, inside the source.
+
+    Terragrunt runs Terraform in a copy of a unit's module, which also has the files that it generates.
+    """
     unit = source_folder / working_directory.lstrip("/")
     if not (unit / "terragrunt.hcl").is_file():
         return working_directory
@@ -196,7 +205,7 @@ def planned_in(source_folder: Path, working_directory: str) -> str:
 
 
 def given_facts(organization: str | None, workspace: str | None) -> Run:
-    """The run as the flags of the running command describe it."""
+    """Return the run as the flags of the running command describe it."""
     flags = click.get_current_context().meta[_FACTS]
     tags = read_tags(flags["tag"])
     if tags and flags["no_tags"]:

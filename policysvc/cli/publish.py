@@ -85,7 +85,10 @@ def _git(folder: Path, *arguments: str | Path) -> str:
 
 
 def _require_checked_out(folder: Path) -> None:
-    """git calls such a checkout clean, and the rules that it lacks would go without a word."""
+    """Raise for a submodule or a link that is not checked out.
+
+    git calls such a checkout clean, and the rules that it lacks would go without a word.
+    """
     try:
         entries = _git(folder, "ls-files", "-z", "--stage").split("\0")[:-1]
     except (OSError, subprocess.CalledProcessError):  # not in a repository
@@ -104,7 +107,7 @@ def _require_checked_out(folder: Path) -> None:
 
 
 def _head(config: Path, folders: list[Path], sent: set[Path]) -> str | None:
-    """The commit that is checked out, with `-dirty` if what is sent may differ from it."""
+    """Return the commit that is checked out, with `-dirty` if what is sent may differ from it."""
     git = partial(_git, config.parent)
     try:
         head = git("rev-parse", "--verify", "HEAD").strip()

@@ -31,7 +31,7 @@ class Refused(CannotJudge):
 
 
 def call(url: str, method: str, path: str, *, expect: str | None = None, **options: Any) -> dict[str, Any]:
-    """The JSON object that `path`, such as /v1/runs, answers with. It must have the key `expect`.
+    """Return the JSON object that `path`, such as /v1/runs, answers with. It must have the key `expect`.
 
     `options` are those of `requests.request`.
     """
@@ -43,7 +43,7 @@ def call(url: str, method: str, path: str, *, expect: str | None = None, **optio
 
 
 def send(url: str, method: str, path: str, *, timeout: float = 60, **options: Any) -> "requests.Response":
-    """A successful answer. Any other is raised with the service's message."""
+    """Send a request, and return a successful answer. Any other is raised with the service's message."""
     import requests
 
     url = url.strip()

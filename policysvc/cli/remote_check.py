@@ -78,7 +78,7 @@ def _files_to_judge(plan: Plan, run: Run, open_source: "Callable[[], Source]") -
 
 
 def _parameters(run: Run) -> dict[str, object]:
-    """`requests` leaves out those that are None."""
+    """Return the query that describes a run. `requests` leaves out those that are None."""
     return {
         "command_line": "true",
         "organization": run.organization,

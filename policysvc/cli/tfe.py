@@ -134,7 +134,7 @@ def setup_command(
 
 
 def _service_url(text: str | None) -> str:
-    """People paste a bare host, or the run task's whole URL."""
+    """Return the service's base URL. People paste a bare host, or the run task's whole URL."""
     from policysvc.service.outbound import origin_of
 
     if not text:
@@ -151,7 +151,10 @@ def _list_changes(steps: "Sequence[SetupStep]") -> None:
 
 
 def _make_changes(phases: "Sequence[Sequence[SetupStep]]", key: str, *, dry_run: bool, yes: bool) -> bool:
-    """False if TFE refused any. A phase begins only if the one before it is whole."""
+    """Ask, then make the changes.
+
+    Return False if TFE refused any. A phase begins only if the one before it is whole.
+    """
     if not any(phases):
         return True
     if dry_run:
@@ -165,7 +168,7 @@ def _make_changes(phases: "Sequence[Sequence[SetupStep]]", key: str, *, dry_run:
 
 
 def _take(steps: "Sequence[SetupStep]", key: str) -> bool:
-    """One workspace's refusal does not stop the others. False if there was any."""
+    """Take the steps, and return False if TFE refused any. One workspace's refusal does not stop the others."""
     from policysvc.service.tfe.client import TfeRefused
 
     refused: dict[str, list[SetupStep]] = defaultdict(list)
@@ -219,7 +222,7 @@ def _show_links(links: "Sequence[Link]", settings: "Settings", tfe_origin: str) 
 
 
 def _say(line: str) -> None:
-    """A line feed at the start sets a paragraph apart."""
+    """Print a line. A line feed at the start sets a paragraph apart."""
     click.echo("\n" * line.startswith("\n") + one_line(line.removeprefix("\n")))
 
 

@@ -47,7 +47,7 @@ def _solutions(opa: Opa, remedies: Sequence[Sequence[Remedy]], subject: Subject)
 
 
 def _own_cause(finding: Finding, subject: Subject) -> str:
-    """The instances of one block have one cause, unless the rule names a wider one."""
+    """Return a finding's cause. The instances of one block have one cause, unless the rule names a wider one."""
     if finding.cause:
         return short_hash(["named", finding.cause])
     if any(remedy.need is not Need.APART for remedy in finding.remedies):
@@ -56,7 +56,10 @@ def _own_cause(finding: Finding, subject: Subject) -> str:
 
 
 def unchecked_with_causes(entries: Sequence[Unchecked], subject: Subject) -> Iterator[Unchecked]:
-    """A reason that names a provider or missing source is one cause wherever it holds. Any other is its block's."""
+    """Give each unchecked entry its cause.
+
+    A reason that names a provider or missing source is one cause wherever it holds. Any other is its block's.
+    """
     calls = subject.inventory.root.descendants() if entries else ()
     missing = {call.why_no_source for call in calls if not call.source}
     for entry in entries:
@@ -65,7 +68,7 @@ def unchecked_with_causes(entries: Sequence[Unchecked], subject: Subject) -> Ite
 
 
 def _block_of(address: str, subject: Subject) -> str:
-    """Calls of one module share its blocks."""
+    """Name the block behind an address. Calls of one module share its blocks."""
     thing = subject.inventory.by_address.get(address)
     if thing is None or not (source := subject.inventory.declarations.source_of(thing.module.call)):
         return without_keys(address)

@@ -80,7 +80,7 @@ def _not_covered(subject: Subject) -> tuple[NotCovered, ...]:
 
 
 def _merged(entries: Iterable[Unchecked]) -> list[Unchecked]:
-    """One entry for each address and reason, however many rules it stopped."""
+    """Return one entry for each address and reason, however many rules it stopped."""
     rules: dict[tuple[str, str], set[str]] = {}
     for entry in entries:
         rules.setdefault((entry.address, entry.reason), set()).update(entry.rules)
@@ -121,7 +121,10 @@ def _names_not_given(config: Config, run: Run) -> list[str]:
 def fail_closed(
     entries: Iterable[Unchecked], failing: Sequence[Rule], subject: Subject
 ) -> tuple[list[Finding], list[Unchecked]]:
-    """The findings of the `failing` rules, and the entries that stay unchecked."""
+    """Turn what the `failing` rules could not judge into findings.
+
+    Return those, and the entries that stay unchecked.
+    """
     by_name = {rule.name: rule for rule in failing}
     unjudged: dict[tuple[Rule, str, str], None] = {}
     rest = []

@@ -24,7 +24,7 @@ class Distinct:
         return self._document | {"resources": [group[0] for group in self._groups]}
 
     def widened(self, results: Iterable[Sequence[Any]]) -> Json | None:
-        """The sample, with all of each group of which a finding names one. None if that adds nothing."""
+        """Return the sample, with all of each group of which a finding names one. None if that adds nothing."""
         named = {address for values in results for items in values for item in items for address in item["addresses"]}
         kept = {id(each) for group in self._groups for each in (group if group[0]["address"] in named else group[:1])}
         if len(kept) == len(self._groups):

@@ -28,7 +28,10 @@ _KINDS: dict[type, str] = {str: "a string", bool: "true or false", list: "an arr
 
 
 def read_findings(values: Sequence[Any], rule: Rule, subject: Subject, secrets: Secrets) -> Judgement:
-    """`values` holds the rule's `findings`, or nothing if that is undefined."""
+    """Check and convert a native rule's result.
+
+    `values` holds the rule's `findings`, or nothing if that is undefined.
+    """
     if not values or not isinstance(values[0], list):
         raise PolicyError(f"{rule.name}: `findings` must be a set. Write `findings contains finding.fail(...) if`.")
     if rule.origin != BUILTIN:
@@ -47,7 +50,10 @@ def read_findings(values: Sequence[Any], rule: Rule, subject: Subject, secrets: 
 
 
 def _reason(item: dict[str, Any], address: str, subject: Subject, secrets: Secrets) -> str:
-    """A rule that lacks a region or an account says so in `show`. Only the inventory knows why it is not known."""
+    """Return why a rule could not judge an address.
+
+    A rule that lacks a region or an account says so in `show`. Only the inventory knows why it is not known.
+    """
     thing, lacking = subject.inventory.by_address.get(address), item.get("show") or ()
     if thing and "region" in lacking and thing.region.value is None and thing.region.evidence:
         return subject.secrets.in_own_words.mask(why_no_region(thing))
@@ -65,7 +71,7 @@ def _check(item: Any, rule: Rule) -> None:
 
 
 def _fault(item: Any) -> str | None:
-    """Quotes no value, which could be a secret."""
+    """Say why an item is not a finding, if it is not. This quotes no value, which could be a secret."""
     if not isinstance(item, dict) or item.get("status") not in ("fail", "unknown"):
         return "Build it with finding.fail, finding.fail_with or finding.unknown from data.lib.finding."
     if not isinstance(item.get("message"), str):
@@ -106,7 +112,10 @@ def _addresses(item: dict[str, Any], inventory: Inventory, secrets: Secrets) -> 
 
 
 def _is_declared(address: str, inventory: Inventory) -> bool:
-    """A rule may have put anything in an instance key."""
+    """Tell whether an address names a declaration, and so needs no mask.
+
+    A rule may have put anything in an instance key.
+    """
     return "[" not in address and inventory.declarations.find(address) is not None
 
 
@@ -135,7 +144,7 @@ def _finding(item: dict[str, Any], rule: Rule, inventory: Inventory, secrets: Se
 
 
 def evidence_lines(addresses: Sequence[str], facts: Sequence[str], inventory: Inventory) -> Iterable[str]:
-    """The caller masks secrets."""
+    """Yield how the given facts about each address are known. The caller masks secrets."""
     for address in addresses[:MAX_EXPLAINED_ADDRESSES]:
         sentences: Sequence[str] = ()
         if thing := inventory.by_address.get(address):
@@ -146,7 +155,10 @@ def evidence_lines(addresses: Sequence[str], facts: Sequence[str], inventory: In
 
 
 def is_new(addresses: Sequence[str], inventory: Inventory) -> bool:
-    """A finding is old only if the plan leaves alone all that it names, and creates nothing with a provider in it."""
+    """Tell whether a finding about these addresses is new.
+
+    A finding is old only if the plan leaves alone all that it names, and creates nothing with a provider in it.
+    """
     if inventory.is_all_new:
         return True  # nothing was there before a first plan
     for address in addresses:

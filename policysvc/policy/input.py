@@ -24,7 +24,10 @@ def policy_input(
     resources: Iterable[Resource] | None = None,
     keys: Collection[str] | None = None,
 ) -> Json:
-    """By default, everything. `resources` may hold data sources too. `keys` are the top-level keys that are read."""
+    """Build the input, by default all of it.
+
+    `resources` may hold data sources too. `keys` are the top-level keys to build.
+    """
     inventory, run = subject.inventory, subject.run
     seen = [*inventory.resources, *inventory.data_sources] if resources is None else list(resources)
     fields = [field for field in RESOURCE_FIELDS if resource_fields is None or field in resource_fields]

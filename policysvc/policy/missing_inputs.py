@@ -45,7 +45,7 @@ def _run_fields(judgements: Iterable[Judgement], report: Report) -> Iterator[Mis
 
 
 def _source(rulebook: Rulebook, subject: Subject, report: Report) -> Iterator[MissingInput]:
-    """The first thing that a rule which can block left unjudged, and that the missing source might have settled."""
+    """Yield the first thing that a blocking rule left unjudged, and that the missing source might have settled."""
     if not subject.run.missing_source:
         return
     # Only native rules are given what source shows.
@@ -79,7 +79,7 @@ def _unjudged(report: Report) -> Iterator[Unchecked]:
 
 
 def _cause(entry: Unchecked, subject: Subject, causes: Mapping[str, str]) -> str | None:
-    """Why a module has no source, if the entry may concern that module."""
+    """Return why a module has no source, if the entry may concern that module."""
     inventory = subject.inventory
     thing = inventory.by_address.get(entry.address)
     needed: set[ModuleCall] = set()

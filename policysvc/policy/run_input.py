@@ -8,6 +8,7 @@ from typing import Any
 from policysvc.model.report import Unchecked
 from policysvc.model.run import Run
 from policysvc.policy.rego.reads import InputPath, Reads, Step
+from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
 Field = tuple[str, ...]  # below `input.run`
@@ -68,14 +69,17 @@ class MissingField(Unchecked):
 
 
 def run_document(run: Run) -> Json:
-    """What is not known is left out, never guessed. So is an empty list of addresses, as in HCP Terraform."""
+    """Return `input.run` for HCP and conftest policies.
+
+    What is not known is left out, never guessed. So is an empty list of addresses, as in HCP Terraform.
+    """
     return {name: value for name, value in _all_known(run).items() if name not in _ADDRESS_LISTS or value}
 
 
 def native_run_fields(run: Run) -> Json:
-    """What is not known is null."""
+    """Return the fields of `input.run` for native rules. What is not known is null."""
     known = _all_known(run)
-    fields = {name: _value_at(known, field) for name, field in _NATIVE_FIELDS.items()}
+    fields = {name: follow(known, field) for name, field in _NATIVE_FIELDS.items()}
     return fields | {"tag_values": None if run.tags is None else dict(run.tags)}
 
 
@@ -90,13 +94,16 @@ def missing_fields(rule: str, paths: Collection[InputPath], run: Run) -> Iterato
 
 
 def missing_native_fields(rule: str, reads: Reads, run: Run) -> Iterator[Unchecked]:
-    """A rule that compares a field with null deals with its absence itself."""
+    """Yield the fields of the run that a native rule reads and we lack.
+
+    A rule that compares a field with null deals with its absence itself.
+    """
     known = _all_known(run)
     absent = {}
     for written in _fields(reads.paths):
         if (start := _NATIVE_FIELDS.get(written[0])) is None:
             continue
-        is_handled = ("run", written[0]) in reads.tested_for_null and _value_at(known, start) is None
+        is_handled = ("run", written[0]) in reads.tested_for_null and follow(known, start) is None
         if not is_handled and _is_absent(field := (*start, *written[1:]), known, run):
             absent[written] = field
     yield from (_entry(rule, written, absent[written], run) for written in _deepest(absent))
@@ -131,12 +138,6 @@ def _known(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, {})}
 
 
-def _value_at(value: Any, field: Field) -> Any:
-    for key in field:
-        value = (value or {}).get(key)
-    return value
-
-
 def _fields(paths: Iterable[InputPath]) -> set[Field]:
     named = (tuple(map(str, takewhile(lambda key: isinstance(key, str), path))) for path in paths)
     return {keys[1:] for keys in named if keys[:1] == ("run",) and keys[1:]}
@@ -148,7 +149,7 @@ def _deepest(fields: Iterable[Field]) -> list[Field]:
 
 
 def _is_absent(field: Field, known: Json, run: Run) -> bool:
-    """A key that is missing from a map which TFE gave whole is no gap."""
+    """Tell whether we lack a field. A key that is missing from a map which TFE gave whole is no gap."""
     whole: list[Field] = [("variables",)]
     whole += [("workspace", "vcs_repo")] if "vcs_repo" in run.details.get("workspace", {}) else []
     value: Any = known
@@ -188,5 +189,5 @@ def _cause(field: Field, run: Run) -> str:
 
 
 def why_unknown(fact: str, run: Run) -> str:
-    """Ends with the next step, and has no full stop."""
+    """Say why a run lacks a fact. The text ends with the next step, and has no full stop."""
     return run.unread.get("run" if fact == "is_destroy" else fact) or HOW_TO_GIVE[fact]

@@ -21,7 +21,7 @@ class Estate(Protocol):
     """What is known beyond this plan: other workspaces, and earlier applies."""
 
     def matches(self, inventory: "Inventory") -> Mapping[str, Mapping[str, Any]]:
-        """Sections of `input.estate`, each keyed by the address of a resource in this plan."""
+        """Return the sections of `input.estate`, each keyed by the address of a resource in this plan."""
 
 
 @dataclass

@@ -17,7 +17,7 @@ from policysvc.terraform.plan.model import Json
 def judge_supposing(
     opa: Opa, subject: Subject, resources: Sequence[Resource], change: Callable[[Json], Json]
 ) -> list[Objection]:
-    """By the rules that are on by default, whatever is configured: advice must break nothing."""
+    """Judge a changed input by the rules that are on by default, whatever is configured: advice must break nothing."""
     dialect = builtin_set(users_region_codes(subject.facts)).dialects[0]
     assert isinstance(dialect, NativeDialect)
     rules = dialect.rules

@@ -17,7 +17,10 @@ UNUSED = "covers no finding in this plan"
 def waive(
     findings: Sequence[Finding], waivers: Sequence[Waiver], rules: Sequence[Rule], run: Run, today: date
 ) -> tuple[list[Finding], list[str]]:
-    """A finding is waived only if every address in it is named, so a waiver never lets a newcomer join a clash."""
+    """Return the findings with their waivers, and notes on the waivers that did nothing.
+
+    A finding is waived only if every address in it is named, so a waiver never lets a newcomer join a clash.
+    """
     index = _Index(waivers)
     with_many_checks = {rule.name for rule in rules if rule.has_many_checks}
     used: set[Waiver] = set()
@@ -83,7 +86,10 @@ def _how_to_narrow(waiver: Waiver, finding: Finding, run: Run) -> str:
 
 
 def _note(waiver: Waiver, what: str) -> str:
-    """It names neither the file's folder nor the waiver's owner, since other teams read the report."""
+    """Word a note about a waiver.
+
+    It names neither the file's folder nor the waiver's owner, since other teams read the report.
+    """
     return f"The waiver of {waiver.rule} at {PurePath(waiver.place).name} {what}."
 
 
@@ -99,7 +105,7 @@ class _Index:
         self._lengths = {len(start) for _, start in self._by_start}
 
     def naming(self, rule: str, addresses: Sequence[str]) -> dict[Waiver, set[str]]:
-        """In the file's order, each with the addresses that it names."""
+        """Return the waivers that name any of the addresses, in the file's order, each with those that it names."""
         found = defaultdict(set)
         for address in addresses:
             for start in {address[:length] for length in self._lengths}:

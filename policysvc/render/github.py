@@ -12,7 +12,10 @@ _IN_PROPERTIES = _IN_MESSAGES | {ord(character): f"%{ord(character):02X}" for ch
 
 
 def render(report: Report, source_folder: str = "") -> str:
-    """`source_folder` starts at the repository's top. The runner finds commands in any other line of users' text."""
+    """Write the commands.
+
+    `source_folder` starts at the repository's top. The runner finds commands in any other line of users' text.
+    """
     lines = [_annotation(entry, source_folder) for entry in by_cause(report.findings)]
     lines += [
         _command("notice", f"{', '.join(first_few(addresses, 3))}: {reason}", title="policysvc: unchecked")

@@ -30,7 +30,7 @@ def to_json(inventory: Inventory) -> Json:
 
 
 def to_text(inventory: Inventory) -> str:
-    """Resources that land in one place for one reason are listed together."""
+    """Write the inventory for a terminal. Resources that land in one place for one reason are listed together."""
     groups: dict[tuple[str, str, tuple[str, ...]], list[Resource]] = {}
     for resource in inventory.resources:
         place = resource.zone or resource.region.value or ("unknown region" if resource.regional else "no region")

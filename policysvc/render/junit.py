@@ -4,7 +4,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from policysvc.model.report import Report
-from policysvc.render.summary import excuses, first_few, gaps_of
+from policysvc.render.summary import excuses, first_few, unchecked_groups
 from policysvc.render.terminal import plain
 
 
@@ -25,7 +25,7 @@ def render(report: Report) -> str:
     for rule in report.rules:
         if rule.name not in fired:
             _case(suite, rule.name, rule.title or rule.name)
-    for gap in gaps_of(report):
+    for gap in unchecked_groups(report):
         SubElement(_case(suite, "unchecked", gap.subject), "skipped", message=xml_text(gap.reason))
 
     counts = {"tests": "testcase", "failures": "*/failure", "skipped": "*/skipped"}
@@ -40,7 +40,7 @@ def render(report: Report) -> str:
 
 
 def xml_text(text: str) -> str:
-    """XML cannot hold control characters or these two non-characters, even escaped."""
+    """Make a text fit for XML. XML cannot hold control characters or these two non-characters, even escaped."""
     return re.sub("[\ufffe\uffff]", "\ufffd", plain(text))
 
 

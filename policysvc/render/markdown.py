@@ -26,7 +26,7 @@ _LINKED = re.compile(r"(?<!\S)(\S*(?:://|www\.|@|#\d)\S*)")
 
 
 def escape(text: str) -> str:
-    """One line of Markdown that shows the text as it is."""
+    """Return one line of Markdown that shows the text as it is."""
     parts = _LINKED.split(one_line(text).strip())
     return "".join(code(part) if odd % 2 else _MARKUP.sub(r"\\\g<0>", part) for odd, part in enumerate(parts))
 
@@ -38,7 +38,7 @@ def code(text: str) -> str:
 
 
 def entry_body(entry: FindingGroup) -> str:
-    """Everything about a cause but its rule and level."""
+    """Write everything about a cause but its rule and level."""
     return "\n\n".join(_paragraphs(entry))
 
 

@@ -62,7 +62,7 @@ class _Tally:
             self.rules[state_of(finding)].add(finding.rule)
 
     def weight(self) -> tuple[int, int, int]:
-        """Sorts what most needs to be seen first."""
+        """Return a key that sorts first what most needs to be seen."""
         return -STATES.index(worst(self.rules)), -self.actions["delete"], -self.count
 
     def document(self) -> Json:
@@ -72,7 +72,10 @@ class _Tally:
 
 
 def overview(report: Report, inventory: Inventory, holders: Mapping[str, Sequence[Json]] | None = None) -> Json:
-    """`holders` says, by address, who has the resource's name in other workspaces."""
+    """Return the report page's picture and table of names.
+
+    `holders` says, by address, who has the resource's name in other workspaces.
+    """
     survey = _Survey(report, inventory)
     return {**survey.picture(), "names": survey.names(holders or {})}
 
@@ -181,7 +184,7 @@ class _Survey:
         }
 
     def _rivals(self, finding: Finding, elsewhere: Mapping[str, Sequence[Json]]) -> set[tuple[str, str, str]]:
-        """The workspace, address and column of each holder that the finding's evidence names."""
+        """Return the workspace, address and column of each holder that the finding's evidence names."""
         evidence = [set(line.replace(",", " ").split()) for line in finding.evidence]
         return {
             (
@@ -195,12 +198,18 @@ class _Survey:
         }
 
     def _their_column(self, region: str) -> str:
-        """The ledger gives a secret region as a mask only if it is not that of our resource."""
+        """Return the column for another workspace's region.
+
+        The ledger gives a secret region as a mask only if it is not that of our resource.
+        """
         label = self._region_labels.get(region) or self._masked(region)
         return f"another {MASK}" if label == MASK and region not in self._region_labels else label
 
     def _accounts(self, things: Iterable[Provider | Resource]) -> dict[Provider | Resource, str]:
-        """The label of each one's account. Accounts that cannot be named are numbered, unless provably the same."""
+        """Return the label of each one's account.
+
+        Accounts that cannot be named are numbered, unless provably the same.
+        """
         facts: dict[Provider | Resource, Fact | None] = {}
         for thing in things:
             provider = thing.provider if isinstance(thing, Resource) else thing
@@ -258,13 +267,19 @@ class _Survey:
         return self._region_labels[provider.region.value] if provider.region.value else None
 
     def _column(self, resource: Resource) -> str:
-        """A global name clashes because it is created through two regions' providers, so show those."""
+        """Return a resource's column in the table of names.
+
+        A global name clashes because it is created through two regions' providers, so show those.
+        """
         place = self._place(resource)
         return (self._home(resource.provider) or place) if place == NO_REGION else place
 
 
 def _labels_apart(values: Iterable[T], label_of: Callable[[T], str]) -> dict[T, str]:
-    """Values that share a label are numbered in the order given, which says nothing about a secret one."""
+    """Give each value a label of its own.
+
+    Values that share a label are numbered in the order given, which says nothing about a secret one.
+    """
     alike: dict[str, list[T]] = defaultdict(list)
     for each in dict.fromkeys(values):
         alike[label_of(each)].append(each)
@@ -276,7 +291,10 @@ def _labels_apart(values: Iterable[T], label_of: Callable[[T], str]) -> dict[T, 
 
 
 def _region_nodes(tallies: Mapping[_Node, _Tally]) -> dict[_Node, _Node]:
-    """Past the limit, each region's accounts share a node before any region is left out."""
+    """Return the node that is drawn for each region.
+
+    Past the limit, each region's accounts share a node before any region is left out.
+    """
     if len(tallies) <= MAX_NODES:
         return _nodes(tallies, "regions")
     accounts = Counter(node.label for node in tallies)
@@ -291,7 +309,7 @@ def _region_nodes(tallies: Mapping[_Node, _Tally]) -> dict[_Node, _Node]:
 
 
 def _nodes(tallies: Mapping[_Node, _Tally], plural: str) -> dict[_Node, _Node]:
-    """The node that is drawn for each, in drawing order. Past the limit, the least urgent share one."""
+    """Return the node that is drawn for each, in drawing order. Past the limit, the least urgent share one."""
     ranked = sorted(tallies, key=lambda node: (tallies[node].weight(), node.label != UNKNOWN_REGION, node))
     kept = ranked if len(ranked) <= MAX_NODES else ranked[: MAX_NODES - 1]
     rest = ranked[len(kept) :]

@@ -5,7 +5,7 @@ from policysvc.model.report import Report
 
 
 def render(report: Report) -> str:
-    """A waived or approved finding is as its owner wants it. Of two edits of one line, the first wins."""
+    """Join the patches, but for those of waived or approved findings. Of two edits of one line, the first wins."""
     taken: dict[str, list[Change]] = {}
     for changes in dict.fromkeys(finding.changes for finding in report.findings if not finding.is_excused):
         if not any(change.overlaps(other) for change in changes for other in taken.get(change.file, ())):

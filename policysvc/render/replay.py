@@ -26,7 +26,7 @@ def as_text(result: Json) -> str:
 
 
 def as_markdown(result: Json) -> str:
-    """Without links: a report's link is its key, and a pull request has more readers than a run."""
+    """Write the result without links: a report's link is its key, and a pull request has more readers than a run."""
     sections, size = ["## policysvc replay", _total(result)], 0
     for heading, rule, count, runs in _groups(result):
         lines = (f"{code(_place(run))} {code(run['run_id'])}: {escape(_message(run, rule))}" for run in runs)
@@ -38,7 +38,7 @@ def as_markdown(result: Json) -> str:
 
 
 def _groups(result: Json) -> Iterator[tuple[str, str, str, list[Json]]]:
-    """With the latest such run of each workspace."""
+    """Yield each rule whose verdicts change, with the latest such run of each workspace."""
     for change, heading in _HEADINGS.items():
         for group in (each for each in result["by_rule"] if each["change"] == change):
             latest = {_place(run): run for run in result[change] if group["rule"] in run["rules"]}

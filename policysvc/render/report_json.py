@@ -19,11 +19,11 @@ from policysvc.model.report import (
     Unchecked,
     WaiverNote,
 )
-from policysvc.render.summary import UncheckedGroup, gaps_of, summary_line
+from policysvc.render.summary import UncheckedGroup, summary_line, unchecked_groups
 
 
 def to_json(report: Report, *, with_changes: bool = False) -> dict[str, Any]:
-    """`with_changes` adds what is needed to make every other format from the result."""
+    """Convert a report. `with_changes` adds what is needed to make every other format from the result."""
     return {
         "status": report.status,
         "summary": summary_line(report),
@@ -32,7 +32,7 @@ def to_json(report: Report, *, with_changes: bool = False) -> dict[str, Any]:
             | ({"changes": [each._asdict() for each in finding.changes]} if with_changes else {})
             for finding in report.findings
         ],
-        "unchecked": [_gap_to_json(gap) for gap in gaps_of(report)],
+        "unchecked": [_gap_to_json(gap) for gap in unchecked_groups(report)],
         "not_covered": [dict(vars(entry)) for entry in report.not_covered],
         "preflight": dict(vars(report.preflight)) if report.preflight else None,
         "warnings": list(report.warnings),

@@ -8,16 +8,16 @@ from urllib.parse import quote
 
 from policysvc import __version__
 from policysvc.model.report import Finding, Level, Report, Rule
-from policysvc.render.summary import approval_line, gaps_of, waiver_line
+from policysvc.render.summary import approval_line, unchecked_groups, waiver_line
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
 def render(report: Report, source_folder: str = "", plan_file: str = "plan.json") -> str:
-    """Code scanning wants a file for every result, so one without source points at the plan."""
+    """Write the SARIF log. Code scanning wants a file for every result, so one without source points at the plan."""
     rules = {finding.rule: Rule(finding.rule, "", finding.level, "") for finding in report.findings}
     rules |= {rule.name: rule for rule in report.rules}
-    notes = [*(f"{gap.subject} is unchecked: {gap.reason}" for gap in gaps_of(report)), *report.warnings]
+    notes = [*(f"{gap.subject} is unchecked: {gap.reason}" for gap in unchecked_groups(report)), *report.warnings]
     run = {
         "tool": {"driver": {"name": "policysvc", "version": __version__, "rules": list(map(_rule, rules.values()))}},
         "results": [_result(finding, source_folder, plan_file) for finding in report.findings],
@@ -94,5 +94,5 @@ def _level(level: Level) -> str:
 
 
 def _text(text: str) -> dict[str, str]:
-    """SARIF reads `[text](target)` as a link even in plain text."""
+    """Make a SARIF message. SARIF reads `[text](target)` as a link even in plain text."""
     return {"text": text.replace("[", "\\[").replace("]", "\\]") if "](" in text else text}

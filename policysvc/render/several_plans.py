@@ -13,12 +13,12 @@ from policysvc.model.location import Location
 from policysvc.model.report import Finding, NotCovered, Report, Unchecked, in_order
 from policysvc.render import text
 from policysvc.render.report_json import to_json
-from policysvc.render.summary import gaps_of
+from policysvc.render.summary import unchecked_groups
 from policysvc.render.terminal import one_line
 
 
 class JudgedPlan(NamedTuple):
-    """Both paths start from the current folder."""
+    """One plan and its report. Both paths start from the current folder."""
 
     file: str
     source_folder: str
@@ -37,7 +37,10 @@ def as_json(plans: Sequence[JudgedPlan]) -> str:
 
 
 def merged(plans: Sequence[JudgedPlan]) -> Report:
-    """For the other formats. Each entry names its plan, and every path starts from the current folder."""
+    """Merge the reports, for the other formats.
+
+    Each entry names its plan, and every path starts from the current folder.
+    """
     not_covered: Counter[str] = Counter()
     for each in plans:
         not_covered.update({entry.type: entry.count for entry in each.report.not_covered})
@@ -46,7 +49,7 @@ def merged(plans: Sequence[JudgedPlan]) -> Report:
         unchecked=tuple(
             Unchecked(address, f"{each.file}: {gap.reason}", gap.rules, cause=gap.addresses[0])
             for each in plans
-            for gap in gaps_of(each.report)
+            for gap in unchecked_groups(each.report)
             for address in gap.addresses
         ),
         warnings=tuple(f"{each.file}: {warning}" for each in plans for warning in each.report.warnings),

@@ -34,7 +34,10 @@ class FindingGroup(NamedTuple):
 
 
 def by_cause(findings: Iterable[Finding]) -> list[FindingGroup]:
-    """In the order of each cause's first finding. Waived and approved findings stand apart from the rest."""
+    """Group findings by cause, in the order of each cause's first finding.
+
+    Waived and approved findings stand apart from the rest.
+    """
     groups: dict[object, list[Finding]] = {}
     for position, finding in enumerate(findings):
         groups.setdefault((finding.cause or position, finding.waivers, finding.approval), []).append(finding)
@@ -42,7 +45,7 @@ def by_cause(findings: Iterable[Finding]) -> list[FindingGroup]:
 
 
 def summary_line(report: Report, *, is_enforced: bool = True) -> str:
-    """`Failed: 2 blocking, 1 advisory, 3 unchecked in 40 resources.`"""
+    """Return the verdict in a line, such as `Failed: 2 blocking, 1 advisory, 3 unchecked in 40 resources.`"""
     counts = {
         "blocking" if is_enforced else "would block": sum(finding.blocks for finding in report.findings),
         "advisory": sum(not finding.blocks and not finding.is_excused for finding in report.findings),
@@ -50,7 +53,7 @@ def summary_line(report: Report, *, is_enforced: bool = True) -> str:
         "waived": sum(finding.waived for finding in report.findings),
     }
     parts = [f"{count} {kind}" for kind, count in counts.items() if count] or ["no findings"]
-    gaps = {"unchecked": len(gaps_of(report)), "not covered": sum(entry.count for entry in report.not_covered)}
+    gaps = {"unchecked": len(unchecked_groups(report)), "not covered": sum(entry.count for entry in report.not_covered)}
     parts += [f"{count} {kind}" for kind, count in gaps.items() if count]
     asked = f" The preflight asked about {counted(report.preflight.asked, 'new object')}." if report.preflight else ""
     return f"{report.status.capitalize()}: {', '.join(parts)} in {counted(report.resource_count, 'resource')}.{asked}"
@@ -80,7 +83,7 @@ def approval_line(note: ApprovalNote) -> str:
 
 
 def excuses(finding: Finding) -> list[str]:
-    """Why it does not block, each as a sentence that stands alone."""
+    """Return why a finding does not block, each reason as a sentence that stands alone."""
     waived = [f"Waived: {waiver_line(note)}" for note in finding.waivers]
     return [approval_line(finding.approval)] if finding.approval else waived
 
@@ -97,8 +100,8 @@ class UncheckedGroup(NamedTuple):
         return ", ".join(first_few(self.addresses, _GAP_ADDRESSES))
 
 
-def gaps_of(report: Report) -> list[UncheckedGroup]:
-    """Each cause once, less what a blocking finding already says."""
+def unchecked_groups(report: Report) -> list[UncheckedGroup]:
+    """Group what is unchecked by cause, less what a blocking finding already says."""
     told = {finding.message for finding in report.findings if finding.unknown and finding.blocks}
     groups: dict[tuple[str, str], list[Unchecked]] = {}
     for entry in report.unchecked:
@@ -114,12 +117,12 @@ def gaps_of(report: Report) -> list[UncheckedGroup]:
 
 def by_reason(report: Report) -> dict[str, list[str]]:
     addresses: dict[str, list[str]] = {}
-    for gap in gaps_of(report):
+    for gap in unchecked_groups(report):
         addresses.setdefault(gap.reason, []).extend(gap.addresses)
     return addresses
 
 
 def first_few(items: Iterable[str], limit: int) -> list[str]:
-    """At most `limit` lines. The last counts whatever does not fit."""
+    """Return at most `limit` lines. The last counts whatever does not fit."""
     items = list(items)
     return items if len(items) <= limit else [*items[: limit - 1], f"and {len(items) - limit + 1:,} more"]

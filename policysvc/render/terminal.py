@@ -11,5 +11,5 @@ def plain(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """A line feed would let users' text pass for a line of ours."""
+    """Escape line feeds too, which would let users' text pass for a line of ours."""
     return plain(text).replace("\n", "\\n")

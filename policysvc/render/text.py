@@ -54,7 +54,7 @@ def render(report: Report) -> str:
 
 
 def field(label: str, lines: Iterable[str]) -> Iterator[str]:
-    """Lines in a column, with the label beside the first."""
+    """Yield lines in a column, with the label beside the first."""
     for position, line in enumerate(lines):
         yield f"  {style((label if position == 0 else '').ljust(8), dim=True)} {one_line(line)}".rstrip()
 

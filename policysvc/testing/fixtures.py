@@ -68,7 +68,7 @@ def read_expected(path: Path) -> Json:
 
 
 def setting_of(judged: FixtureResult, rules: Collection[str]) -> Json:
-    """All that it takes to judge the plan the same way again."""
+    """Return all that it takes to judge the plan the same way again."""
     subject = judged.subject
     setting = {
         "rules": sorted(rules),
@@ -91,7 +91,10 @@ def results_of(judged: FixtureResult) -> Json:
 
 
 def differences(expected: Json, judged: FixtureResult) -> list[str]:
-    """An expected finding without a message matches any. Without `unchecked`, everything must be checked."""
+    """Return how a result differs from `expected.json`, as the lines of a diff.
+
+    An expected finding without a message matches any. Without `unchecked`, everything must be checked.
+    """
     got = results_of(judged)
     unmatched, missing = list(got["findings"]), []
     for wanted in sorted(expected["findings"], key=lambda finding: "message" not in finding):
@@ -131,7 +134,7 @@ def _signed(sign: str, finding: Json) -> list[str]:
 
 
 def find_fixtures(folder: Path) -> list[Path]:
-    """Half a fixture counts too, so that it fails instead of being passed over."""
+    """Find the fixtures' folders. Half a fixture counts too, so that it fails instead of being passed over."""
     parents = {file.parent.as_posix() for file in map(Path, walk(folder)) if file.name in (PLAN, EXPECTED)}
     found = (folder / parent for parent in distinct(folder, parents))
     return sorted(each for each in found if FIXTURES in (each.parent.name, each.resolve().parent.name))

@@ -12,7 +12,7 @@ _OPERATORS |= {"internal.member_2": "in"}
 
 
 class RegoSet(list[Any]):
-    """A list, because its members may be objects."""
+    """A Rego set, kept as a list because its members may be objects."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Stop:
 
     @property
     def cause(self) -> str:
-        """With the values put in, as in `because "eu-west-1" in ["us-east-1"] is false`."""
+        """The expression with its values put in, as in `because "eu-west-1" in ["us-east-1"] is false`."""
         texts = [as_rego(operand) for operand in self.operands]
         if self.function in _OPERATORS.values():
             text = f" {self.function} ".join(texts)
@@ -45,7 +45,10 @@ class Stop:
 
 
 def furthest_stop(events: list[Json], query: int) -> Stop | None:
-    """A body backtracks, so it may fail many times. The failure that got furthest is the reason."""
+    """Return where a body stopped.
+
+    A body backtracks, so it may fail many times. The failure that got furthest is the reason.
+    """
     failures = [event for event in events if event["QueryID"] == query and event["Op"] == "Fail"]
     if not failures:
         return None

@@ -46,7 +46,7 @@ class Results:
 
 
 def percent(files: list[FileCoverage]) -> int:
-    """Rounded down, so that 100 means every line."""
+    """Return the share of lines that ran, rounded down so that 100 means every line."""
     covered, missed = sum(len(file.covered) for file in files), sum(len(file.missed) for file in files)
     return 100 * covered // (covered + missed) if covered + missed else 0
 

@@ -20,7 +20,10 @@ _STAGED_NAME = re.compile(r"(?:[\w./-]*/)?own_(\d+)\.rego")
 
 @dataclass(frozen=True)
 class StagedSet:
-    """The files have numbers for names, since a bundle's manifest reads names as patterns."""
+    """A copy of a set in a temporary folder.
+
+    The files have numbers for names, since a bundle's manifest reads names as patterns.
+    """
 
     root: Path
     folder: Path
@@ -39,7 +42,7 @@ class StagedSet:
         )
 
     def own_file(self, staged_name: str) -> str | None:
-        """None for a file of the library."""
+        """Return the author's name for a staged file, or None for a file of the library."""
         match = _STAGED_NAME.fullmatch(staged_name)
         return list(self.texts)[int(match[1])] if match else None
 

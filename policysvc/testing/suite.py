@@ -32,7 +32,7 @@ def folders_to_test(folder: Path | None, config: Path | None) -> list[Path]:
 
 
 def files_of_tests(folder: Path) -> Iterator[Path]:
-    """The unit tests in a folder, and what its fixtures are made of."""
+    """Yield the unit tests in a folder, and what its fixtures are made of."""
     yield from (folder / file for file in walk(folder) if file.endswith(TEST_SUFFIXES))
     for fixture in find_fixtures(folder):
         for part in (fixture, fixture / SOURCE / ".terraform/modules"):
@@ -80,7 +80,10 @@ class Suite:
         return results
 
     def _load(self, folder: Path) -> tuple[Rulebook, PolicySet | None]:
-        """Where another set has rules of the same names, as when it is this very folder, the folder's own count."""
+        """Load the configuration with a folder's own set.
+
+        Where another set has rules of the same names, as when it is this very folder, the folder's own count.
+        """
         config = self.read_config()
         if not any(file.endswith(".rego") for file in walk(folder)):
             return Rulebook.of(config), None
@@ -114,7 +117,10 @@ class Suite:
 
 
 def edits(paths: Sequence[Path]) -> Iterator[None]:
-    """Yields at once, and then whenever a file at or under the paths has changed."""
+    """Yield at once, and then whenever a file at or under the paths has changed.
+
+    Polling also works on network mounts.
+    """
     seen = None
     while True:
         if (now := _snapshot(paths)) != seen:

@@ -50,7 +50,10 @@ def _test_files(folder: Path) -> list[str]:
 
 
 def data_for(policies: PolicySet, code: str, packages: list[Name]) -> Json:
-    """Tests and queries may read data files, such as mocks, which the set itself is not given."""
+    """Return the data for a piece of code.
+
+    Tests and queries may read data files, such as mocks, which the set itself is not given.
+    """
     named = {tuple(path.split(".")) for path in DATA_REFERENCE.findall(code)}
     wanted = [name for name in named if not any(overlap(name, package) for package in (("lib",), *packages))]
     return _merged(read_data(policies.folders, wanted, by_folder=True).document, policies.data)

@@ -11,7 +11,10 @@ MAX_SUGGESTIONS = 5
 
 
 def find(address: str, inventory: Inventory) -> Resource | Provider:
-    """A shell drops the quotes from `a.b["k"]`, so an address without them is taken too."""
+    """Find the resource or provider.
+
+    A shell drops the quotes from `a.b["k"]`, so an address without them is taken too.
+    """
     address = address.strip()
     if address in inventory.by_address:
         return inventory.by_address[address]

@@ -16,7 +16,7 @@ _FLAGS = {"workspace": "--workspace", "project": "--project", "tags": "--tag"}
 
 
 def catalog(rulebook: Rulebook, run: Run) -> list[Json]:
-    """A set that is scoped to other workspaces is listed too, as off."""
+    """List every rule with its level for a run. A set that is scoped to other workspaces is listed too, as off."""
     settings = rulebook.config.rule_settings(run)
     levels = {(rule.origin, rule.name): rule.level for rule in rulebook.rules_for(run)}
     applying = {policies.name for policies in rulebook.sets_for(run)}
@@ -47,7 +47,7 @@ def catalog(rulebook: Rulebook, run: Run) -> list[Json]:
 
 
 def page_of(entry: Json, rulebook: Rulebook) -> str | None:
-    """The page that ships with policysvc, or else the description in the package's METADATA."""
+    """Return the page that ships with policysvc, or else the description in the package's METADATA."""
     if (entry["docs"] or "").startswith("docs/"):
         return (bundled_path("docs").parent / str(entry["docs"])).read_text(encoding="utf-8")
     descriptions = next(each for each in rulebook.sets if each.name == entry["origin"]).descriptions

@@ -40,12 +40,12 @@ class Reset:
 
     @property
     def looks_like_proxy(self) -> bool:
-        """The clouds serve their APIs on port 443."""
+        """Whether the peer's port is not 443, on which the clouds serve their APIs."""
         return not self.peer.endswith(":443")
 
 
 def resets(text: str) -> list[Reset]:
-    """Each connection once, at its first mention that has a time."""
+    """List each connection that was cut once, at its first mention that has a time."""
     found: dict[tuple[str, str], Reset] = {}
     for line in lines(text, containing="tcp"):
         # TF_LOG=json keeps a provider's error in a field beside the message.

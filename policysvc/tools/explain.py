@@ -56,7 +56,7 @@ def document_of(thing: Resource | Provider, inventory: Inventory) -> Json:
 
 
 def facts_about(thing: Resource | Provider, inventory: Inventory) -> list[ExplainedFact]:
-    """The caller masks secrets."""
+    """List what rules are told about a resource or provider. The caller masks secrets."""
     document = document_of(thing, inventory)
     location = inventory.location(thing.address)
     facts = _provider(thing, document) if isinstance(thing, Provider) else _resource(thing, document, inventory)
@@ -126,7 +126,7 @@ def _settled(name: str, fact: Fact) -> ExplainedFact:
 
 @dataclass(frozen=True)
 class Explanation:
-    """It holds no secret."""
+    """All that `explain` shows. It holds no secret."""
 
     address: str
     facts: list[ExplainedFact]
@@ -168,7 +168,7 @@ def _reported(finding: Finding, address: str) -> RuleOutcome:
 def _silent(
     policies: PolicySet, reported: set[str], thing: Resource | Provider, checked: Checked, rulebook: Rulebook
 ) -> Iterator[tuple[str, RuleOutcome]]:
-    """The rules that have no finding about the thing."""
+    """Explain the rules that have no finding about the thing."""
     report, subject = checked.report, checked.subject
     active = rulebook.active_rules(subject.run).get(policies, set())
     running = {rule.name for rule in report.rules}

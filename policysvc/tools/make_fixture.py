@@ -64,7 +64,10 @@ def _kept(original: FixtureResult, patterns: Sequence[str]) -> set[str]:
 
 
 def _essence(judged: FixtureResult, kept: set[str]) -> tuple[Any, ...]:
-    """The facts count too, so that a fixture gives its findings for the same reasons as the plan."""
+    """Return what must stay the same while a plan shrinks.
+
+    The facts count too, so that a fixture gives its findings for the same reasons as the plan.
+    """
     inventory = judged.subject.inventory
     facts = {
         address: resource_document(inventory, thing, _FACTS) if isinstance(thing, Resource) else thing.region.value
@@ -75,14 +78,17 @@ def _essence(judged: FixtureResult, kept: set[str]) -> tuple[Any, ...]:
 
 
 def _names_and_regions(judged: FixtureResult, kept: set[str]) -> set[str]:
-    """These are among the facts, so there is no use in trying without each."""
+    """Return the names and regions of the kept resources.
+
+    These are among the facts, so there is no use in trying without each.
+    """
     inventory = judged.subject.inventory
     resources = [resource for resource in inventory.resources if resource.address in kept]
     return {text for each in resources for text in (each.region.value, inventory.names.name(each)) if text}
 
 
 def _try(judge: Judge, document: Json) -> FixtureResult | None:
-    """A rule may not cope without the part that was taken out."""
+    """Judge a smaller plan, or return None if a rule cannot cope without the part that was taken out."""
     try:
         check_shape(document)
         return judge(Plan(document))

@@ -35,7 +35,7 @@ class QueryResult:
 
 
 def shown_input(rulebook: Rulebook, subject: Subject, rule: str | None) -> Json:
-    """What that rule sees, or else what native rules do."""
+    """Return what that rule sees, or else what native rules do."""
     if rule is None:
         return masked(policy_input(subject), subject.plan, subject.secrets)
     sets = {each.name: policies for policies in rulebook.sets for each in policies.rules}
@@ -67,7 +67,7 @@ def evaluate(query: str, rulebook: Rulebook, subject: Subject, rule: str | None)
 
 
 def printed_lines(rulebook: Rulebook, subject: Subject) -> Iterator[str]:
-    """What the running rules print, each line after its rule's name."""
+    """Yield what the running rules print, each line after its rule's name."""
     for policies, names in rulebook.active_rules(subject.run).items():
         printing = {file for file, text in policies.texts.items() if _PRINT.search(text)}
         if not printing:
@@ -92,7 +92,10 @@ def _input_of(dialect: Dialect, rule: str, subject: Subject) -> Json:
 
 
 def _set_for(names: Sequence[Name], rulebook: Rulebook) -> PolicySet:
-    """Sets do not see each other, so a query runs in the one that defines most of what it names. Yours win a tie."""
+    """Choose the set in which a query runs.
+
+    Sets do not see each other, so a query runs in the one that defines most of what it names. Yours win a tie.
+    """
 
     def defined(policies: PolicySet) -> int:
         own = [name for dialect in policies.dialects for name in dialect.program.defined]

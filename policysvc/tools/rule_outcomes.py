@@ -30,7 +30,7 @@ _INSTANCE_KEY = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
 
 
 class RuleStatus(StrEnum):
-    """In the order in which they are shown."""
+    """What a rule made of a resource, in the order in which they are shown."""
 
     FAILED = "failed"
     ADVISORY = "advisory"
@@ -85,7 +85,7 @@ class RuleTracer:
         self._native = {name: metadata for dialect in native for name, metadata in dialect.metadata.items()}
 
     def reason(self, rule: str, *, fails_unnamed: bool) -> RuleOutcome:
-        """`fails_unnamed`: the rule has a finding that names no address."""
+        """Say why a rule did not name the thing. `fails_unnamed`: the rule has a finding that names no address."""
         if isinstance(self._thing, Provider) and rule not in self._native:
             return not_applicable("it reads the plan, and names no provider")
         document = self._input(rule)
@@ -118,7 +118,10 @@ class RuleTracer:
         return passed(why) if rule in self._native and self._native[rule].narrowing.traits else not_applicable(why)
 
     def _is_cause(self, rule: str, found: list[Any]) -> bool:
-        """A rule that reads the configuration or the run may fire with no resource at all."""
+        """Tell whether the thing is why the rule fires.
+
+        A rule that reads the configuration or the run may fire with no resource at all.
+        """
         if not found or rule in self._native:
             return bool(found)
         empty = replace(self._subject, plan=Plan(narrowed(self._subject.plan.document, ())))
@@ -158,7 +161,7 @@ class RuleTracer:
         return results, list({(stop.file, stop.line): stop for stop in stops}.values())
 
     def _bodies(self, events: list[Json], parent: int, line: int | None = None) -> list[int]:
-        """The author's own bodies that the parent entered, from one of its lines or from any."""
+        """Return the author's own bodies that the parent entered, from one of its lines or from any."""
         found, current = [], None
         for event in events:
             place = event["Location"] or {"file": "", "row": 0}
@@ -171,7 +174,7 @@ class RuleTracer:
         return found
 
     def _stops(self, events: list[Json], body: int) -> list[Stop]:
-        """A line that fails because a helper gave nothing is explained by the helper."""
+        """Return where a body stopped. A line that fails because a helper gave nothing is explained by the helper."""
         stop = furthest_stop(events, body)
         if stop and stop.negated:
             return [stop]
@@ -189,7 +192,10 @@ class RuleTracer:
         return is_about_it and not selects and (stop.is_known or stop.negated)
 
     def _without_secrets(self, rule: str, document: Json, stops: list[Stop]) -> list[Stop]:
-        """Masking cannot catch what is worked out from a secret, such as its length. Tracing without it can."""
+        """Return the stops that a trace without the secrets gives.
+
+        Masking cannot catch what is worked out from a secret, such as its length. Tracing without it can.
+        """
         safe = masked(document, self._subject.plan, self._subject.secrets)
         if safe == document:
             return stops

@@ -58,7 +58,7 @@ def _check_name(name: str) -> None:
 
 
 def library_copy(home: Path) -> dict[Path, str]:
-    """Without the packages that the folder defines itself."""
+    """Return the files of our library, without the packages that the folder defines itself."""
     files = [home / file for file in walk(home) if file.endswith(".rego")] if home.is_dir() else []
     texts = (file.read_text(encoding="utf-8", errors="replace") for file in files if file.is_file())
     own = {name for text in texts for name in _LIBRARY_PACKAGE.findall(text)}

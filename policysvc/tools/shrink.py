@@ -32,7 +32,10 @@ _ESSENTIAL = {
 
 
 def shrink(document: Json, kept: Collection[str], needed_texts: Collection[str], is_same: IsSame) -> Json:
-    """Large parts go first, so that only the first few judgements are of a large plan."""
+    """Return the smallest plan found.
+
+    Large parts go first, so that only the first few judgements are of a large plan.
+    """
     document = _drop(document, instances(document, kept), is_same)
     for stage in (sections, declarations, details):
         document = _drop(document, stage(document), is_same)
@@ -44,7 +47,7 @@ def shrink(document: Json, kept: Collection[str], needed_texts: Collection[str],
 
 
 def narrowed(document: Json, kept: Collection[str]) -> Json:
-    """The plan with no other resource instances."""
+    """Return the plan with no other resource instances."""
     return dict(_copy(document, {(id(container), key) for _, container, key in instances(document, kept)}))
 
 
@@ -60,7 +63,10 @@ def _drop(document: Json, found: Iterable[Part], is_same: IsSame) -> Json:
 
 
 def _blank(document: Json, needed: Collection[str], is_same: IsSame) -> Json:
-    """A value that only has to be there may be a secret that nobody marked, such as a script in user_data."""
+    """Blank each text whose content does not matter.
+
+    A value that only has to be there may be a secret that nobody marked, such as a script in user_data.
+    """
     texts: dict[Any, None] = {}
 
     def note(value: Any) -> Any:
@@ -77,7 +83,7 @@ def _blank(document: Json, needed: Collection[str], is_same: IsSame) -> Json:
 
 
 def _spare(items: list[_Item], can_spare: Callable[[list[_Item]], bool]) -> list[_Item]:
-    """Bisects: if k of n items are needed, this asks about k log n times."""
+    """Return the items that can go. It bisects: if k of n items are needed, it asks about k log n times."""
     spared: list[_Item] = []
     pending = deque([items] if items else [])
     while pending:
@@ -110,7 +116,10 @@ def sections(document: Json) -> Iterator[Part]:
 
 
 def declarations(document: Json) -> Iterator[Part]:
-    """The blocks behind the remaining instances stay, as they would in a real plan."""
+    """Yield the blocks, variables, outputs and providers that could go.
+
+    The blocks behind the remaining instances stay, as they would in a real plan.
+    """
     plan = Plan(document)
     in_use = {
         (without_keys(entry.get("module_address") or ""), entry["mode"], entry["type"], entry["name"])
@@ -142,7 +151,7 @@ def declarations(document: Json) -> Iterator[Part]:
 
 
 def details(document: Json) -> Iterator[Part]:
-    """Descriptions, module sources, schema versions and the like."""
+    """Yield descriptions, module sources, schema versions and the like."""
     plan = Plan(document)
     records = [*_changes(plan), *(entry["change"] for entry in _changes(plan)), *plan.provider_configs.values()]
     records += [*_states(document), document.get("prior_state") or {}]
@@ -155,7 +164,7 @@ def details(document: Json) -> Iterator[Part]:
 
 
 def attributes(document: Json, depth: int) -> Iterator[Part]:
-    """The members of values and expressions that are `depth` steps down, by resource type and path."""
+    """Yield the members of values and expressions that are `depth` steps down, by resource type and path."""
     for owner, value in _values(document):
         yield from _members(value, (owner,), depth)
 

@@ -14,7 +14,10 @@ UNCHECKED_RULE = "unchecked"
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Only `*` is special. Brackets and quotes, which addresses are full of, are literal."""
+    """Tell whether a text fits a pattern.
+
+    Only `*` is special. Brackets and quotes, which addresses are full of, are literal.
+    """
     first, *parts = pattern.split("*")
     if not parts:
         return text == pattern
@@ -48,7 +51,7 @@ def _is_tagged(patterns: Iterable[str], tags: Mapping[str, str]) -> bool:
 
 @dataclass(frozen=True)
 class Scope:
-    """Every key that is set must hold, and one pattern of a key is enough."""
+    """The runs that a block applies to. Every key that is set must hold, and one pattern of a key is enough."""
 
     organizations: tuple[str, ...] = ()
     workspaces: tuple[str, ...] = ()
@@ -58,15 +61,15 @@ class Scope:
     place: str = field(default="", compare=False)  # its block, for messages
 
     def covers(self, run: Run) -> bool:
-        """False also where that cannot be decided."""
+        """Tell whether the block applies to a run. It is False also where that cannot be decided."""
         return self._may_cover(run) and not self._unknown(run)
 
     def awaits(self, run: Run) -> list[str]:
-        """The facts for want of which it is undecided."""
+        """Return the facts that the run lacks, and that would decide whether the block applies."""
         return self._unknown(run) if self._may_cover(run) else []
 
     def lacks(self, run: Run) -> list[str]:
-        """The names that were not given. Without them a block is left out, whatever it says."""
+        """Return the names that were not given. Without them a block is left out, whatever it says."""
         needs = (("organization", self.organizations, run.organization), ("workspace", self.workspaces, run.workspace))
         return [noun for noun, patterns, name in needs if patterns and name is None]
 
@@ -90,7 +93,7 @@ class Scope:
 
 @dataclass(frozen=True)
 class RuleSetting:
-    """None leaves a setting as earlier blocks, or the rule itself, have it."""
+    """A `rule` block. None leaves a setting as earlier blocks, or the rule itself, have it."""
 
     rule: str
     place: str = ""
@@ -146,7 +149,7 @@ class Config:
         return [*(folder for each in self.policy_sets for folder in (each.path, *each.libraries)), *self.cloud_facts]
 
     def rule_settings(self, run: Run) -> dict[str, RuleSetting]:
-        """Each rule's blocks that cover the run, merged. The later block wins."""
+        """Return each rule's blocks that cover the run, merged. The later block wins."""
         merged: dict[str, RuleSetting] = {}
         for block in (block for block in self.rules if block.scope.covers(run)):
             earlier = merged.get(block.rule, block)
@@ -164,7 +167,7 @@ class Config:
         return {cloud: account for cloud, account in self._mapped_accounts(run).items() if cloud not in doubtful}
 
     def doubtful_accounts(self, run: Run) -> dict[str, Scope]:
-        """By cloud, the scope of an undecided mapping that would change its account."""
+        """Return, by cloud, the scope of an undecided mapping that would change its account."""
         mapped = self._mapped_accounts(run)
         doubtful: dict[str, Scope] = {}
         for mapping in self.account_mappings:

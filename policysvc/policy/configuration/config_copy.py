@@ -33,7 +33,7 @@ class ConfigCopy:
         )
 
     def unpack(self, root: Path) -> None:
-        """Writes the files as if `root` were the top of the file system."""
+        """Write the files as if `root` were the top of the file system."""
         if self.config not in self.files:
             raise BadInput("`config` must be the path of one of `files`.")
         for path, text in self.files.items():
@@ -55,7 +55,7 @@ def read_unpacked(root: Path, config: str) -> Config:
 
 
 def _content(file: Path) -> str:
-    """Byte for byte, so that the copy loads as the original does."""
+    """Read a file byte for byte, so that the copy loads as the original does."""
     try:
         return file.read_bytes().decode(errors="surrogateescape")
     except OSError as error:
@@ -63,7 +63,10 @@ def _content(file: Path) -> str:
 
 
 def _absolute(path: Path) -> str:
-    """Links are not followed, since the configuration's own paths must lead to the same files in the copy."""
+    """Return a normalised absolute path.
+
+    Links are not followed, since the configuration's own paths must lead to the same files in the copy.
+    """
     return os.path.normpath(path.absolute())
 
 

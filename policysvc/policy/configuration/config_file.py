@@ -30,7 +30,10 @@ _LABEL_COUNTS = {"rule": 1, "policy_set": 1, "waiver": 0, "account_mapping": 0}
 
 
 def read_config(path: Path, root: Path | None = None) -> Config:
-    """`root` stands for the top of the file system, in a copy of someone else's files. No path leads out of it."""
+    """Read and check a `policysvc.hcl`.
+
+    `root` stands for the top of the file system, in a copy of someone else's files. No path leads out of it.
+    """
     folder = partial(_folder, path, root)
     body = read_blocks(path)
     blocks: dict[str, list[tuple[Block, dict[str, Any]]]] = {kind: [] for kind in _LABEL_COUNTS}
@@ -97,7 +100,7 @@ def _schemas() -> dict[str, Any]:
 
 
 def read_scope(block: Block) -> Scope:
-    """Of a block in another file, which has only the keys of a scope."""
+    """Read the scope of a block in another file, which has only the keys of a scope."""
     return _scope(block, _arguments(block, "scope"))
 
 

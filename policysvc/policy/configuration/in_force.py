@@ -30,7 +30,10 @@ Snapshot = Mapping[Path, FileState]
 
 
 def take_snapshot(config: Path) -> Snapshot:
-    """What cannot be read is left out. Loading it gives the error."""
+    """Note the state of each file that a rulebook is loaded from.
+
+    What cannot be read is left out. Loading it gives the error.
+    """
     snapshot = {}
     for file in _files(config):
         with suppress(OSError):
@@ -44,7 +47,7 @@ def has_lost_content(before: Snapshot, now: Snapshot) -> bool:
 
 
 def _files(config: Path) -> Iterator[Path]:
-    """Those that the configuration names now, so that mending a broken new set is noticed too."""
+    """Yield the files that the configuration names now, so that mending a broken new set is noticed too."""
     yield config
     with suppress(CannotJudge):
         yield from loadable_files(read_config(config))
@@ -60,7 +63,10 @@ class Losses:
 
 
 class _Sample(NamedTuple):
-    """A pattern matches its own text, so it serves as a fact of a run in its scope. "" stands for any other."""
+    """A made-up run that some block covers.
+
+    A pattern matches its own text, so it serves as a fact of a run in its scope. "" stands for any other.
+    """
 
     organization: str = ""
     workspace: str = ""
@@ -86,7 +92,10 @@ class InForce:
 
     @classmethod
     def of(cls, rulebook: Rulebook, config: Path, files: Snapshot) -> Self:
-        """Raises for a file without settings: a failed write leaves one, and it would switch every policy off."""
+        """Record a rulebook.
+
+        Raise for a file without settings: a failed write leaves one, and it would switch every policy off.
+        """
         body = read_blocks(config)
         if not body.blocks and not body.attributes:
             raise ConfigError(
@@ -100,7 +109,7 @@ class InForce:
 
     @staticmethod
     def read(record: Path) -> "InForce":
-        """`record` must be in a folder that only the service can write to."""
+        """Read a record. `record` must be in a folder that only the service can write to."""
         in_force: InForce = pickle.loads(record.read_bytes())
         return in_force
 
@@ -110,14 +119,17 @@ class InForce:
         draft.replace(record)
 
     def refuse_if_emptied(self, new: Self, config: Path) -> None:
-        """A failed write leaves an empty file, and an empty YAML file would load."""
+        """Raise if a file or a rule's data has lost all its content.
+
+        A failed write leaves an empty file, and an empty YAML file would load.
+        """
         for file, state in self.files.items():
             if file != config and state.size and file in new.files and not new.files[file].size:
                 raise ConfigError(f"{file} had content and is now empty. Restore it, or delete it.")
         self.require_same_data(new)
 
     def require_same_data(self, new: Self) -> None:
-        """Without its data, a rule would still load, and pass every plan."""
+        """Raise if data that a rule reads has gone. Without its data, a rule would still load, and pass every plan."""
         for (name, key), is_defined in new.has_data.items():
             if not is_defined and self.has_data.get((name, key)):
                 raise ConfigError(f"Policy set {name} still reads data.{'.'.join(key)}, which is gone. Restore it.")
@@ -152,7 +164,7 @@ class InForce:
         }
 
     def _samples(self) -> set[_Sample]:
-        """Each combination of a block's patterns that decides whether a rule is on."""
+        """Return each combination of a block's patterns that decides whether a rule is on."""
         scopes = [each.scope for each in self.config.rules if each.level]
         scopes += [each.scope for each in self.config.policy_sets]
         return {

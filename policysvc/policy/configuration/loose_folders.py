@@ -69,7 +69,7 @@ def load_folders(
 
 
 def _extends(giver: PolicySet, reader: PolicySet) -> bool:
-    """Whether one defines something that it has no use for, and that the other reads."""
+    """Tell whether `giver` defines something that it has no use for, and that `reader` reads."""
     library = giver.library.packages | reader.library.packages
     offered = {name for dialect in giver.dialects for name in dialect.program.defined} - giver.rules_read
     if any(name[:2] not in library for name in offered & reader.rules_read):
@@ -80,7 +80,10 @@ def _extends(giver: PolicySet, reader: PolicySet) -> bool:
 
 
 def _is_used(folder: Path, policies: PolicySet, *, by_choice: bool) -> bool:
-    """`by_choice`: --namespace may have left its rules out."""
+    """Tell whether a set runs a folder's code or reads its data.
+
+    `by_choice`: --namespace may have left its rules out.
+    """
     if folder not in policies.folders:
         return False
     files = {(folder / file).resolve() for file in list_files(folder) if file.endswith(".rego")}

@@ -20,7 +20,10 @@ NEVER_SETTLES_SECONDS = 60.0
 
 
 def record_cold_start(config: Path, record: Path) -> None:
-    """With nothing to compare them with, the files count as they are."""
+    """Record the rulebook that the service starts with.
+
+    With nothing to compare them with, the files count as they are.
+    """
     files = take_snapshot(config)
     InForce.of(Rulebook.load(config), config, files).write(record)
 
@@ -35,7 +38,9 @@ class _Change:
 
 
 class ReloadingRulebook:
-    """A broken change keeps the last good rulebook. `on_reload` is given the error, or what a good change took away.
+    """A rulebook that follows its files.
+
+    A broken change keeps the last good rulebook. `on_reload` is given the error, or what a good change took away.
 
     A process that starts during a change has no last good rulebook. It learns from `record` what was in force, waits
     for the change like any other, and raises if the change is refused.
@@ -55,7 +60,10 @@ class ReloadingRulebook:
         self._next_look = time.monotonic()
 
     def current(self) -> Rulebook:
-        """Waits for a load that is under way, so that no plan slips past a rule that was just added."""
+        """Return the rulebook in force.
+
+        It waits for a load that is under way, so that no plan slips past a new rule.
+        """
         with self._lock:
             if time.monotonic() >= self._next_look:
                 self._look()

@@ -91,7 +91,7 @@ class Rulebook:
         return [policies for policies in self.sets if policies.name not in elsewhere]
 
     def rules_for(self, run: Run) -> list[Rule]:
-        """The rules as they are configured for the run, those that are off included."""
+        """Return the rules as they are configured for the run, those that are off included."""
         settings = self.config.rule_settings(run)
         return [
             self._configured(rule, settings.get(rule.name) or RuleSetting(rule.name))
@@ -134,7 +134,10 @@ def _load_facts(extensions: Sequence[Path] = ()) -> "CloudFacts":
 
 
 def without_replaced(sets: Sequence[PolicySet]) -> list[Rule]:
-    """A user's rule wins over ours of the same name, so that a release may add rules without breaking anyone."""
+    """Return the sets' rules, less the built-in ones that users have replaced.
+
+    A user's rule wins over ours of the same name, so that a release may add rules without breaking anyone.
+    """
     theirs = _users_names(sets)
     return [rule for each in sets for rule in each.rules if rule.origin != BUILTIN or rule.name not in theirs]
 

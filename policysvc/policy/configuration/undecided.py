@@ -30,7 +30,7 @@ def require_decided(rulebook: Rulebook, run: Run) -> None:
 
 
 def left_out(scopes: Sequence[Scope], run: Run) -> list[str]:
-    """Warnings, for a run that `require_decided` let through."""
+    """Return a warning about each kind of undecided block, for a run that `require_decided` let through."""
     places: dict[str, list[str]] = {}
     for scope in scopes:
         if scope.awaits(run):
@@ -60,7 +60,7 @@ def _needed(rulebook: Rulebook, run: Run) -> Iterator[Scope]:
 
 
 def _stricter(blocks: Sequence[RuleSetting], rule: Rule, merged: RuleSetting, run: Run) -> Iterator[Scope]:
-    """The undecided blocks of one rule that could make it stricter than `merged`, or make it judge otherwise."""
+    """Yield the undecided blocks of one rule that could make it stricter than `merged`, or make it judge otherwise."""
     level = rule.level
     overridden: set[tuple[str, ...]] = set()
     for block in reversed(blocks):
@@ -81,7 +81,7 @@ def _stricter(blocks: Sequence[RuleSetting], rule: Rule, merged: RuleSetting, ru
 
 
 def with_supposed_names(rulebook: Rulebook, run: Run) -> Iterator[tuple[Rulebook, FactsMissing]]:
-    """For a run without a workspace or an organization: the rules that it would get under each kind of name.
+    """Yield the rules that a run without a workspace or an organization would get under each kind of name.
 
     With each comes the error to raise if those rules would block it.
     """
@@ -104,8 +104,8 @@ def with_supposed_names(rulebook: Rulebook, run: Run) -> Iterator[tuple[Rulebook
             yield replace(rulebook, config=supposed), _names_missing(matched, run)
 
 
-def rule_setups(rulebook: Rulebook, run: Run) -> dict[str, object]:
-    """For each rule that can block the run, all of the configuration that decides whether it does."""
+def blocking_settings(rulebook: Rulebook, run: Run) -> dict[str, object]:
+    """Return, for each rule that can block the run, all of the configuration that decides whether it does."""
     config = rulebook.config
     settings = config.rule_settings(run)
     waivers = [waiver for waiver in config.waivers if waiver.scope.covers(run)]
@@ -122,7 +122,10 @@ def rule_setups(rulebook: Rulebook, run: Run) -> dict[str, object]:
 
 
 def _sample_names(patterns: Sequence[Sequence[str]]) -> list[str | None]:
-    """A pattern matches its own text, so it serves as a name. Where two overlap, one name matches both."""
+    """Return a name for each way in which the patterns can match.
+
+    A pattern matches its own text, so it serves as a name. Where two overlap, one name matches both.
+    """
     listed = list(dict.fromkeys(pattern.lower() for each in patterns for pattern in each))
     open_ended = [pattern for pattern in listed if "*" in pattern]
     mixed = ((one.replace("*", other, 1), other) for one, other in permutations(open_ended, 2))
@@ -130,7 +133,10 @@ def _sample_names(patterns: Sequence[Sequence[str]]) -> list[str | None]:
 
 
 def _opened(blocks: Sequence[Block], run: Run, named: Run) -> tuple[Block, ...]:
-    """The blocks that fit the supposed names no longer ask for one, so that no rule is shown a made-up name."""
+    """Return the blocks as they apply under supposed names.
+
+    The blocks that fit the supposed names no longer ask for one, so that no rule is shown a made-up name.
+    """
 
     def opened(scope: Scope) -> Scope:
         if not scope.lacks(run) or not (scope.covers(named) or scope.awaits(named)):

@@ -34,7 +34,10 @@ _Response = tuple[int, bytes]  # the status and the body
 
 
 def overlapped(begun: Iterable[Pending[T]]) -> Pending[list[T]]:
-    """Each item of a lazy iterable is begun while OPA still works on the one before it."""
+    """Collect the results of requests.
+
+    Each item of a lazy iterable is begun while OPA still works on the one before it.
+    """
     results: list[T] = []
     under_way: deque[Pending[T]] = deque()
     for pending in begun:
@@ -122,7 +125,7 @@ def _policy_error(reply: dict[str, Any]) -> PolicyError:
 
 
 class _Exchange:
-    """OPA locks its store until an answer has been read.
+    """One request, whose answer is read as soon as it comes, since OPA locks its store until then.
 
     A large answer left in the socket would hold up every load and lease, ours and other processes' alike. So a thread
     reads it, whatever the caller is doing.

@@ -13,7 +13,7 @@ PACKAGE = "opa=1.17"
 
 
 def is_at_hand() -> bool:
-    """Whether `opa_binary` needs no download."""
+    """Tell whether `opa_binary` needs no download."""
     from policysvc.policy.opa import conda
 
     return bool(shutil.which("opa")) or conda.is_installed(_prefix())

@@ -29,7 +29,7 @@ class Bundle:
 
     @classmethod
     def of(cls, namespace: str, body: str, data: Mapping[str, Any]) -> Self:
-        """`body` defines ANSWER, and starts on the module's second line."""
+        """Make a bundle. `body` defines ANSWER, and starts on the module's second line."""
         entry = f"{ENTRY} := {ANSWER} if data.{ROOT}.{namespace}.{_HAS_DATA}"
         return cls(namespace, f"package {ROOT}.{namespace}\n{body}\n{entry}\n", {**data, _HAS_DATA: True})
 

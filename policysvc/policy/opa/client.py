@@ -43,7 +43,10 @@ class Opa:
     def from_environment(
         cls, limits: Limits, preload: Callable[[], Sequence[Bundle]] = tuple, *, for_small_input: bool = False
     ) -> Self:
-        """A process of our own compiles what `preload` gives while it boots."""
+        """Use the sidecar if one is set, or else start OPA.
+
+        A process of our own compiles what `preload` gives while it boots.
+        """
         url = sidecar_url()
         return cls(Sidecar(url) if url else OwnProcess(preload(), for_small_input=for_small_input), limits)
 
@@ -51,7 +54,10 @@ class Opa:
         return self.begin(bundle, document, strict=strict)()
 
     def begin(self, bundle: Bundle, document: Any, *, strict: bool = True) -> Pending[Any]:
-        """The bundle's answer for an input. An OPA that lacks the bundle, as after a restart, is given it first."""
+        """Ask for the bundle's answer for an input.
+
+        An OPA that lacks the bundle, as after a restart, is given it first.
+        """
         path = f"/v1/data/{ROOT}/{bundle.namespace}/{ENTRY}?strict-builtin-errors={str(strict).lower()}"
         body = json.dumps({"input": document}, separators=(",", ":"), check_circular=False).encode()
         self._leases.renew_if_due(bundle.namespace)
@@ -84,7 +90,10 @@ class Opa:
                 self._leases.unload_unused()
 
     def close(self) -> None:
-        """A sidecar keeps our bundles until something else is loaded, so that repeating a command is quick."""
+        """Let go of OPA.
+
+        A sidecar keeps our bundles until something else is loaded, so that repeating a command is quick.
+        """
         if isinstance(self._server, Sidecar):
             with suppress(CannotJudge):
                 self._leases.give_up_all_but(())

@@ -59,7 +59,7 @@ class Sidecar:
         return kind(self._url.hostname or "", self._port, timeout=timeout)
 
     def close(self) -> None:
-        """The sidecar is not ours to stop."""
+        """Do nothing, since the sidecar is not ours to stop."""
 
 
 class OwnProcess:

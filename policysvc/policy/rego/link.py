@@ -42,9 +42,12 @@ _ENTRY = f"""
 
 
 class Linked:
-    """`body` lacks the package line. Its result maps each query's name to a list of the values that it has."""
+    """A set's rules and queries as the text of one module.
 
-    def __init__(self, rules: Iterable[syntax.Rule], queries: Mapping[str, syntax.Ref]) -> None:
+    `body` lacks the package line. Its result maps each query's name to a list of the values that it has.
+    """
+
+    def __init__(self, rules: Iterable[syntax.RuleDefinition], queries: Mapping[str, syntax.Ref]) -> None:
         self._places: list[Location] = []
         self._helpers: set[str] = set()
         parts = [self._rule(rule) for rule in rules]
@@ -66,7 +69,7 @@ class Linked:
         self._places.append(place)
         return f"\0{len(self._places) - 1}\0"
 
-    def _rule(self, rule: syntax.Rule) -> str:
+    def _rule(self, rule: syntax.RuleDefinition) -> str:
         first, *others = rule.branches
         head = SET_ROOT + self._path(rule.path) + (f"({self._list(first.parameters)})" if first.parameters else "")
         start = f"{head} {'contains' if rule.is_set else ':='} {self._term(first.value)}"
@@ -80,7 +83,7 @@ class Linked:
     def _body(self, body: syntax.Body) -> str:
         return ";".join(self._mark(expression.place) + self._expression(expression) for expression in body)
 
-    def _expression(self, expression: syntax.Expression) -> str:
+    def _expression(self, expression: syntax.Expr) -> str:
         match statement := expression.statement:
             case syntax.Some(patterns, domain):
                 text = f"some {self._list(patterns)}" + (f" in {self._term(domain)}" if domain else "")
@@ -89,7 +92,7 @@ class Linked:
             case syntax.Not(body):
                 self._helpers.add("not")
                 text = f"not {{{self._body(body)}}}"
-            case syntax.Call():
+            case syntax.FunctionCall():
                 text = self._call(statement)
             case _:
                 text = self._term(statement)
@@ -111,17 +114,17 @@ class Linked:
                     self._helpers.add(name)
                     return stand_in(name)
                 return name
-            case syntax.Call():
+            case syntax.FunctionCall():
                 return f"({self._call(term)})" if _operator(term) else self._call(term)
             case syntax.Collection(kind, items):
                 inside = ", ".join(map(self._item, items))
                 return inside.join(_BRACKETS[kind]) if items or kind != "set" else "set()"
             case syntax.Comprehension(kind, item, body):
                 return f"{self._item(item)} | {self._body(body)}".join(_BRACKETS[kind])
-            case syntax.Template(parts):
+            case syntax.TemplateString(parts):
                 return '$"' + "".join(f"{{{self._expression(part)}}}" for part in parts) + '"'
 
-    def _call(self, call: syntax.Call) -> str:
+    def _call(self, call: syntax.FunctionCall) -> str:
         if operator := _operator(call):
             return f" {operator} ".join(map(self._term, call.arguments))
         return f"{self._term(call.function)}({self._list(call.arguments)})"
@@ -143,7 +146,7 @@ def _is_plain(key: object) -> bool:
     return isinstance(key, str) and key.isascii() and key.isidentifier() and key not in _KEYWORDS
 
 
-def _operator(call: syntax.Call) -> str | None:
+def _operator(call: syntax.FunctionCall) -> str | None:
     return (
         _INFIX.get(call.function.name)
         if isinstance(call.function, syntax.Builtin) and len(call.arguments) == 2

@@ -32,7 +32,7 @@ class ParsedFile(NamedTuple):
 
 
 class _Number(float):
-    """Rego prints a number as it was written, so `1.50` must stay `1.50`."""
+    """A float that remembers its spelling. Rego prints a number as it was written, so `1.50` must stay `1.50`."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -47,7 +47,7 @@ class CompileError(NamedTuple):
 
 
 def parse_all(texts: Mapping[str, str]) -> dict[str, ParsedFile]:
-    """Each file in whichever version of Rego it is written in."""
+    """Parse each file in whichever version of Rego it is written in."""
     opa_binary()  # a first run installs it, which must not happen in several threads
 
     with ThreadPoolExecutor(PARALLEL_PARSERS) as pool:

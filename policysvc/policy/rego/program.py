@@ -69,7 +69,7 @@ class Program:
     def begin(
         self, opa: Opa, document: Any, queries: Sequence[str] | None = None, *, strict: bool = True
     ) -> Pending[Values]:
-        """By default, all queries are asked."""
+        """Send queries to OPA, by default all of them."""
         is_all = queries is None or len(queries) == len(self.reads)
         answer = opa.begin(self.bundle, document if is_all else [queries, document], strict=strict)
 
@@ -86,7 +86,7 @@ class Program:
     def begin_leniently(
         self, opa: Opa, document: Json, queries: Sequence[str]
     ) -> Pending[tuple[Values, dict[str, str]]]:
-        """The values as conftest and `opa eval` give them, and by query, any failure that they would hide."""
+        """Ask for the values as conftest and `opa eval` give them, and by query, any failure that they would hide."""
         return partial(self._leniently, self.begin(opa, document, queries), opa, document, queries)
 
     def _leniently(

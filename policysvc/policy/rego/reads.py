@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from policysvc.model.location import Location
@@ -45,16 +46,19 @@ class Reads:
         return self.touched | self.whole | self.compared
 
     def reaches(self, path: Sequence[str | int]) -> bool:
-        """Whether the value at this path of the input can change the query's result."""
+        """Tell whether the value at this path of the input can change the query's result."""
 
-        def leads_there(read: InputPath) -> bool:
-            return all(isinstance(key, Step) or key == step for key, step in zip(read, path, strict=False))
+        long_enough = (read for read in self.touched if len(read) >= len(path))
+        return any(_agree(read, path) for read in chain(self.whole, long_enough))
 
-        return any(map(leads_there, self.whole)) or any(len(p) >= len(path) and leads_there(p) for p in self.touched)
+
+def _agree(read: InputPath, path: Sequence[str | int]) -> bool:
+    """Tell whether two paths go the same way for as long as both last."""
+    return all(key == step or type(key) is Step for key, step in zip(read, path, strict=False))
 
 
 def overlap(one: Name, other: Name) -> bool:
-    """One is the other, or lies inside it."""
+    """Tell whether one name is the other, or lies inside it."""
     return one[: len(other)] == other[: len(one)]
 
 
@@ -92,7 +96,7 @@ class Pruner:
         self._shape = _shape(self._touched | self._whole, self._whole)
 
     def keys_at(self, path: InputPath) -> Collection[str] | None:
-        """The keys that are read of the object at a path, or None for all."""
+        """Return the keys that are read of the object at a path, or None for all."""
         shape = self._shape
         for key in path:
             shape = shape and shape.get(key, shape.get(Step.ANY, {}))

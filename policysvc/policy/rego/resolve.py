@@ -16,8 +16,11 @@ Node = dict[str, Any]
 Names = Mapping[str, syntax.Term]
 
 
-def resolve(trees: Mapping[str, Node]) -> list[syntax.Module]:
-    """`trees` holds all the modules of one set by file name: a rule is visible in its whole package."""
+def resolve(trees: Mapping[str, Node]) -> list[syntax.RegoModule]:
+    """Convert a set's trees.
+
+    `trees` holds all the modules of one set by file name: a rule is visible in its whole package.
+    """
     rule_names: dict[Name, set[str]] = defaultdict(set)
     for tree in trees.values():
         rule_names[package_of(tree)] |= {rule["head"]["ref"][0]["value"] for rule in tree.get("rules", ())}
@@ -39,12 +42,12 @@ class _Resolver:
                 target = syntax.Ref(syntax.Root(root), tuple(map(syntax.Scalar, path)), self._at(node))
                 self._globals[node.get("alias") or [root, *path][-1]] = target
 
-    def module(self) -> syntax.Module:
+    def module(self) -> syntax.RegoModule:
         annotations = [each for each in self._tree.get("annotations", ()) if each["scope"] == "package"]
         rules = tuple(map(self._read_rule, self._tree.get("rules", ())))
-        return syntax.Module(self._package, annotations[0] if annotations else {}, rules, self._place)
+        return syntax.RegoModule(self._package, annotations[0] if annotations else {}, rules, self._place)
 
-    def _read_rule(self, rule: Node) -> syntax.Rule:
+    def _read_rule(self, rule: Node) -> syntax.RuleDefinition:
         self._rule, head = rule, rule["head"]
         branches = []
         path: tuple[syntax.Term, ...] = ()
@@ -63,10 +66,10 @@ class _Resolver:
             )
             node = node.get("else")
         is_set, is_default = "value" not in head, bool(rule.get("default"))
-        return syntax.Rule(self._package, path, is_set, is_default, tuple(branches), own_annotations(rule))
+        return syntax.RuleDefinition(self._package, path, is_set, is_default, tuple(branches), own_annotations(rule))
 
     def _scope(self, outer: Names, body: list[Node], patterns: Iterable[Node] = ()) -> Names:
-        """A declaration hides a rule or an import in the whole of its body."""
+        """Return the names that a body sees. A declaration hides a rule or an import in the whole of its body."""
         scope = next(self._scopes)
         declared = (name for pattern in (*patterns, *_declarations(body)) for name in _variables(pattern))
         return {**outer, **{name: syntax.Var(name, scope) for name in declared}}
@@ -74,11 +77,11 @@ class _Resolver:
     def _body(self, body: list[Node], names: Names) -> syntax.Body:
         return tuple(self._expression(node, names) for node in body)
 
-    def _expression(self, node: Node, names: Names) -> syntax.Expression:
+    def _expression(self, node: Node, names: Names) -> syntax.Expr:
         replacements = tuple(
             (self._term(each["target"], names), self._term(each["value"], names)) for each in node.get("with", ())
         )
-        return syntax.Expression(self._statement(node["terms"], names), "negated" in node, replacements, self._at(node))
+        return syntax.Expr(self._statement(node["terms"], names), "negated" in node, replacements, self._at(node))
 
     def _statement(
         self, terms: Node | list[Node], names: Names
@@ -124,10 +127,10 @@ class _Resolver:
                 item = self._terms((value[part] for part in ("term", "key", "value") if part in value), inner)
                 return syntax.Comprehension(kind.removesuffix("comprehension"), item, self._body(value["body"], inner))
             case "templatestring":
-                return syntax.Template(tuple(self._template_part(part, names) for part in value["parts"] or ()))
+                return syntax.TemplateString(tuple(self._template_part(part, names) for part in value["parts"] or ()))
         raise PolicyError(f"{self._at(node)}: policysvc does not know this Rego syntax. Upgrade policysvc.")
 
-    def _template_part(self, part: Node, names: Names) -> syntax.Expression:
+    def _template_part(self, part: Node, names: Names) -> syntax.Expr:
         return self._expression(part if "terms" in part else {"terms": part}, names)
 
     def _extended(self, head: syntax.Term, path: tuple[syntax.Term, ...], node: Node) -> syntax.Term:
@@ -146,11 +149,11 @@ class _Resolver:
                 is_chain = function.name.endswith("chain")
                 constant = literal(self._chain() if is_chain else own_annotations(self._rule))
                 return (
-                    syntax.Call(syntax.Builtin("eq"), (self._term(nodes[1], names), constant))
+                    syntax.FunctionCall(syntax.Builtin("eq"), (self._term(nodes[1], names), constant))
                     if nodes[1:]
                     else constant
                 )
-        return syntax.Call(function, self._terms(nodes[1:], names))
+        return syntax.FunctionCall(function, self._terms(nodes[1:], names))
 
     def _chain(self) -> list[Node]:
         return chain_of(self._rule, self._package, self._trees.values())
@@ -190,13 +193,13 @@ def package_of(tree: Node) -> Name:
 
 
 def own_annotations(rule: Node) -> Node:
-    """The nearest annotations of the rule itself."""
+    """Return the nearest annotations of the rule itself."""
     found = _in_scope(rule, "rule") or _in_scope(rule, "document")
     return found[-1] if found else {}
 
 
 def chain_of(rule: Node, package: Name, trees: Trees[Node]) -> list[Node]:
-    """From the rule outwards. The first link is always the rule, with or without annotations."""
+    """List the annotations from the rule outwards. The first link is always the rule, with or without annotations."""
     name = _name(rule)
     path = [*package, *name]
     own = [{"annotations": each, "path": path} for each in reversed(_in_scope(rule, "rule"))]

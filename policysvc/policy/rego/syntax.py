@@ -1,5 +1,6 @@
 """Rego with every name resolved: a rule or an import is always a full reference from `data` or `input`."""
 
+from collections.abc import Container
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ class Builtin(NamedTuple):
     name: str
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     function: Ref | Builtin
     arguments: "tuple[Term, ...]"
 
@@ -46,7 +47,7 @@ class Comprehension(NamedTuple):
     body: "Body"
 
 
-class Template(NamedTuple):
+class TemplateString(NamedTuple):
     parts: "Body"  # text too is an expression: a string
 
 
@@ -69,17 +70,17 @@ class Not(NamedTuple):
     body: "Body"
 
 
-Term = Scalar | Var | Root | Ref | Builtin | Call | Collection | Comprehension | Template
+Term = Scalar | Var | Root | Ref | Builtin | FunctionCall | Collection | Comprehension | TemplateString
 
 
-class Expression(NamedTuple):
+class Expr(NamedTuple):
     statement: Term | Some | Every | Not
     negated: bool
     replacements: tuple[tuple[Term, Term], ...]  # with ... as ...
     place: Location
 
 
-Body = tuple[Expression, ...]
+Body = tuple[Expr, ...]
 
 DATA = Root("data")
 INPUT = Root("input")
@@ -94,7 +95,7 @@ class Branch(NamedTuple):
     place: Location
 
 
-class Rule(NamedTuple):
+class RuleDefinition(NamedTuple):
     package: Name
     path: tuple[Term, ...]  # from `data`
     is_set: bool  # `contains`
@@ -111,10 +112,10 @@ class Rule(NamedTuple):
         return self.branches[0].place
 
 
-class Module(NamedTuple):
+class RegoModule(NamedTuple):
     package: Name
     annotations: dict[str, Any]
-    rules: tuple[Rule, ...]
+    rules: tuple[RuleDefinition, ...]
     place: Location
 
 
@@ -125,3 +126,10 @@ def constant_prefix(path: tuple[Term, ...]) -> Name:
 
 def data_ref(name: Name, place: Location) -> Ref:
     return Ref(DATA, tuple(map(Scalar, name)), place)
+
+
+def open_variables(pattern: Term, bound: Container[Var] = ()) -> list[Var]:
+    """Return the variables that matching a value against the pattern would bind."""
+    if isinstance(pattern, Collection) and pattern.kind != "set":
+        return [variable for item in pattern.items for variable in open_variables(item[-1], bound)]
+    return [pattern] if isinstance(pattern, Var) and pattern not in bound else []

@@ -18,7 +18,10 @@ MAX_DEPTH = 16
 
 
 class Alias(NamedTuple):
-    """Following `inside` from a value leads to the input at `path` or, if that is None, to something else."""
+    """A way from a value to the input.
+
+    Following `inside` from a value leads to the input at `path` or, if that is None, to something else.
+    """
 
     inside: InnerPath
     path: InputPath | None
@@ -34,9 +37,9 @@ Projections = Mapping[Name, Mapping[InputPath, str]]
 class RuleIndex:
     """A set's rules, indexed by name."""
 
-    def __init__(self, rules: Iterable[syntax.Rule], projections: Projections) -> None:
+    def __init__(self, rules: Iterable[syntax.RuleDefinition], projections: Projections) -> None:
         self._projections = projections
-        self.by_name: dict[Name, list[syntax.Rule]] = defaultdict(list)
+        self.by_name: dict[Name, list[syntax.RuleDefinition]] = defaultdict(list)
         for rule in rules:
             self.by_name[rule.name].append(rule)
 
@@ -47,7 +50,7 @@ class RuleIndex:
 
 
 class _Tracer:
-    def __init__(self, rules: Mapping[Name, list[syntax.Rule]], projections: Projections) -> None:
+    def __init__(self, rules: Mapping[Name, list[syntax.RuleDefinition]], projections: Projections) -> None:
         self.rules = rules
         self._projections = projections
         self.reads = Reads()
@@ -73,7 +76,7 @@ class _Tracer:
         return self._results[name, arguments]
 
     def document(self, ref: syntax.Ref) -> Value:
-        """As much of `data` as the reference can reach."""
+        """Trace as much of `data` as the reference can reach."""
         keys = [_key(term) for term in ref.path]
         names = [
             name
@@ -110,7 +113,7 @@ class _Tracer:
         return self._bounded(found)
 
     def _bounded(self, aliases: Iterable[Alias]) -> Value:
-        """`x = x.next` would go on for ever."""
+        """Count aliases that are too deep as read whole, or `x = x.next` would go on for ever."""
         value = frozenset(aliases)
         deep = frozenset(alias for alias in value if max(len(alias.inside), len(alias.path or ())) > MAX_DEPTH)
         self.use(deep)
@@ -128,7 +131,7 @@ class _Frame:
         self._bindings: Counter[syntax.Var] = Counter()
         self._shared: set[syntax.Var] = set()  # bound in several places: all but one of them compare
 
-    def branch(self, rule: syntax.Rule, branch: syntax.Branch, arguments: Sequence[Value]) -> Value:
+    def branch(self, rule: syntax.RuleDefinition, branch: syntax.Branch, arguments: Sequence[Value]) -> Value:
         self._tracer.reads.places.add(branch.place)
         while True:
             before = (dict(self._variables), set(self._shared))
@@ -154,7 +157,7 @@ class _Frame:
                 return self._variables.get(term, NOTHING)
             case syntax.Ref():
                 return self._ref(term)
-            case syntax.Call():
+            case syntax.FunctionCall():
                 return self._call(term)
             case syntax.Collection("array", items):
                 return _union(self._tracer.wrapped((index,), self.term(item[0])) for index, item in enumerate(items))
@@ -165,7 +168,7 @@ class _Frame:
                 value = self._item(kind, item)
                 self._unique(value if kind == "object" else NOTHING)
                 return value
-            case syntax.Template(parts):
+            case syntax.TemplateString(parts):
                 self._body(parts, use=True)
         return OTHER
 
@@ -175,7 +178,10 @@ class _Frame:
         return self._tracer.wrapped((key,), self.term(item[-1]))
 
     def _unique(self, value: Value) -> None:
-        """Two different values for one rule or key are an error, which must not be pruned away."""
+        """Note that a value is compared with its rivals.
+
+        Two different values for one rule or key are an error, which must not be pruned away.
+        """
         self._tracer.reads.compared.update(path for _, path in value if path and Step.ANY in path)
 
     def _use(self, terms: Iterable[syntax.Term]) -> None:
@@ -224,7 +230,7 @@ class _Frame:
         )
 
     def _bind(self, pattern: syntax.Term, value: Value) -> None:
-        """Unify. Only a variable that is bound nowhere else is sure not to be a comparison."""
+        """Unify a pattern with a value. Only a variable that is bound nowhere else is sure not to be a comparison."""
         match pattern:
             case syntax.Var():
                 self._bindings[pattern] += 1
@@ -251,7 +257,7 @@ class _Frame:
             value = self._tracer.child(value, _key_or_index(term), ref.place)
         return value
 
-    def _call(self, call: syntax.Call) -> Value:
+    def _call(self, call: syntax.FunctionCall) -> Value:
         if isinstance(call.function, syntax.Builtin):
             self._note_operands(call.function.name, call.arguments)
             return self._builtin(call.function.name, call.arguments)
@@ -263,7 +269,10 @@ class _Frame:
         return value
 
     def _note_operands(self, name: str, arguments: Sequence[syntax.Term]) -> None:
-        """It only looks up what is traced already, so that noting an operand never counts as reading it."""
+        """Note the parts of the input that a built-in function is given.
+
+        It only looks up what is traced already, so that noting an operand never counts as reading it.
+        """
         paths = {path for argument in arguments for path in self._paths(argument)}
         for place in filter(None, (self._place, self._head)):
             self._tracer.reads.operands[place, name] |= paths
@@ -324,19 +333,13 @@ class _Frame:
                 self._tracer.reads.literals[self._place, text] |= {None if inside else path for inside, path in value}
 
     def _unify(self, left: syntax.Term, right: syntax.Term) -> None:
-        if _pattern_variables(left) and _pattern_variables(right):
+        if syntax.open_variables(left) and syntax.open_variables(right):
             self._bind(left, self.term(right))
             self._bind(right, self.term(left))
-        elif _pattern_variables(right) or isinstance(right, syntax.Scalar):
+        elif syntax.open_variables(right) or isinstance(right, syntax.Scalar):
             self._bind(right, self.term(left))
         else:
             self._bind(left, self.term(right))
-
-
-def _pattern_variables(term: syntax.Term) -> list[syntax.Var]:
-    if isinstance(term, syntax.Collection) and term.kind != "set":
-        return [variable for item in term.items for variable in _pattern_variables(item[-1])]
-    return [term] if isinstance(term, syntax.Var) else []
 
 
 def _key(term: syntax.Term) -> Key:

@@ -19,7 +19,7 @@ from policysvc.policy.rego.parser import CompileError, ParsedFile, check, parse_
 from policysvc.policy.rego.program import Program, Twin, in_users_terms, place_of_row
 from policysvc.policy.rego.reads import Name, Step, overlap
 from policysvc.policy.rego.resolve import resolve
-from policysvc.policy.rego.syntax import Module
+from policysvc.policy.rego.syntax import RegoModule
 from policysvc.policy.rego.tracing import Projections, RuleIndex
 from policysvc.policy.sets.conftest_dialect import ConftestDialect
 from policysvc.policy.sets.data_files import read_data
@@ -56,7 +56,7 @@ class Compiler(NamedTuple):
     has_opa_program: bool = True
     writes_twin: bool = True  # the built-in rules see to unknown values themselves
 
-    def compile(self, rules: Sequence[syntax.Rule], queries: Mapping[str, syntax.Ref]) -> Program:
+    def compile(self, rules: Sequence[syntax.RuleDefinition], queries: Mapping[str, syntax.Ref]) -> Program:
         linked = Linked(rules, queries)
         forbidden = set(FORBIDDEN_BUILTINS) - set(self.allowed_builtins)
         errors = check(Bundle.of("unloaded", linked.body, {}).module, forbidden) if self.has_opa_program else ()
@@ -85,7 +85,7 @@ def compile_set(source: SetSource) -> PolicySet:
         texts, rego_files = _read_rego(source)
         manifest = next((file for file in MANIFESTS if file in files), None)
         library = Library({})
-        library_modules: list[Module] = []
+        library_modules: list[RegoModule] = []
         dialects: Sequence[Dialect]
         if manifest:
             policies = read_manifest(source.folder, manifest)
@@ -135,7 +135,7 @@ def compile_set(source: SetSource) -> PolicySet:
 
 
 def compile_helpers(source: SetSource) -> PolicySet:
-    """A folder that has no rule, only code for other sets. It judges nothing, but its tests can run."""
+    """Compile a folder that has no rule, only code for other sets. It judges nothing, but its tests can run."""
     with errors_of(source.name):
         texts, _ = _read_rego(source)
         parsed = _parse(texts, source)
@@ -164,7 +164,7 @@ def _parse(texts: Mapping[str, str], source: SetSource) -> dict[str, ParsedFile]
     return parse_all(texts)
 
 
-def _modules(parsed: Mapping[str, ParsedFile]) -> list[Module]:
+def _modules(parsed: Mapping[str, ParsedFile]) -> list[RegoModule]:
     return resolve({file: each.tree for file, each in parsed.items()})
 
 
@@ -179,8 +179,8 @@ def _refuse_inner_manifest(folder: Path, files: Sequence[str]) -> None:
             raise PolicyError(f"{file} marks an HCP Terraform set below this folder. Give {folder / file.parent}.")
 
 
-def _unlisted_dialects(own: Sequence[Module], source: SetSource) -> tuple[list[Dialect], Library, list[Module]]:
-    """With no manifest, the names of the rules tell their kind."""
+def _unlisted_dialects(own: Sequence[RegoModule], source: SetSource) -> tuple[list[Dialect], Library, list[RegoModule]]:
+    """Compile a set without a manifest, in which the names of the rules tell their kind."""
     for_conftest = {rule.package for rule in _conftest_rules(own)}
     with_findings = {rule.package for each in own for rule in each.rules if rule.name[len(rule.package)] == "findings"}
     native = {package for package in with_findings - for_conftest if package[0] == "rules" and package[1:]}
@@ -205,7 +205,9 @@ def _unlisted_dialects(own: Sequence[Module], source: SetSource) -> tuple[list[D
     return dialects, library, library_modules
 
 
-def _native_dialect(modules: Sequence[Module], packages: Collection[Name], origin: str, compiler: Compiler) -> Dialect:
+def _native_dialect(
+    modules: Sequence[RegoModule], packages: Collection[Name], origin: str, compiler: Compiler
+) -> Dialect:
     described = _described(modules, packages)
     metadata = [read_metadata(module, origin) for module in described]
     queries = {
@@ -215,7 +217,7 @@ def _native_dialect(modules: Sequence[Module], packages: Collection[Name], origi
     return NativeDialect(compiler.compile([rule for module in modules for rule in module.rules], queries), metadata)
 
 
-def _described(modules: Sequence[Module], packages: Collection[Name]) -> list[Module]:
+def _described(modules: Sequence[RegoModule], packages: Collection[Name]) -> list[RegoModule]:
     """Return one module for each package: the one with the METADATA, where a package spans several files."""
     return [
         max((each for each in modules if each.package == package), key=lambda each: bool(each.annotations))
@@ -223,7 +225,7 @@ def _described(modules: Sequence[Module], packages: Collection[Name]) -> list[Mo
     ]
 
 
-def _conftest_rules(modules: Sequence[Module]) -> list[syntax.Rule]:
+def _conftest_rules(modules: Sequence[RegoModule]) -> list[syntax.RuleDefinition]:
     return [
         rule
         for module in modules
@@ -233,7 +235,7 @@ def _conftest_rules(modules: Sequence[Module]) -> list[syntax.Rule]:
 
 
 def _conftest_dialect(
-    modules: Sequence[Module], packages: Collection[Name], origin: str, compiler: Compiler
+    modules: Sequence[RegoModule], packages: Collection[Name], origin: str, compiler: Compiler
 ) -> Dialect:
     definitions = [rule for module in modules for rule in module.rules]
     excepting = {rule.package for rule in definitions if rule.name[len(rule.package)] == "exception"}
@@ -263,7 +265,7 @@ def _query_module(policies: Sequence[ListedPolicy]) -> dict[str, str]:
 
 
 def _hcp_dialect(
-    modules: Sequence[Module], policies: Sequence[ListedPolicy], origin: str, compiler: Compiler
+    modules: Sequence[RegoModule], policies: Sequence[ListedPolicy], origin: str, compiler: Compiler
 ) -> Dialect:
     definitions = [rule for module in modules for rule in module.rules if module.package != (_MANIFEST_PACKAGE,)]
     manifest = next(module for module in modules if module.package == (_MANIFEST_PACKAGE,))
@@ -281,7 +283,9 @@ def _hcp_dialect(
     return HcpDialect(program, _with_check_counts(rules, program, definitions), policies)
 
 
-def _with_check_counts(rules: Iterable[Rule], program: Program, definitions: Iterable[syntax.Rule]) -> list[Rule]:
+def _with_check_counts(
+    rules: Iterable[Rule], program: Program, definitions: Iterable[syntax.RuleDefinition]
+) -> list[Rule]:
     """Mark each rule whose results come from several definitions: its own, or a helper's."""
     counts = Counter(
         rule.name
@@ -293,8 +297,11 @@ def _with_check_counts(rules: Iterable[Rule], program: Program, definitions: Ite
     return [replace(rule, has_many_checks=bool(repeated & program.reads[rule.name].rules)) for rule in rules]
 
 
-def _compiled_together(native: set[Name], own: Sequence[Module], origin: str) -> list[set[Name]]:
-    """Our rules that are off by default are a bundle of their own, which OPA need not compile while they are."""
+def _compiled_together(native: set[Name], own: Sequence[RegoModule], origin: str) -> list[set[Name]]:
+    """Group native packages into bundles.
+
+    Our rules that are off by default are a bundle of their own, which OPA need not compile while they are.
+    """
     described = (each for each in own if origin == BUILTIN and each.package in native)
     off = {each.package for each in described if read_metadata(each, origin).rule.level is Level.OFF}
     return [packages for packages in (native - off, off) if packages]
@@ -311,8 +318,11 @@ def _chosen(packages: Collection[Name], namespaces: Sequence[str]) -> set[Name]:
     return chosen
 
 
-def _library(own: Sequence[Module], source: SetSource) -> tuple[Library, list[Module]]:
-    """A set's own package wins over ours, so that a release may add to `data.lib` without breaking anyone."""
+def _library(own: Sequence[RegoModule], source: SetSource) -> tuple[Library, list[RegoModule]]:
+    """Return `data.lib` as a set sees it.
+
+    A set's own package wins over ours, so that a release may add to `data.lib` without breaking anyone.
+    """
     library = read_library(source.region_codes)
     modules = _modules(_parse(library.texts, source))
     if clashing := _clashing_packages(modules, own):
@@ -321,7 +331,7 @@ def _library(own: Sequence[Module], source: SetSource) -> tuple[Library, list[Mo
     return library, modules
 
 
-def _clashing_packages(ours: Sequence[Module], theirs: Sequence[Module]) -> set[Name]:
+def _clashing_packages(ours: Sequence[RegoModule], theirs: Sequence[RegoModule]) -> set[Name]:
     packages = {module.package for module in theirs}
     names = {rule.name for module in theirs for rule in module.rules if overlap(rule.name, ("lib",))}
     return {
@@ -332,14 +342,14 @@ def _clashing_packages(ours: Sequence[Module], theirs: Sequence[Module]) -> set[
 
 
 def _making_way(library: Library, packages: Collection[Name]) -> Library:
-    """Our packages of these names are moved aside, where the rest of the library still finds them."""
+    """Move our packages of these names aside, where the rest of the library still finds them."""
     replaced = tuple(sorted(".".join(package) for package in packages))
     mention = re.compile(rf"\b(package |data\.)lib\.({'|'.join(package[1] for package in packages)})\b")
     return Library({file: mention.sub(rf"\1{_ASIDE}.\2", text) for file, text in library.texts.items()}, replaced)
 
 
 def _parameters_read(texts: Iterable[str], rules: Iterable[str]) -> dict[str, Parameters]:
-    """By rule. Empty if any is read under a name that the code does not spell out."""
+    """Return the parameters that each rule reads, or nothing if any is read under a name that is not spelt out."""
     # These let a misspelt parameter in policysvc.hcl be an error.
     uses = [use for text in texts for use in _PARAMETER_USE.findall(re.sub(r"(?m)^\s*#.*", "", text))]
     if not all(rule for _, rule, _ in uses):

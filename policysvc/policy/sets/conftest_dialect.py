@@ -14,7 +14,7 @@ from policysvc.policy.sets.dialect import CHANGE_IDENTITY, Dialect, data_query, 
 from policysvc.policy.sets.function_errors import with_culprits
 from policysvc.policy.sets.messages import Reporter, read_messages
 from policysvc.policy.subject import Judgement, Subject
-from policysvc.policy.unknowns.in_run import that_matter
+from policysvc.policy.unknowns.in_run import deciding_fields
 from policysvc.policy.unknowns.markers import Markers
 from policysvc.terraform.plan.model import Json
 
@@ -101,7 +101,7 @@ class ConftestDialect(Dialect):
         return plan if subject.full_input else self._pruner.prune(plan)
 
     def _run(self, subject: Subject) -> Json:
-        """Only the fields that the set names."""
+        """Return `input.run`, with only the fields that the set names."""
         return self._pruner_for_run.prune({"run": run_document(subject.run)})
 
     def _missing_run(self, opa: Opa, name: str, subject: Subject) -> Iterator[Unchecked]:
@@ -111,7 +111,7 @@ class ConftestDialect(Dialect):
         if name in self._exceptions:
             paths |= self.program.reads[self._exceptions[name]].paths
         if "run" not in plan:
-            yield from that_matter(
+            yield from deciding_fields(
                 missing_fields(name, paths, subject.run),
                 opa,
                 self.program,
@@ -128,7 +128,10 @@ def _of_run(reads: Reads) -> Reads:
 
 
 def _results(values: list[Any], name: str) -> list[Any]:
-    """conftest passes over a value that is not a set, whatever it is. Here only an empty one passes."""
+    """Return a rule's results as a list.
+
+    conftest passes over a value that is not a set, whatever it is. Here only an empty one passes.
+    """
     value = values[0] if values else None
     if isinstance(value, list):
         return value

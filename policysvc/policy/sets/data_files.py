@@ -48,7 +48,7 @@ def read_data(folders: Iterable[Path], wanted: Collection[Name], by_folder: bool
 
 
 def _may_define(file: str, text: str, name: Name) -> bool:
-    """For a file that does not parse: whether it could hold any of `name`, at the top or under its folder's path."""
+    """Tell whether a file that does not parse could hold any of `name`, at the top or under its folder's path."""
     parts = PurePosixPath(file).parent.parts
     if not name or name[0] in text:
         return True

@@ -51,7 +51,7 @@ def unreliable_passes(
     advice: str,
     extras: Collection[str] = (),
 ) -> Iterator[Unchecked]:
-    """Where a pass proves nothing: a function failed, or the rule reads none of the input's top-level `sections`.
+    """Yield the rules whose pass proves nothing: a function failed, or they read none of the input's `sections`.
 
     `extras` are in the input too, but reading one does not show that the rule finds the plan.
     """

@@ -43,13 +43,13 @@ def walk(folder: Path) -> list[str]:
 
 
 def distinct(folder: Path, paths: Iterable[str]) -> list[str]:
-    """Of several paths that links make for one file or folder, only the shortest."""
+    """Keep only the shortest of the paths that links make for one file or folder."""
     longest_first = sorted(paths, key=lambda path: (path.count("/"), path), reverse=True)
     return sorted({os.path.realpath(folder / path): path for path in longest_first}.values())
 
 
 def list_files(folder: Path) -> list[str]:
-    """The files of a policy set: relative paths in order, without hidden files, unit tests and plan fixtures."""
+    """Return the files of a policy set: relative paths in order, without hidden files, unit tests and plan fixtures."""
     if not folder.is_dir():
         cause = "is a file" if folder.exists() else "does not exist"
         raise PolicyError(f"{folder} {cause}. Give the folder that holds the .rego files.")

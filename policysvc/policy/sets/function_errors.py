@@ -9,6 +9,7 @@ from policysvc.policy.opa.client import Opa
 from policysvc.policy.rego.program import Program
 from policysvc.policy.rego.reads import InputPath, Step
 from policysvc.policy.subject import Subject
+from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
 MAX_VALUES = 4
@@ -17,7 +18,7 @@ _LISTS = (("resources",), ("data_sources",), ("module_calls",), ("resource_chang
 
 
 def operands(program: Program, queries: Sequence[str], failure: str) -> set[InputPath]:
-    """The parts of the input that the failed function is given, or else that its line gives to others."""
+    """Return the parts of the input that the failed function is given, or else that its line gives to others."""
     on_line = [
         (function, paths)
         for query in queries
@@ -31,7 +32,10 @@ def operands(program: Program, queries: Sequence[str], failure: str) -> set[Inpu
 def with_culprit(
     failure: str, program: Program, opa: Opa, queries: Sequence[str], sent: Json, whole: Json, subject: Subject
 ) -> str:
-    """`sent` is the input that failed, and `whole` is that input before pruning."""
+    """Add to a failure the resource and values that caused it, found by bisection.
+
+    `sent` is the input that failed, and `whole` is that input before pruning.
+    """
     from policysvc.redaction.documents import masked  # few checks get here
 
     def fails(document: Json) -> bool:
@@ -43,7 +47,7 @@ def with_culprit(
 
     paths, addresses = operands(program, queries, failure), []
     for where in _LISTS:
-        entries = _at(sent, where)
+        entries = follow(sent, where)
         if not entries or fails(_with(sent, where, [])):
             continue
         passing, failing = 0, len(entries)  # lengths of the list's start
@@ -51,7 +55,7 @@ def with_culprit(
             middle = (passing + failing) // 2
             passing, failing = (passing, middle) if fails(_with(sent, where, entries[:middle])) else (middle, failing)
         if fails(alone := _with(sent, where, [entries[passing]])):
-            culprit = _at(whole, where)[passing]
+            culprit = follow(whole, where)[passing]
             addresses.append(culprit["address"])
             sent, whole = alone, _with(whole, where, [culprit])
     read = {path[0] for path in paths if path}
@@ -68,12 +72,6 @@ def with_culprits(
     failures: Mapping[str, str], program: Program, opa: Opa, sent: Json, whole: Json, subject: Subject
 ) -> dict[str, str]:
     return {name: with_culprit(text, program, opa, [name], sent, whole, subject) for name, text in failures.items()}
-
-
-def _at(document: Any, where: Sequence[str]) -> Any:
-    for key in where:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
 
 
 def _with(document: Json, where: Sequence[str], entries: list[Any]) -> Json:

@@ -13,7 +13,7 @@ from policysvc.policy.sets.function_errors import with_culprits
 from policysvc.policy.sets.hcp_manifest import ListedPolicy
 from policysvc.policy.sets.messages import Reporter, read_messages
 from policysvc.policy.subject import Judgement, Subject
-from policysvc.policy.unknowns.in_run import that_matter
+from policysvc.policy.unknowns.in_run import deciding_fields
 from policysvc.policy.unknowns.markers import Markers
 from policysvc.terraform.plan.model import Json
 
@@ -51,7 +51,7 @@ class HcpDialect(Dialect):
                 found.findings += [reporter.finding(rule, each) for each in read_messages(results, rule.name)]
                 found.unchecked += unjudged(opa, self.program, rule.name, subject, ("plan",), sent)
                 missing = missing_fields(rule.name, self.program.reads[rule.name].paths, subject.run)
-                found.missing_inputs += that_matter(missing, opa, self.program, lambda: (document, Markers()))
+                found.missing_inputs += deciding_fields(missing, opa, self.program, lambda: (document, Markers()))
             return found
 
         return judgement

@@ -70,7 +70,7 @@ def _from_hcl(folder: Path, file: str) -> Iterator[_Entry]:
 
 
 def _from_json(folder: Path, file: str) -> Iterator[_Entry]:
-    """HCL's JSON syntax, in which any level may be an object or a list of objects."""
+    """Read HCL's JSON syntax, in which any level may be an object or a list of objects."""
     text = read_text(folder, file)
     try:
         document = json.loads(text)

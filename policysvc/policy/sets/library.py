@@ -32,7 +32,7 @@ class Library(NamedTuple):
 
 
 def read_library(region_codes: str | None = None) -> Library:
-    """`region_codes` is from `users_region_codes`."""
+    """Read our Rego library. `region_codes` is from `users_region_codes`."""
     files = (file for file in sorted(bundled_path("policies").glob("lib/*.rego")) if not file.stem.endswith("_test"))
     texts = {file.name: file.read_text(encoding="utf-8") for file in files}
     texts["regions.rego"] = _REGIONS.format(region_codes or _region_codes())
@@ -40,7 +40,7 @@ def read_library(region_codes: str | None = None) -> Library:
 
 
 def users_region_codes(facts: "CloudFacts") -> str | None:
-    """`lib.regions.codes` as JSON, or None where users' tables leave it as it is."""
+    """Return `lib.regions.codes` as JSON, or None where users' tables leave it as it is."""
     codes = _region_codes(facts)
     return None if codes == _region_codes() else codes
 

@@ -21,15 +21,15 @@ from policysvc.policy.rego.reads import InputPath, Key, Name, Reads, Step
 from policysvc.policy.rego.syntax import (
     Body,
     Builtin,
-    Call,
     Every,
-    Expression,
-    Module,
+    Expr,
+    FunctionCall,
     Not,
     Ref,
+    RegoModule,
     Scalar,
     Some,
-    Template,
+    TemplateString,
     Term,
     Var,
 )
@@ -79,7 +79,7 @@ class Diagnostic(NamedTuple):
 
 
 def lint(
-    dialects: Sequence[Dialect], modules: Sequence[Module], library: Library, library_modules: Sequence[Module]
+    dialects: Sequence[Dialect], modules: Sequence[RegoModule], library: Library, library_modules: Sequence[RegoModule]
 ) -> list[Diagnostic]:
     """Return a compiled set's diagnostics, or raise for a fault that is certain. `modules` are the set's own."""
     rules = [rule for module in (*library_modules, *modules) for rule in module.rules]
@@ -124,7 +124,9 @@ def warnings_on(plan: Plan, diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
 # Packages that never run, and names that the library lacks.
 
 
-def refuse_idle_rules(modules: Sequence[Module], with_findings: Collection[Name], programs: Sequence[Program]) -> None:
+def refuse_idle_rules(
+    modules: Sequence[RegoModule], with_findings: Collection[Name], programs: Sequence[Program]
+) -> None:
     files = {place.file for program in programs for reads in program.reads.values() for place in reads.places}
     running = {module.package for module in modules if module.place.file in files}
     for module in modules:
@@ -135,7 +137,7 @@ def refuse_idle_rules(modules: Sequence[Module], with_findings: Collection[Name]
             )
 
 
-def _refuse_unknown_library_names(programs: Sequence[Program], library: Library, own: Sequence[Module]) -> None:
+def _refuse_unknown_library_names(programs: Sequence[Program], library: Library, own: Sequence[RegoModule]) -> None:
     defined = {name for program in programs for name in program.defined if name[0] == "lib"}
     dangling = {key: at for program in programs for found in program.dangling.values() for key, at in found.items()}
     for key, place in sorted(dangling.items(), key=lambda item: item[0]):
@@ -159,7 +161,10 @@ def input_schema() -> Json:
 
 
 def _refuse_unknown_fields(reads: Collection[Reads]) -> None:
-    """One line of a function may see values of several kinds. It is wrong only if none of them has the field."""
+    """Raise for a field or a value that the input's schema rules out.
+
+    One line of a function may see values of several kinds. It is wrong only if none of them has the field.
+    """
     for place, key, schemas in _sites(each.lookups for each in reads):
         existing = sorted((path for path in schemas if schemas[path]), key=_display)
         if existing and not any(_children(schemas[path], key) for path in existing):
@@ -180,7 +185,7 @@ def _refuse_unknown_fields(reads: Collection[Reads]) -> None:
 def _sites(
     traces: Iterable[Mapping[tuple[Location, str], set[InputPath | None]]],
 ) -> Iterator[tuple[Location, str, dict[InputPath, list[Json]]]]:
-    """Each word in users' code that meets only the input, with the schemas of what it meets."""
+    """Yield each word in users' code that meets only the input, with the schemas of what it meets."""
     merged: dict[tuple[Location, str], set[InputPath | None]] = defaultdict(set)
     for trace in traces:
         for site, paths in trace.items():
@@ -226,7 +231,7 @@ def _display(path: InputPath) -> str:
 # Code that loads and runs, but cannot do what its author meant.
 
 
-def _conftest_names(dialect: ConftestDialect, rules: Sequence[syntax.Rule]) -> Iterator[Diagnostic]:
+def _conftest_names(dialect: ConftestDialect, rules: Sequence[syntax.RuleDefinition]) -> Iterator[Diagnostic]:
     for name in (rule.name for rule in dialect.rules if rule.name.startswith("rules.")):
         read = {path[0] for path in dialect.program.reads[name].paths if path} - _SHARED_KEYS
         if read and read <= _NATIVE_KEYS:
@@ -238,7 +243,7 @@ def _conftest_names(dialect: ConftestDialect, rules: Sequence[syntax.Rule]) -> I
             yield Diagnostic(name, advice, error_at=place)
 
 
-def _unseen_deletions(dialect: NativeDialect, rules: Sequence[syntax.Rule]) -> Iterator[Diagnostic]:
+def _unseen_deletions(dialect: NativeDialect, rules: Sequence[syntax.RuleDefinition]) -> Iterator[Diagnostic]:
     places = _required_comparisons(rules)
     suspects = {
         name: sites
@@ -267,23 +272,23 @@ def _unseen_deletions(dialect: NativeDialect, rules: Sequence[syntax.Rule]) -> I
                 yield Diagnostic(name, advice, error_at=place)
 
 
-def _traceable(rule: syntax.Rule) -> syntax.Rule:
+def _traceable(rule: syntax.RuleDefinition) -> syntax.RuleDefinition:
     value = Ref(syntax.INPUT, (Scalar(_MANAGED_KEY),), rule.place)
     return rule._replace(branches=(syntax.Branch((), value, (), rule.place),))
 
 
-def _required_comparisons(rules: Sequence[syntax.Rule]) -> set[Location]:
-    """Lines that ask for a deletion. To rule one out, or to choose a word for it, is harmless."""
+def _required_comparisons(rules: Sequence[syntax.RuleDefinition]) -> set[Location]:
+    """Return the lines that ask for a deletion. To rule one out, or to choose a word for it, is harmless."""
     own = [rule for rule in rules if not rule.place.file.startswith(FILE_PREFIX)]
     negations = [node for node in _nodes(own) if _is_negation(node)]
     negated = {syntax.constant_prefix(node.path) for node in _nodes(negations) if isinstance(node, Ref)}
-    excluding = {node.place for node in _nodes(negations) if isinstance(node, Expression)}
+    excluding = {node.place for node in _nodes(negations) if isinstance(node, Expr)}
     places = set()
     for rule in own:
         first = rule.branches[0]
         is_choice = len(rule.branches) > 1 or (isinstance(first.value, Scalar) and first.value.value is not True)
         if rule.name not in negated and not is_choice:
-            for line in (node for node in _nodes(rule) if isinstance(node, Expression)):
+            for line in (node for node in _nodes(rule) if isinstance(node, Expr)):
                 call = line.statement
                 if _is_call(call, "equal", "eq", "internal.member_2") and any(
                     isinstance(node, Scalar) and node.value in _LEAVING for node in _nodes(call)
@@ -292,7 +297,7 @@ def _required_comparisons(rules: Sequence[syntax.Rule]) -> set[Location]:
     return places - excluding
 
 
-def _swapped_arguments(dialect: NativeDialect, rules: Sequence[syntax.Rule]) -> Iterator[Diagnostic]:
+def _swapped_arguments(dialect: NativeDialect, rules: Sequence[syntax.RuleDefinition]) -> Iterator[Diagnostic]:
     for branch in (each for rule in rules if not rule.place.file.startswith(FILE_PREFIX) for each in rule.branches):
         nodes = list(_nodes(branch))
         assigned = {
@@ -305,7 +310,7 @@ def _swapped_arguments(dialect: NativeDialect, rules: Sequence[syntax.Rule]) -> 
             for node in nodes
             if isinstance(node, Ref) and isinstance(node.head, Var) and syntax.constant_prefix(node.path)
         }
-        for call in (node for node in nodes if isinstance(node, Call) and isinstance(node.function, Ref)):
+        for call in (node for node in nodes if isinstance(node, FunctionCall) and isinstance(node.function, Ref)):
             assert isinstance(call.function, Ref)
             if (builder := syntax.constant_prefix(call.function.path)) not in _BUILDERS or len(call.arguments) < 2:
                 continue
@@ -324,22 +329,22 @@ def _swapped_arguments(dialect: NativeDialect, rules: Sequence[syntax.Rule]) -> 
 
 
 def _is_prose(term: Term) -> bool:
-    """Text that cannot be an address."""
+    """Tell whether a term is text that cannot be an address."""
     if isinstance(term, Scalar) and isinstance(term.value, str) and "." not in term.value:
         return term.value not in ("plan", "terraform")
-    if isinstance(term, Call) and _is_call(term, "sprintf", "concat"):
+    if isinstance(term, FunctionCall) and _is_call(term, "sprintf", "concat"):
         term = term.arguments[0]
-    parts = [part.statement for part in term.parts] if isinstance(term, Template) else [term]
+    parts = [part.statement for part in term.parts] if isinstance(term, TemplateString) else [term]
     text = "".join(part.value for part in parts if isinstance(part, Scalar) and isinstance(part.value, str))
     return " " in _KEY_OR_VERB.sub("", text)
 
 
 def _is_negation(node: Any) -> bool:
-    return isinstance(node, Not) or (isinstance(node, Expression) and node.negated)
+    return isinstance(node, Not) or (isinstance(node, Expr) and node.negated)
 
 
 def _is_call(node: Any, *names: str) -> bool:
-    return isinstance(node, Call) and isinstance(node.function, Builtin) and node.function.name in names
+    return isinstance(node, FunctionCall) and isinstance(node.function, Builtin) and node.function.name in names
 
 
 def _nodes(tree: Any) -> Iterator[Any]:
@@ -384,7 +389,7 @@ def _is_known_type(type_name: str) -> bool:
 
 
 def _named_types(dialect: Dialect, rule: str) -> list[tuple[str, str]]:
-    """The words that a rule takes for resource types, each after its place."""
+    """Return the words that a rule takes for resource types, each after its place."""
     words = [
         (str(place), word)
         for (place, word), paths in dialect.program.reads[rule].literals.items()
@@ -438,7 +443,7 @@ class _AttributeRead(NamedTuple):
         return " ".join(sentences)
 
 
-def _unknown_attributes(dialects: Sequence[Dialect], modules: Sequence[Module]) -> Iterator[Diagnostic]:
+def _unknown_attributes(dialects: Sequence[Dialect], modules: Sequence[RegoModule]) -> Iterator[Diagnostic]:
     rules = [rule for module in modules for rule in module.rules]
     typed = {branch.place: list(_TypedReads(rules).branch(branch)) for rule in rules for branch in rule.branches}
     found: dict[tuple[str, Location, str], _AttributeRead] = {}
@@ -465,7 +470,7 @@ def _swaps(word: str) -> Iterator[str]:
 
 
 def _foreign_names(reads: Reads, types: Sequence[str]) -> Iterator[tuple[Location, str]]:
-    """Wherever they are read: names close to an attribute of the rule's types, which no type of their providers has."""
+    """Yield each name read that is close to an attribute of the rule's types, but in no type of their providers."""
     sites = [
         (place, name)
         for (place, name), paths in reads.lookups.items()
@@ -481,7 +486,7 @@ def _foreign_names(reads: Reads, types: Sequence[str]) -> Iterator[tuple[Locatio
 
 
 def _declared(types: Sequence[str], path: Sequence[str]) -> list[SchemaAttribute]:
-    """In any version that we know, of the resource or of the data source."""
+    """Return the schemas at a path, in any version that we know of the resource or of the data source."""
     schemas = [(read(kind.partition("_")[0]), kind) for kind in types for read in (schema_of, retired_from)]
     found = [block for schema, kind in schemas for block in (schema.resource(kind), schema.data_source(kind)) if block]
     for name in path:
@@ -494,7 +499,7 @@ def _declared_names(types: Sequence[str], path: Sequence[str]) -> set[str]:
 
 
 def _first_absent(types: Sequence[str], keys: tuple[str, ...]) -> tuple[str, ...] | None:
-    """The names that lead to the first one that the schemas lack."""
+    """Return the names that lead to the first one that the schemas lack."""
     if not all(_declared([kind], ()) for kind in types):
         return keys[:1] if keys[0] != _ANY_KEY and not _declared(types, keys[:1]) else None
     path: tuple[str, ...] = ()
@@ -513,7 +518,7 @@ def _first_absent(types: Sequence[str], keys: tuple[str, ...]) -> tuple[str, ...
 
 
 def _planned_names(plan: Plan, types: Sequence[str] | None, path: Sequence[str]) -> set[str]:
-    """The attributes that the plan's objects have at a path. Without `types`, those of every type."""
+    """Return the attributes that the plan's objects have at a path. Without `types`, those of every type."""
     changes = [entry["change"] for entry in plan.changes if types is None or entry["type"] in types]
     holders = [change.get(side) for change in changes for side in ("before", "after", "after_unknown")]
     holders += [entry.get("values") for entry in plan.prior_resources if types is None or entry["type"] in types]
@@ -535,7 +540,7 @@ _TypedRead = tuple[Location, tuple[str, ...], tuple[str, ...]]
 class _TypedReads:
     """Lists the attributes that a branch reads from a variable whose `type` it requires."""
 
-    def __init__(self, rules: Sequence[syntax.Rule]) -> None:
+    def __init__(self, rules: Sequence[syntax.RuleDefinition]) -> None:
         self._rules = rules
 
     def branch(self, branch: syntax.Branch) -> Iterator[_TypedRead]:
@@ -550,7 +555,7 @@ class _TypedReads:
             match statement:
                 case Some(patterns, domain) if domain:
                     variables |= _bound(patterns[-1], domain, variables, _ANY_KEY)
-                case Call(Builtin("assign"), (pattern, term)):
+                case FunctionCall(Builtin("assign"), (pattern, term)):
                     variables |= _bound(pattern, term, variables)
         return self._reads([[line.statement for line in body], head], variables)
 
@@ -563,14 +568,14 @@ class _TypedReads:
             case syntax.Comprehension(_, item, body):
                 yield from self._body(body, variables, item)
                 return
-            case Not(body) | syntax.Template(body):
+            case Not(body) | syntax.TemplateString(body):
                 yield from self._body(body, variables)
                 return
             case Ref(place=place) if typed := _typed(node, variables):
                 for holder in _HOLDERS:
                     if typed.fields[: len(holder)] == holder and typed.fields[len(holder) :]:
                         yield place, typed.types, typed.fields[len(holder) :]
-            case Call(Ref(_, name, place), (subject, Scalar(str(path)))) if (
+            case FunctionCall(Ref(_, name, place), (subject, Scalar(str(path)))) if (
                 syntax.constant_prefix(name) == _READ_ATTRIBUTE
             ):
                 names = tuple(_ANY_KEY if isinstance(step, int) or step.isdigit() else step for step in steps(path))
@@ -581,9 +586,9 @@ class _TypedReads:
 
     def _required_type(self, statement: Any) -> _Variables:
         match statement:
-            case Call(Builtin("equal" | "eq"), (Scalar() as word, subject) | (subject, Scalar() as word)):
+            case FunctionCall(Builtin("equal" | "eq"), (Scalar() as word, subject) | (subject, Scalar() as word)):
                 words: list[Term] = [word]
-            case Call(Builtin("internal.member_2"), (subject, collection)):
+            case FunctionCall(Builtin("internal.member_2"), (subject, collection)):
                 words = self._members(collection)
             case _:
                 return {}
@@ -594,7 +599,7 @@ class _TypedReads:
         return {}
 
     def _members(self, term: Term) -> list[Term]:
-        """Of a set or an array that is written out, in place or as a rule of its own."""
+        """Return the members of a set or an array that is written out, in place or as a rule of its own."""
         if isinstance(term, Ref) and term.head == syntax.DATA:
             named = [rule for rule in self._rules if rule.path == term.path and not rule.is_set]
             branches = [branch for rule in named for branch in rule.branches]

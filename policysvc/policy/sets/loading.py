@@ -78,7 +78,7 @@ def _package_stamp() -> bytes:
 
 
 def _read(file: Path) -> PolicySet | None:
-    """Only what this user wrote, and only if it is whole."""
+    """Read a cached set, but only if this user wrote it and it is whole."""
     with suppress(OSError), file.open("rb") as stream:
         checksum, content = stream.read(32), stream.read()
         if os.fstat(stream.fileno()).st_uid == os.geteuid() and hashlib.sha256(content).digest() == checksum:
@@ -112,5 +112,5 @@ def _loaded(region_codes: str | None) -> PolicySet:
 
 
 def builtin_bundles() -> list[Bundle]:
-    """Those of the rules that are on by default."""
+    """Return the bundles of the built-in rules that are on by default."""
     return builtin_set().bundles[:1]

@@ -87,7 +87,10 @@ class Reporter:
 
 
 def _unescaped(key: re.Match[str]) -> str:
-    """`%q`, `json.marshal` and `%v` of a collection quote an address, and so escape the quotes of its keys."""
+    """Restore an instance key.
+
+    `%q`, `json.marshal` and `%v` of a collection quote an address, and so escape the quotes of its keys.
+    """
     try:
         return str(json.loads(f'"{key[0]}"'))
     except ValueError:

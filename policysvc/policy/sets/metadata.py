@@ -8,13 +8,13 @@ from policysvc.inventory.views.traits import TRAITS
 from policysvc.model.errors import PolicyError
 from policysvc.model.report import BUILTIN, Drawing, Level, OnUnknown, Rule
 from policysvc.model.spelling import closest, did_you_mean
-from policysvc.policy.rego.syntax import Module
+from policysvc.policy.rego.syntax import RegoModule
 from policysvc.policy.sets.native_dialect import Metadata, Narrowing
 
 _KEYS = ("level", "on_unknown", "narrow_to", "relies_on", "drawn_as")
 
 
-def read_metadata(module: Module, origin: str) -> Metadata:
+def read_metadata(module: RegoModule, origin: str) -> Metadata:
     name, annotations = ".".join(module.package[1:]), module.annotations
     custom = annotations.get("custom") or {}
     where = f"{module.place}: in METADATA, custom"
@@ -44,8 +44,8 @@ def read_metadata(module: Module, origin: str) -> Metadata:
     return Metadata(rule, narrowing, relies_on, origin == BUILTIN and custom.get("judges_each_alone") is True)
 
 
-def misspelt_keys(module: Module) -> Iterator[str]:
-    """Only warnings, since authors may keep keys of their own under `custom`."""
+def misspelt_keys(module: RegoModule) -> Iterator[str]:
+    """Yield a warning for each key under `custom` that is nearly one of ours. Authors may keep their own keys there."""
     custom = module.annotations.get("custom") or {}
     for key in sorted(map(str, custom.keys() - _KEYS)):
         for meant in closest(key.lower(), set(_KEYS) - custom.keys(), likeness=0.75):
@@ -53,7 +53,7 @@ def misspelt_keys(module: Module) -> Iterator[str]:
 
 
 def _words(holder: dict[str, Any], key: str, where: str) -> tuple[str, ...]:
-    """An empty list is refused: it could mean every resource or none."""
+    """Read a list of words. An empty list is refused: it could mean every resource or none."""
     if key not in holder:
         return ()
     value = holder[key]

@@ -17,7 +17,7 @@ from policysvc.policy.run_input import missing_native_fields
 from policysvc.policy.sets.dialect import Dialect, data_query
 from policysvc.policy.sets.function_errors import operands, with_culprit
 from policysvc.policy.subject import Judgement, Subject
-from policysvc.policy.unknowns.in_run import that_matter
+from policysvc.policy.unknowns.in_run import deciding_fields
 from policysvc.policy.unknowns.markers import Markers
 from policysvc.terraform.plan.model import Json, Plan
 
@@ -38,7 +38,10 @@ class Narrowing(NamedTuple):
     types_in: tuple[str, ...] = ()  # parameters of the rule, whose keys or items are more patterns of types
 
     def given(self, parameters: Mapping[str, Any]) -> "Narrowing":
-        """With the types that its parameters name. If one is not a list or a map of texts, nothing is excluded."""
+        """Add the types that the rule's parameters name.
+
+        If one is not a list or a map of texts, nothing is excluded.
+        """
         lists = [parameters.get(name) for name in self.types_in]
         if not lists or not all(
             isinstance(each, list | dict) and all(isinstance(x, str) for x in each) for each in lists
@@ -119,7 +122,9 @@ class NativeDialect(Dialect):
         judgement.relies_on.update(fact for rule in rules for fact in self.metadata[rule.name].relies_on)
         for rule in rules:
             missing = missing_native_fields(rule.name, self.program.reads[rule.name], subject.run)
-            judgement.missing_inputs += that_matter(missing, opa, self.program, partial(self._marked, subject, rule))
+            judgement.missing_inputs += deciding_fields(
+                missing, opa, self.program, partial(self._marked, subject, rule)
+            )
             for gap in _missing_configuration(rule.name, self.program.reads[rule.name], subject.plan):
                 if not any(rule.name in entry.rules and entry.address == "plan" for entry in judgement.unchecked):
                     judgement.unchecked.append(gap)
@@ -147,7 +152,10 @@ class NativeDialect(Dialect):
         return values
 
     def _alone(self, opa: Opa, subject: Subject, resources: "Sequence[Resource]", name: str, sent: Json) -> list[Any]:
-        """One rule's value, after a function failed in a shared request. It may have failed on an unknown's null."""
+        """Return one rule's value, after a function failed in a shared request.
+
+        It may have failed on an unknown's null.
+        """
         from policysvc.policy.input import policy_input
 
         try:
@@ -164,7 +172,7 @@ class NativeDialect(Dialect):
     def _corrected(
         self, opa: Opa, subject: Subject, resources: "Sequence[Resource]", name: str, plain: list[Any] | None
     ) -> list[Any] | None:
-        """The rule's value, once the unknown values that it reads are taken into account."""
+        """Return the rule's value, once the unknown values that it reads are taken into account."""
         if not self.program.twin or not (plain is None or (plain and isinstance(plain[0], list))):
             return plain
         from policysvc.policy.unknowns.in_inventory import with_unknowns
@@ -174,7 +182,7 @@ class NativeDialect(Dialect):
         return None if items is None else [items]
 
     def _marked(self, subject: Subject, rule: Rule) -> tuple[Json, Markers]:
-        """The rule's input, with a marker for each unknown value."""
+        """Return the rule's input, with a marker for each unknown value."""
         from policysvc.policy.unknowns.in_inventory import MarkedInput
 
         [(resources, _)] = self._by_resources_seen(subject, [rule])
@@ -184,7 +192,9 @@ class NativeDialect(Dialect):
     def _by_resources_seen(
         self, subject: Subject, rules: Sequence[Rule]
     ) -> "Iterator[tuple[tuple[Resource, ...], list[str]]]":
-        """Rules share a request only if they see the same resources, so that none depends on its neighbours.
+        """Group rules into requests.
+
+        Rules share a request only if they see the same resources, so that none depends on its neighbours.
 
         Traits take time to find, so the rules that need none come first, and OPA judges those meanwhile.
         """
@@ -204,7 +214,7 @@ class NativeDialect(Dialect):
         return self._pruned(subject, names, self._unpruned(subject, resources, names))
 
     def _unpruned(self, subject: Subject, resources: "Sequence[Resource]", names: tuple[str, ...]) -> Json:
-        """The input with only the fields that the rules read, each of them whole."""
+        """Build the input with only the fields that the rules read, each of them whole."""
         from policysvc.policy.input import policy_input
 
         if subject.full_input:
@@ -218,7 +228,7 @@ class NativeDialect(Dialect):
         return document if subject.full_input else self._pruner(names).prune(document)
 
     def fields_read(self, names: tuple[str, ...]) -> set[str] | None:
-        """Of resources and data sources. None stands for all."""
+        """Return the fields of resources and data sources that these rules read. None stands for all."""
         found = [self._pruner(names).keys_at((name, Step.ANY)) for name in _LISTS]
         return None if None in found else {field for fields in found for field in fields or ()}
 

@@ -15,7 +15,7 @@ _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 
 
 class _Loader(yaml.SafeLoader):
-    """Where Go's YAML differs from Python's: it has no base 60, more ways to write a number, and ignores odd tags."""
+    """A loader like Go's, which has no base 60, has more ways to write a number, and ignores odd tags."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
@@ -37,7 +37,7 @@ def _integer(_: _Loader, node: Any) -> int:
 
 
 def _float(loader: _Loader, node: Any) -> float:
-    """OPA prints a whole number without a fraction, however it was written."""
+    """Read a float. OPA prints a whole number without a fraction, however it was written."""
     number = loader.construct_yaml_float(node)
     return int(number) if number.is_integer() else number
 
@@ -56,7 +56,7 @@ _Loader.add_multi_constructor(None, lambda loader, _, node: _untagged(loader, no
 
 
 def parse_yaml(text: str, file: str) -> Any:
-    """The first document, which is all that OPA reads."""
+    """Parse the first document, which is all that OPA reads."""
     try:
         return json.loads(json.dumps(next(yaml.load_all(text, _Loader), None), allow_nan=False))
     except yaml.MarkedYAMLError as error:

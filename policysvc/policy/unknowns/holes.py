@@ -8,7 +8,10 @@ from policysvc.policy.unknowns.markers import ValuePath
 
 
 def why_unknown(path: ValuePath, hole: Hole, subject: Subject, *, source_may_help: bool) -> str:
-    """`path` starts at the resource's attribute. Positions are left out, so that the items of a list share a reason."""
+    """Say why a value is not known, and what would settle it.
+
+    `path` starts at the resource's attribute. Positions are left out, so that the items of a list share a reason.
+    """
     attribute = ".".join(step for step in path if isinstance(step, str))
     if "would settle it" in hole.reason:
         return f"the rule reads its {attribute}, but {hole.reason}"

@@ -46,7 +46,9 @@ def with_unknowns(
     document: Callable[[], Json],
     plain: list[Json] | None,
 ) -> list[Json] | None:
-    """`plain` is what the rule found with every unknown value left out, or None if it failed on that input.
+    """Return a rule's findings, corrected for unknown values.
+
+    `plain` is what the rule found with every unknown value left out, or None if it failed on that input.
 
     The result is in the same form, and has an "unknown" item for each resource that the rule could not judge.
     """
@@ -72,7 +74,7 @@ def with_unknowns(
 
 
 def _is_certain(item: Any) -> bool:
-    """Whether the rule gives this item whatever the unknown values are. Its message may still quote one."""
+    """Tell whether the rule gives this item whatever the unknown values are. Its message may still quote one."""
     if isinstance(item, dict):
         return not is_marked([item.get(key) for key in ("status", "addresses", "advisory", "new")])
     return not is_marked(item)
@@ -84,14 +86,14 @@ def _looks_for_unknowns(reads: Reads) -> bool:
 
 
 def _unjudged(doubts: Sequence[UnknownValue], found: Sequence[Json]) -> list[Json]:
-    """An item for each doubt, unless the rule has itself said that it cannot judge that resource."""
+    """Return an item for each doubt, unless the rule has itself said that it cannot judge that resource."""
     told = {address for item in found for address in _addresses(item) if item.get("status") == "unknown"}
     reasons = dict.fromkeys((place.address, place.reason) for place in doubts if place.address not in told)
     return [{"status": "unknown", "addresses": [address], "message": reason} for address, reason in reasons]
 
 
 def _addresses(item: Any) -> list[str]:
-    """An item of the wrong form is refused later, with advice."""
+    """Return an item's addresses. An item of the wrong form is refused later, with advice."""
     addresses = item.get("addresses") if isinstance(item, dict) else None
     return [each for each in addresses if isinstance(each, str)] if isinstance(addresses, list) else []
 
@@ -115,7 +117,7 @@ class MarkedInput:
         }
 
     def over(self, document: Json) -> Json:
-        """`document` is the rule's ordinary input, for the same resources."""
+        """Put the markers into an input. `document` is the rule's ordinary input, for the same resources."""
         return document | {
             name: [self._marked(resource, entry) for resource, entry in zip(found, document[name], strict=True)]
             for name, found in self._lists.items()
@@ -131,7 +133,7 @@ class MarkedInput:
         return entry
 
     def _marked_values(self, listed_in: str, resource: Resource) -> dict[str, tuple[Any, Any]]:
-        """By attribute, its known parts and the same with markers."""
+        """Return each attribute's known parts, and the same with markers."""
         marks = resource.change.get("after_unknown")
         names = [name for name, mark in marks.items() if mark] if isinstance(marks, dict) else []
         names = [name for name in names if self._reaches((listed_in, 0, "values", name))]
@@ -145,7 +147,10 @@ class MarkedInput:
         return found
 
     def _note_known_parts(self, tree: Any, resource: Resource, start: ValuePath, name: str) -> None:
-        """The ordinary input lacks these, so the twin must judge a rule that reads one, even if it reads no hole."""
+        """Record the parts that only the source shows.
+
+        The ordinary input lacks these, so the twin must judge a rule that reads one, even if it reads no hole.
+        """
         for below in unknown_paths(resource.change["after_unknown"][name]):
             if not isinstance(follow(tree, below), Hole | PartialText | None):
                 reason = why_unknown((name, *below), Hole(NOT_UNTIL_APPLY), self._subject, source_may_help=False)
@@ -169,7 +174,7 @@ class MarkedInput:
         return tree
 
     def _marked_fields(self, listed_in: str, resource: Resource) -> Iterator[tuple[str, Any]]:
-        """The fields that are null where policysvc could not work them out."""
+        """Mark the fields that are null where policysvc could not work them out."""
         inventory = self._subject.inventory
 
         def marker(reason: str, *path: str, kind: str = "n") -> str:
@@ -220,7 +225,10 @@ def _why(field: str, fact: Fact) -> str:
 
 
 def _without_secrets(tree: Any, sensitive: Any) -> Any:
-    """The known parts of a sensitive value are in no plan, so a message that quoted them could not be masked."""
+    """Make each partly known secret one hole.
+
+    The known parts of a sensitive value are in no plan, so a message that quoted them could not be masked.
+    """
     if sensitive is True and not isinstance(tree, Hole) and holes_in(tree):
         return Hole("it is sensitive and not known until apply")
     if isinstance(tree, dict) and isinstance(sensitive, dict):
@@ -231,6 +239,6 @@ def _without_secrets(tree: Any, sensitive: Any) -> Any:
 
 
 def _left(path: list[str | int], values: dict[str, tuple[Any, Any]]) -> Collection[list[str | int]]:
-    """What is still unknown of a path that the plan has as unknown."""
+    """Return what is still unknown of a path that the plan has as unknown."""
     tree = follow(values[str(path[0])][0], tuple(path[1:])) if path[0] in values else None
     return [path] if tree is None else [[*path, *below] for below in dict(holes_in(tree))]

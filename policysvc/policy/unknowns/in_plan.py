@@ -21,7 +21,10 @@ from policysvc.terraform.plan.model import Json
 def unjudged(
     opa: Opa, program: Program, query: str, subject: Subject, plan_at: ValuePath, as_input: Callable[[Json], Json]
 ) -> Iterator[Unchecked]:
-    """`plan_at` is where the plan lies in the policy's input, which `as_input` makes from a plan."""
+    """Yield the resources for which a query's result depends on an unknown value.
+
+    `plan_at` is where the plan lies in the policy's input, which `as_input` makes from a plan.
+    """
     marked = _MarkedPlan(subject, program.reads[query], plan_at)
     plan = marked.document()
     if not within_reach(program.reads[query], marked.markers):
@@ -33,7 +36,7 @@ def unjudged(
 
 
 class _MarkedPlan:
-    """Each value that the configuration sets and the plan does not know is a marker, with none of its known parts."""
+    """A plan in which each value that is set and not known is a marker, with none of its known parts."""
 
     def __init__(self, subject: Subject, reads: Reads, plan_at: ValuePath) -> None:
         self.markers = Markers()

@@ -12,14 +12,14 @@ from policysvc.policy.unknowns.markers import MARK, Markers, UnknownValue, ask_t
 from policysvc.terraform.plan.model import Json
 
 
-def that_matter(
+def deciding_fields(
     entries: Iterable[Unchecked],
     opa: Opa,
     program: Program,
     marked_input: Callable[[], tuple[Json, Markers]],
     exception: str | None = None,
 ) -> list[Unchecked]:
-    """One rule's entries, without the missing fields that leave its result the same whatever they hold.
+    """Return one rule's entries, without the missing fields that leave its result the same whatever they hold.
 
     `exception` is the query that can set the rule aside.
     """
@@ -48,7 +48,7 @@ def that_matter(
 
 
 def _with_marker(value: Any, path: Sequence[str], markers: Markers, depth: int = 0) -> Any:
-    """The marker takes the place of the first part of the path that is absent."""
+    """Put a marker in place of the first part of the path that is absent."""
     if isinstance(value, dict) and depth < len(path):
         return value | {path[depth]: _with_marker(value.get(path[depth]), path, markers, depth + 1)}
     if isinstance(value, str) and is_marked(value):

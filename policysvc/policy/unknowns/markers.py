@@ -23,7 +23,7 @@ ValuePath = tuple[str | int, ...]
 
 
 class UnknownValue(NamedTuple):
-    """Where a hole is."""
+    """A hole in a policy's input: where it is, and why."""
 
     address: str
     type: str | None  # of the resource
@@ -38,7 +38,7 @@ class Markers:
         self.places: list[UnknownValue] = []
 
     def add(self, place: UnknownValue, kind: str) -> str:
-        """`kind` is one of those that runtime.rego lists."""
+        """Record a hole, and return its marker. `kind` is one of those that runtime.rego lists."""
         self.places.append(place)
         return f"{MARK}{kind}:{len(self.places) - 1}{MARK}"
 
@@ -77,7 +77,7 @@ def ask_twin(opa: Opa, program: Program, query: str, document: Json, markers: Ma
 
 
 def within_reach(reads: Reads, markers: Markers) -> list[UnknownValue]:
-    """The holes that the query could read, whichever resources it is about."""
+    """Return the holes that the query could read, whichever resources it is about."""
     reached = {path: reads.reaches(path) for path in {_any_item(place) for place in markers.places}}
     return [place for place in markers.places if reached[_any_item(place)]]
 

@@ -17,6 +17,7 @@ from policysvc.policy.rego import syntax
 from policysvc.policy.rego.link import DROPPED_FUNCTIONS, stand_in
 from policysvc.policy.rego.parser import builtin_arities
 from policysvc.policy.rego.reads import Name, Reads
+from policysvc.policy.rego.syntax import open_variables
 
 # Functions that only move values about, with the runtime's test of what they must know. Others must know everything.
 _NEEDS = {
@@ -38,13 +39,16 @@ _TYPE_TESTS = {f"is_{name}": name for name in ("array", "boolean", "null", "numb
 
 Variables = set[syntax.Var]
 # How many arguments a function takes. One more is its output.
-Arity = Callable[[syntax.Call], int]
+Arity = Callable[[syntax.FunctionCall], int]
 
 
 def write_twin(
-    rules: Iterable[syntax.Rule], queries: Mapping[str, syntax.Ref], reads: Mapping[str, Reads], has_our_library: bool
+    rules: Iterable[syntax.RuleDefinition],
+    queries: Mapping[str, syntax.Ref],
+    reads: Mapping[str, Reads],
+    has_our_library: bool,
 ) -> tuple[str, frozenset[str]]:
-    """The module without its package line, and the queries that could be translated.
+    """Return the module without its package line, and the queries that could be translated.
 
     Its input is {queries, document, mark}. Its answer has each query's [value, doubts] in a list, if that is defined.
     """
@@ -64,14 +68,14 @@ def _runtime() -> str:
 
 
 class _Writer:
-    def __init__(self, rules: Iterable[syntax.Rule], has_our_library: bool) -> None:
+    def __init__(self, rules: Iterable[syntax.RuleDefinition], has_our_library: bool) -> None:
         rules = list(rules)
         names = {rule.name for rule in rules}
         # `p[key]` and `p.fixed` make one object, so they are translated together.
         self._outermost = {
             name: min((name[:end] for end in range(len(name) + 1) if name[:end] in names), key=len) for name in names
         }
-        self._groups: dict[Name, list[syntax.Rule]] = defaultdict(list)
+        self._groups: dict[Name, list[syntax.RuleDefinition]] = defaultdict(list)
         for rule in rules:
             self._groups[self._outermost[rule.name]].append(rule)
         self._numbers = {name: number for number, name in enumerate(self._groups)}
@@ -92,14 +96,14 @@ class _Writer:
     def new_variable(self) -> str:
         return f"v{next(self._counter)}"
 
-    def arity(self, call: syntax.Call) -> int:
+    def arity(self, call: syntax.FunctionCall) -> int:
         if isinstance(call.function, syntax.Ref):
             return len(self._groups[syntax.constant_prefix(call.function.path)][0].branches[0].parameters)
         if dropped := DROPPED_FUNCTIONS.get(call.function.name):
             return dropped.partition(")")[0].count(",") + 1
         return builtin_arities()[call.function.name]
 
-    def function(self, call: syntax.Call) -> str:
+    def function(self, call: syntax.FunctionCall) -> str:
         """Return the name of the called function's three-valued form."""
         if isinstance(call.function, syntax.Ref):
             return f"rule{self._numbers[syntax.constant_prefix(call.function.path)]}"
@@ -124,7 +128,7 @@ class _Writer:
             for name in self._groups
         )
 
-    def _group(self, name: Name, rules: Sequence[syntax.Rule]) -> Iterator[str]:
+    def _group(self, name: Name, rules: Sequence[syntax.RuleDefinition]) -> Iterator[str]:
         own = f"rule{self._numbers[name]}"
         head = SET_ROOT + "".join(f"[{json.dumps(key)}]" for key in name)
         if arity := len(rules[0].branches[0].parameters):
@@ -140,7 +144,7 @@ class _Writer:
             yield from self._single_value(own, "", rules)
             yield f"{head} := _settled({own}_all)"
 
-    def _single_value(self, own: str, arguments: str, rules: Sequence[syntax.Rule]) -> Iterator[str]:
+    def _single_value(self, own: str, arguments: str, rules: Sequence[syntax.RuleDefinition]) -> Iterator[str]:
         """Define `<own>_all`: the outcomes of every definition, or else of the default."""
         definitions: list[str] = []
         default = None
@@ -158,7 +162,7 @@ class _Writer:
                 definitions.append(f"{own}_{position}_0{arguments}")
         yield from _with_fallback(f"{own}_all", arguments, " | ".join(definitions) or "set()", default)
 
-    def _collection(self, own: str, head: str, depth: int, rules: Sequence[syntax.Rule]) -> Iterator[str]:
+    def _collection(self, own: str, head: str, depth: int, rules: Sequence[syntax.RuleDefinition]) -> Iterator[str]:
         if any(rule.is_default or rule.branches[1:] for rule in rules):
             raise Untranslatable(f"{rules[0].place}: a part of an object has a default or an else")
         shapes = {(len(rule.path) - depth, rule.is_set) for rule in rules}
@@ -180,14 +184,17 @@ class _Writer:
             yield f"{target} {'contains' if rule.is_set else ':='} value if {{ {source} }}"
         yield f"{head} := _nested({own}_known, {outcomes})"
 
-    def _body(self, rule: syntax.Rule | None = None) -> "_BodyWriter":
+    def _body(self, rule: syntax.RuleDefinition | None = None) -> "_BodyWriter":
         # lib.attribute is told which paths are unknown, so its walk need not wonder what an unknown holds.
         is_told = self._has_our_library and rule is not None and rule.package == _READ_ATTRIBUTE[:-1]
         return _BodyWriter(self, {}, SET_ROOT, "_walk" if is_told else "_walk_into_unknowns")
 
 
 def _with_fallback(name: str, arguments: str, outcomes: str, fallback: str | None) -> Iterator[str]:
-    """The fallback is evaluated only if no outcome is certain, as an `else` is."""
+    """Define a rule that may have a fallback.
+
+    The fallback is evaluated only if no outcome is certain, as an `else` is.
+    """
     if fallback is None:
         yield f"{name}{arguments} := {outcomes}"
         return
@@ -201,7 +208,7 @@ def array_of(terms: Sequence[syntax.Term]) -> syntax.Collection:
 
 
 class _BodyWriter:
-    """Every value gets a variable of its own, so that no name can hide another."""
+    """Translates one body. Every value gets a variable of its own, so that no name can hide another."""
 
     def __init__(self, definitions: _Writer, bound: dict[syntax.Var, str], root: str, walk: str) -> None:
         self._definitions = definitions
@@ -212,7 +219,7 @@ class _BodyWriter:
         self._doubts: list[str] = []
 
     def outcomes(self, body: syntax.Body, value: syntax.Term, brackets: str = "{}") -> str:
-        """A comprehension of each [value, doubts] that the body gives."""
+        """Write a comprehension of each [value, doubts] that the body gives."""
         self._run(body)
         return self._comprehension(f"[{self.value(value)}, {self._all_doubts()}]", brackets)
 
@@ -226,7 +233,7 @@ class _BodyWriter:
                 return "input.document" if term == syntax.INPUT else self._root
             case syntax.Ref():
                 return self._followed(*self._start(term))
-            case syntax.Call():
+            case syntax.FunctionCall():
                 return self._call(term, self._arguments(term))
             case syntax.Collection("array" | "set" as kind, items):
                 inside = ", ".join(self.value(item) for (item,) in items)
@@ -239,7 +246,7 @@ class _BodyWriter:
             case syntax.Comprehension(kind, item, body):
                 collected = self._inner().outcomes(body, array_of(item) if item[1:] else item[0], "[]")
                 return self._keep(f"_{kind}({collected})")
-            case syntax.Template(parts):
+            case syntax.TemplateString(parts):
                 return self._keep(f'_concat("", [{", ".join(map(self._template_part, parts))}])')
         raise Untranslatable(f"{term} has no value")
 
@@ -276,7 +283,7 @@ class _BodyWriter:
                 self._doubts.append(self._keep(f"_every({items}, {results})"))
             case syntax.Not(body):
                 self._negate(lambda inner: inner._run(body))
-            case syntax.Call(syntax.Builtin("eq" | "assign"), (left, right)):
+            case syntax.FunctionCall(syntax.Builtin("eq" | "assign"), (left, right)):
                 for one, other in unified_pairs(left, right):
                     pattern, value = (one, other) if open_variables(one, self._bound) else (other, one)
                     self.match(pattern, self.value(value))
@@ -286,12 +293,15 @@ class _BodyWriter:
     def _hoisted(
         self, statement: syntax.Term | syntax.Some | syntax.Every | syntax.Not
     ) -> Callable[["_BodyWriter"], None]:
-        """OPA evaluates the operands of a negated expression before `not`, so an undefined one stops the body."""
+        """Translate a negated expression.
+
+        OPA evaluates the operands of a negated expression before `not`, so an undefined one stops the body.
+        """
         match statement:
-            case syntax.Call(syntax.Builtin("eq" | "equal"), (left, right)):
+            case syntax.FunctionCall(syntax.Builtin("eq" | "equal"), (left, right)):
                 one, other = self._deferred(left), self._deferred(right)
                 return lambda inner: inner._test(f"_equal({one(inner)}, {other(inner)})")
-            case syntax.Call():
+            case syntax.FunctionCall():
                 arguments = self._arguments(statement)
                 return lambda inner: inner._test(inner._call(statement, arguments))
             case syntax.Some() | syntax.Every() | syntax.Not():
@@ -300,7 +310,10 @@ class _BodyWriter:
         return lambda inner: inner._test(value(inner))
 
     def _deferred(self, term: syntax.Term) -> Callable[["_BodyWriter"], str]:
-        """A reference's own steps stay inside the `not`. Its head and its keys do not."""
+        """Translate an operand of a negated expression.
+
+        A reference's own steps stay inside the `not`. Its head and its keys do not.
+        """
         if not isinstance(term, syntax.Ref):
             value = self.value(term)
             return lambda _: value
@@ -319,7 +332,10 @@ class _BodyWriter:
         self._doubts.append(self._keep(f"_negated({inner._comprehension(inner._all_doubts())})"))
 
     def _start(self, ref: syntax.Ref) -> tuple[str, Sequence[syntax.Term]]:
-        """Packages hold no unknown, and must be entered as the policy enters them, or every rule would run."""
+        """Translate a reference as far as its rule, and return the rest of its path.
+
+        Packages hold no unknown, and must be entered as the policy enters them, or every rule would run.
+        """
         text, depth = self.value(ref.head), 0
         if ref.head != syntax.DATA:
             return text, ref.path
@@ -349,10 +365,10 @@ class _BodyWriter:
             self.match(pattern, part)
         return doubts
 
-    def _arguments(self, call: syntax.Call) -> list[str]:
+    def _arguments(self, call: syntax.FunctionCall) -> list[str]:
         return [self.value(argument) for argument in call.arguments[: self._definitions.arity(call)]]
 
-    def _call(self, call: syntax.Call, arguments: Sequence[str]) -> str:
+    def _call(self, call: syntax.FunctionCall, arguments: Sequence[str]) -> str:
         name = call.function.name if isinstance(call.function, syntax.Builtin) else None
         if name == "walk":
             result, doubts = self._definitions.new_variable(), self._definitions.new_variable()
@@ -367,7 +383,7 @@ class _BodyWriter:
         self.match(call.arguments[-1], result)
         return "true"
 
-    def _template_part(self, part: syntax.Expression) -> str:
+    def _template_part(self, part: syntax.Expr) -> str:
         if part.replacements or isinstance(part.statement, syntax.Some | syntax.Every | syntax.Not):
             raise Untranslatable(f"{part.place}: `with`")
         inner = self._inner()
@@ -381,7 +397,10 @@ class _BodyWriter:
             self._doubts.append(self._keep(f"_test({value})"))
 
     def _keep_if_defined(self, value: str) -> str:
-        """The value may be an unknown that is not there at all, in which case the body would have stopped."""
+        """Give a value a variable, and note the doubt that it exists.
+
+        The value may be an unknown that is not there at all, in which case the body would have stopped.
+        """
         name = self._keep(value)
         self._doubts.append(f"_maybe({name})")
         return name
@@ -405,7 +424,7 @@ class Untranslatable(Exception):
     """The policy uses a part of Rego that has no three-valued form."""
 
 
-def ordered(body: syntax.Body, bound: Collection[syntax.Var], arity: Arity) -> Iterator[syntax.Expression]:
+def ordered(body: syntax.Body, bound: Collection[syntax.Var], arity: Arity) -> Iterator[syntax.Expr]:
     bound = set(bound)
     # A variable in a comprehension is the comprehension's own, unless the body around it names it too.
     shared = bound | {variable for each in body for variable in _variables_in(each.statement, enters_closures=False)}
@@ -422,15 +441,8 @@ def ordered(body: syntax.Body, bound: Collection[syntax.Var], arity: Arity) -> I
         yield expression
 
 
-def open_variables(pattern: syntax.Term, bound: Collection[syntax.Var]) -> list[syntax.Var]:
-    """The variables that matching a value against the pattern would bind."""
-    if isinstance(pattern, syntax.Collection) and pattern.kind != "set":
-        return [variable for item in pattern.items for variable in open_variables(item[-1], bound)]
-    return [pattern] if isinstance(pattern, syntax.Var) and pattern not in bound else []
-
-
 def unified_pairs(left: syntax.Term, right: syntax.Term) -> Iterator[tuple[syntax.Term, syntax.Term]]:
-    """`[a, 1] = [2, b]` is two unifications."""
+    """Split a unification into its parts: `[a, 1] = [2, b]` is two."""
     match left, right:
         case syntax.Collection("array", ones), syntax.Collection("array", others) if len(ones) == len(others):
             for (one,), (other,) in zip(ones, others, strict=True):
@@ -455,7 +467,7 @@ class _Scope:
                 return self._can_read(domain) and self._has_what_closure_needs(statement)
             case syntax.Not():
                 return self._has_what_closure_needs(statement)
-            case syntax.Call(syntax.Builtin("eq" | "assign"), (left, right)):
+            case syntax.FunctionCall(syntax.Builtin("eq" | "assign"), (left, right)):
                 return all(self._can_unify(*pair) for pair in unified_pairs(left, right))
         return self._can_read(statement)
 
@@ -473,12 +485,12 @@ class _Scope:
                 return term in self.bound
             case syntax.Ref(head, path, _):
                 return self._can_read(head) and all(map(self._can_match, path))
-            case syntax.Call(_, arguments):
+            case syntax.FunctionCall(_, arguments):
                 count = self._arity(term)
                 return all(map(self._can_read, arguments[:count])) and all(map(self._can_match, arguments[count:]))
             case syntax.Collection(_, items):
                 return all(self._can_read(part) for item in items for part in item)
-            case syntax.Comprehension() | syntax.Template():
+            case syntax.Comprehension() | syntax.TemplateString():
                 return self._has_what_closure_needs(term)
         return True
 

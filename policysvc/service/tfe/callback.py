@@ -8,7 +8,7 @@ from typing import Any
 
 from policysvc.model.report import Finding, Report
 from policysvc.render.markdown import entry_body, escape
-from policysvc.render.summary import FindingGroup, approval_line, by_cause, gaps_of, summary_line
+from policysvc.render.summary import FindingGroup, approval_line, by_cause, summary_line, unchecked_groups
 from policysvc.render.terminal import plain
 from policysvc.service.outbound import origin_of
 
@@ -87,7 +87,7 @@ def _outcomes(
     report: Report, entries: list[FindingGroup], url: str | None, link: Callable[[str], str | None]
 ) -> list[Outcome]:
     notes = []
-    if gaps := gaps_of(report):
+    if gaps := unchecked_groups(report):
         lines = [f"{gap.subject}: {gap.reason}" for gap in gaps]
         notes.append(_listing("unchecked", f"{len(lines):,} could not be checked", lines, url, "Unchecked", "info"))
     if report.warnings:

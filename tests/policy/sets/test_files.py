@@ -59,7 +59,10 @@ def test_check_does_not_pass_once_a_linked_folder_has_gone(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     config = 'cloud_facts = ["facts"]\npolicy_set "ours" {\n  path = "set"\n  libraries = ["library"]\n}\n'
     rules = {"set/a.rego": "package a\ndeny contains 1 if false", "shared/b.rego": 'package b\ndeny contains "no"'}
-    write(tmp_path, {"policysvc.hcl": config, "library/.keep": "", "facts/.keep": "", **rules})
+    write(
+        tmp_path,
+        {"policysvc.hcl": config, "library/.keep": "", "facts/regions.tsv": "cloud\tregion\nacme\tfr-par\n", **rules},
+    )
     (tmp_path / folder / "shared").symlink_to("../shared")
     check = ["check", str(ROOT / "policysvc/tools/starter/plan.json"), "--no-builtin"]
     assert CliRunner().invoke(main, check).exit_code == (0 if folder == "facts" else 1)

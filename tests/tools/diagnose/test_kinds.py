@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from policysvc.apply_log.failures import failures, lost_creates
+from policysvc.apply_log.failures import failures_in, lost_creates
 from policysvc.apply_log.kinds import kinds
 from policysvc.apply_log.transcript import Transcript
 from policysvc.cli import main
@@ -28,6 +28,10 @@ REFUSED = {
 ROLE_EXISTS = "creating IAM Role (ci): EntityAlreadyExists: Role with name ci already exists."
 GROUP = "/subscriptions/1/resourceGroups/rg"
 NETWORK = "projects/p/global/networks/n"
+
+
+def failures(text):
+    return failures_in(Transcript(text))
 
 
 def log_of(address, message, step="Creating"):

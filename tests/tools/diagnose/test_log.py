@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from policysvc.apply_log.failures import failures
+from policysvc.apply_log.failures import failures_in
+from policysvc.apply_log.transcript import Transcript
 from policysvc.tools.diagnosis import Reset, resets
 
 ORPHAN = Path(__file__).parent / "orphan"
@@ -17,6 +18,10 @@ NIL = "HTTP response was nil; connection may have been reset"
 RESET = "read tcp 10.0.0.4:50312->10.9.8.7:8080: read: connection reset by peer"
 AWS_409 = "https response error StatusCode: 409, RequestID: 1"
 APPLY = (ORPHAN / "apply.log").read_text()
+
+
+def failures(text):
+    return failures_in(Transcript(text))
 
 
 def found(text):

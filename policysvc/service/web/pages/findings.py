@@ -11,7 +11,7 @@ from flask import Response
 from policysvc.model.errors import BadInput
 from policysvc.model.report import Finding, Report
 from policysvc.render.overview import state_of
-from policysvc.render.summary import FindingGroup, UncheckedGroup, excuses, gaps_of
+from policysvc.render.summary import FindingGroup, UncheckedGroup, excuses, unchecked_groups
 from policysvc.service.web.pages.report import report_context
 from policysvc.service.web.pages.response import page
 
@@ -22,7 +22,7 @@ FINDING_STATES = ("blocking", "advisory", "approved", "waived", "unchecked")
 def findings_page(report: Report, run: Mapping[str, Any], query: Mapping[str, str]) -> Response:
     words = query.get("q", "").casefold().split()
     found = [finding for finding in report.findings if _is_chosen(finding, query) and _has_all(_text(finding), words)]
-    gaps = gaps_of(report)
+    gaps = unchecked_groups(report)
     unchecked = [gap for gap in gaps if _is_chosen_gap(gap, query, words)]
     last = max(1, ceil((len(found) + len(unchecked)) / PAGE_SIZE))
     number = min(_page_number(query.get("page", "1")), last)

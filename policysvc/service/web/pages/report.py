@@ -12,7 +12,7 @@ from policysvc.model.errors import BadInput
 from policysvc.model.report import Finding, Report
 from policysvc.policy.waivers import UNUSED
 from policysvc.render.overview import STATES, state_of
-from policysvc.render.summary import FindingGroup, by_cause, by_reason, gaps_of
+from policysvc.render.summary import FindingGroup, by_cause, by_reason, unchecked_groups
 from policysvc.service.approvals.asking import MAX_REASON
 from policysvc.service.approvals.giving import DEFAULT_EXPIRY
 from policysvc.service.web.pages.picture import NARROW, WIDE, draw
@@ -106,7 +106,7 @@ def report_page(
         return response
 
     notes, idle_waivers = split_notes(report.warnings)
-    gaps = gaps_of(report)
+    gaps = unchecked_groups(report)
     is_drawn = overview is not None and bool(overview["providers"])
     return page(
         "report.html",
