@@ -1,4 +1,4 @@
-"""The files of a new rule, and those that let `opa check`, regal and an editor understand its folder."""
+"""The files that `init` and `new` write, with those that let `opa check`, regal and an editor understand a rule."""
 
 import json
 import re
@@ -25,6 +25,10 @@ _KEYWORDS = "as contains data default else every false if import in input not nu
 # policysvc passes over hidden folders, so rules always run with the installed library.
 LIBRARY_COPY = ".policysvc"
 _LIBRARY_PACKAGE = re.compile(r"^\ufeff?package\s+lib\.(\w+)\s*$", re.MULTILINE)
+
+
+def starter_config() -> str:
+    return (_STARTER / "policysvc.hcl.template").read_text(encoding="utf-8")
 
 
 def new_rule(name: str, home: Path) -> dict[Path, str]:

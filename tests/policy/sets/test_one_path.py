@@ -61,10 +61,10 @@ def test_a_rule_is_explained_the_same_built_in_as_given(with_plain_rules):
 
 
 def test_python_names_no_rule():
-    # terraform_version is a key of every plan too, and `init` writes a sample configuration.
+    # terraform_version is a key of every plan too.
     rules = {rule.name for rule in builtin_set().rules} - {"terraform_version"}
     names = re.compile(rf"\b({'|'.join(rules)})\b")
-    files = set((ROOT / "policysvc").rglob("*.py")) - {ROOT / "policysvc" / "cli" / "init.py"}
+    files = (ROOT / "policysvc").rglob("*.py")
     assert [file.name for file in files if names.search(file.read_text())] == []
 
 
