@@ -78,10 +78,6 @@ def blank_lines(size: int) -> Files:
     return one_queue(locals="\n" * size + 'locals {\n  region = "us-east-1"\n}\n')
 
 
-def empty_objects(size: int) -> Files:
-    return {"plan.json": json.dumps(plan(queue("jobs")))[:-1] + ',"checks":[' + "{}," * (size // 3) + "{}]}"}
-
-
 def resources(count: int) -> Files:
     return {"plan.json": json.dumps(grown_plan(count))}
 
@@ -110,7 +106,7 @@ GROWING: dict[str, tuple[Callable[[int], Files], int]] = {
     "Source files": (source_files, 900),
     "Custom rules, on 200 resources": (rules, 40),
 }
-WASTEFUL = {"A `.tf` file of blank lines": blank_lines, "A plan of empty objects": empty_objects}
+WASTEFUL = {"A `.tf` file of blank lines": blank_lines}
 
 
 class Used(NamedTuple):

@@ -72,6 +72,8 @@ class _Commands(click.Group):
 def _describe(error: Exception) -> str:
     if isinstance(error, CannotJudge):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "The input does not fit in memory. Split the workspace, or allow this command more."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename or 'Reading or writing failed'}: {error.strerror}."
     from traceback import extract_tb

@@ -7,6 +7,7 @@ import json
 import os
 import secrets
 from contextlib import suppress
+from functools import cache
 
 import sqlalchemy as sa
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
@@ -18,9 +19,10 @@ from policysvc.service.database.tables import hashing_key, runs
 from policysvc.service.database.values import storable
 from policysvc.service.settings import Settings
 
-HASH_PREFIX = "#sealed:"  # stored in databases, so it cannot change
+HASH_PREFIX = "#sealed:"  # stored hashes are made of others that begin so, so no migration could change it
 
 _KEY_BYTES = 32
+_WRAPPING = b"policysvc hashing key"
 
 
 class KeyedHash:
@@ -40,6 +42,12 @@ def digest(*parts: str, key: bytes = b"") -> str:
 def folded(name: str) -> str:
     """The form in which operators' searches are compared."""
     return storable(name.lower().removesuffix("."))
+
+
+@cache
+def cipher(secret: str, purpose: bytes) -> Fernet:
+    """Derive a cipher from a configured secret. Each purpose gets a key of its own."""
+    return Fernet(base64.urlsafe_b64encode(hmac.digest(os.fsencode(secret), purpose, "sha256")))
 
 
 def load_key(engine: sa.Engine, settings: Settings) -> bytes:
@@ -77,7 +85,7 @@ def _unwrapped(stored: list[str], settings: Settings) -> bytes:
     known = (*settings.wrapping_secrets, *settings.hmac_keys, settings.api_token or "", "")
     for wrapped in stored:
         with suppress(InvalidToken):
-            return MultiFernet(map(_wrapping_cipher, known)).decrypt(wrapped)
+            return MultiFernet(cipher(each, _WRAPPING) for each in known).decrypt(wrapped)
     raise ConfigError(
         "No configured secret opens the database's hashing key, so sensitive names could not be compared. "
         "Set POLICYSVC_SECRET_PREVIOUS to the last POLICYSVC_SECRET or, if there was none, to the last HMAC key, "
@@ -87,9 +95,5 @@ def _unwrapped(stored: list[str], settings: Settings) -> bytes:
 
 def _store(connection: sa.Connection, key: bytes, settings: Settings) -> None:
     connection.execute(hashing_key.delete())
-    rows = [{"wrapped": _wrapping_cipher(secret).encrypt(key).decode()} for secret in settings.wrapping_secrets]
+    rows = [{"wrapped": cipher(secret, _WRAPPING).encrypt(key).decode()} for secret in settings.wrapping_secrets]
     connection.execute(hashing_key.insert(), rows)
-
-
-def _wrapping_cipher(secret: str) -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(hmac.digest(os.fsencode(secret), b"policysvc hashing key", "sha256")))

@@ -154,6 +154,7 @@ def test_old_reports_are_stored_in_todays_form(upgraded):
         assert stored["findings"] == to_json(report)["findings"]
         assert list(report.findings) == with_ids(report.findings)
         assert all({"account", "actions"} <= region.keys() for region in overview["regions"])
+        assert [route["count"] for route in overview["routes"]] == [link["count"] for link in overview["links"]]
         assert listed[id]["blocking_rules"] == sorted({each.rule for each in report.findings if each.blocks})
     assert any(listed[id]["blocking_rules"] for id in upgraded.reports)
     assert [key["options"] for key in sa.inspect(engine).get_foreign_keys("run_rules")] == [{"ondelete": "CASCADE"}]

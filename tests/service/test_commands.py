@@ -28,6 +28,12 @@ def test_simulate_needs_no_service():
     assert "name_reused_across_regions" in result.output
 
 
+def test_simulate_takes_neither_the_receivers_nor_the_sign_in_of_a_real_service():
+    # Each of these would stop a service that read it.
+    settings = {"POLICYSVC_NOTIFY_TEAM_URL": "not a URL", "POLICYSVC_OIDC_CLIENT_ID": "policysvc"}
+    assert simulate(PASSING / "plan.json", **settings).exit_code == 0
+
+
 def test_simulate_finds_its_address_in_the_services_origins(tmp_path):
     origin = f"http://127.0.0.1:{free_port()}"
     shared = {"POLICYSVC_HMAC_KEY": HMAC_KEY, "POLICYSVC_TFE_ORIGINS": origin}

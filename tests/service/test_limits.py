@@ -2,11 +2,13 @@
 
 import gzip
 import itertools
+import subprocess
 import tarfile
 
+import psutil
 import pytest
 
-from tests.support.service import Service
+from tests.support.service import POLICYSVC, Service
 from tests.support.tfe import case_files
 
 MIB = 2**20
@@ -58,3 +60,53 @@ def test_declared_size_is_refused_before_the_body_is_sent(capped):
 
 def test_run_task_request_is_small(capped):
     assert capped.post("/v1/run-task", data=bytes(2 * MIB)).status_code == 413
+
+
+def padded(item, mib):
+    return PLAN.rstrip()[:-1] + b',"padding":[' + item * (mib * MIB // len(item)) + b"0]}"
+
+
+@pytest.fixture(scope="module")
+def uncapped(tmp_path_factory, tfe):
+    with Service(tmp_path_factory.mktemp("uncapped"), tfe, judges=1) as service:
+        yield service
+        assert "A process died" not in service.log
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("item", [b"{},", b"[],", b'{"a":0},'])
+def test_plan_that_dwarfs_its_size_is_refused_and_the_judge_goes_on(uncapped, item, pack):
+    response = uncapped.post("/v1/check", data=pack(padded(item, 24)))
+    assert (response.status_code, response.json()["error"]["code"]) == (413, "too_large")
+    assert "16 times its size" in response.text
+    assert uncapped.post("/v1/check", data=PLAN).json()["status"] == "passed"
+
+
+def test_run_task_fails_on_a_plan_that_dwarfs_its_size(tfe, uncapped):
+    attributes = tfe.run(uncapped, padded(b"{},", 24)).result["attributes"]
+    assert attributes["status"] == "failed"
+    assert "16 times its size" in attributes["message"]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_large_plan_as_terraform_writes_it_is_judged(uncapped, pack):
+    # One wide character makes Python take four bytes for each of the others too.
+    item = PLAN.strip() + ',"\N{ROCKET}",'.encode()
+    assert uncapped.post("/v1/check", data=pack(padded(item, 24))).json()["status"] == "passed"
+
+
+def test_opa_inherits_neither_a_memory_limit_nor_the_settings(uncapped):
+    assert uncapped.post("/v1/check", data=PLAN).ok
+    service = psutil.Process(uncapped.process.pid)
+    children = service.children(recursive=True)
+    assert {each.rlimit(psutil.RLIMIT_DATA) for each in children} == {service.rlimit(psutil.RLIMIT_DATA)}
+    [opa] = [each for each in children if each.name() == "opa"]
+    assert "POLICYSVC_HMAC_KEY" in service.environ()
+    assert [name for name in opa.environ() if name.startswith("POLICYSVC_")] == []
+
+
+def test_command_that_meets_the_users_memory_limit_says_so(tmp_path):
+    (file := tmp_path / "plan.json").write_bytes(padded(b"{},", 64))
+    done = subprocess.run([*CAPPED, *POLICYSVC, "check", file], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "does not fit in memory" in done.stderr

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from policysvc.model.limits import MIB, Limits
+from policysvc.service.fairness import MAX_LEASED_RUNS, FairQueue, FairSemaphore, Overloaded, Owner, admitted
 from policysvc.service.retry import Deadline
-from policysvc.service.runs.fairness import MAX_LEASED_RUNS, FairQueue, FairSemaphore, Overloaded, Owner, admitted
 from policysvc.service.runs.intake import Intake, NewRun
 from policysvc.service.runs.memory_budget import PLAN, MemoryBudget
 from policysvc.service.runs.queue import Queue

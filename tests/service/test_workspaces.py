@@ -9,7 +9,8 @@ from policysvc.model.run import HIDDEN, Run
 from policysvc.service.tfe.api import RateLimiter, TfeApi
 from policysvc.service.tfe.client import TfeClient, TfeError
 from policysvc.service.tfe.run_facts import with_tfe_facts
-from policysvc.service.tfe.workspaces import list_workspaces, workspace_environment
+from policysvc.service.tfe.variables import environment_of, read_variables
+from policysvc.service.tfe.workspaces import list_workspaces
 from tests.support.tfe import Tfe
 from tests.support.tfe_api import TFE_TOKEN, StateVersion, Workspace
 from tests.support.tfe_facts_api import VariableSet, set_attributes, variable
@@ -32,6 +33,10 @@ def tfe(server):
 @pytest.fixture
 def api(server):
     return TfeApi(TfeClient(server.origins), server.origins[0], TFE_TOKEN, RateLimiter(1000))
+
+
+def workspace_environment(api, workspace_id):
+    return environment_of(read_variables(api, workspace_id))
 
 
 def test_a_listing_comes_page_by_page(tfe, api):

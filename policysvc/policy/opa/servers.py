@@ -68,8 +68,9 @@ class OwnProcess:
     description = "policysvc's own OPA"
 
     def __init__(self, preload: Sequence[Bundle] = (), *, for_small_input: bool = False) -> None:
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("POLICYSVC_")}  # secrets
         # Collecting garbage less often starts OPA a third sooner, and would cost much memory on a large input.
-        self._environment = {"GOGC": "400", **os.environ} if for_small_input else None
+        self._environment = {"GOGC": "400", **inherited} if for_small_input else inherited
         self._preload = preload
         self._lock = threading.Lock()
         self._start()

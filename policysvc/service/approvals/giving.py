@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -190,13 +190,20 @@ class Approvals:
         return approval
 
 
+def why_hard_mandatory(findings: Iterable[Finding]) -> str | None:
+    """Return the reason to refuse an approval, if any of the findings is hard-mandatory."""
+    if hard := sorted({each.rule for each in findings if each.blocks and each.level is Level.HARD_MANDATORY}):
+        return f"A hard-mandatory finding cannot be approved. Mend {', '.join(first_few(hard, 5))} first."
+    return None
+
+
 def _chosen(findings: Sequence[Finding], ids: Collection[str] | None) -> list[Finding]:
     blocking = {finding.id: finding for finding in findings if finding.blocks}
     if unknown := sorted(set(ids or ()) - blocking.keys()):
         raise BadInput(f"No finding with the id {unknown[0][:40]!r} blocks this run. Its JSON report has the ids.")
     chosen = list(blocking.values()) if ids is None else [blocking[id] for id in dict.fromkeys(ids)]
-    if hard := sorted({finding.rule for finding in chosen if finding.level is Level.HARD_MANDATORY}):
-        raise NotApprovable(f"A hard-mandatory finding cannot be approved. Mend {', '.join(first_few(hard, 5))} first.")
+    if reason := why_hard_mandatory(chosen):
+        raise NotApprovable(reason)
     return chosen
 
 

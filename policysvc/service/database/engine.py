@@ -1,6 +1,7 @@
 """Opens the database, and hides the few places where SQLite and PostgreSQL differ."""
 
 import json
+import logging
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from policysvc.model.errors import ConfigError
+
+log = logging.getLogger(__name__)
 
 # The errors that mean "try again later".
 UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout)
@@ -153,6 +156,10 @@ def is_locked(error: OperationalError) -> bool:
 def describe(error: Exception) -> str:
     """The driver's own first line, without the statement."""
     return str(getattr(error, "orig", None) or error).partition("\n")[0]
+
+
+def log_outage(error: Exception) -> None:
+    log.error("The database is unavailable", extra={"cause": describe(error)})
 
 
 class Now(FunctionElement[float]):

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from policysvc.service.database.engine import Now
 from policysvc.service.database.tables import metadata
 
 workspaces = sa.Table(
@@ -55,6 +56,8 @@ names = sa.Table(
     sa.Column("brought_by", sa.Text),
     sa.Column("probably_gone", sa.Boolean, nullable=False, server_default=sa.false()),
 )
+# False for a deleted name once the cloud has freed it.
+IS_STILL_TAKEN = (names.c.state != "deleted") | sa.func.coalesce(names.c.expires_at > Now(), True)
 
 runs = sa.Table(
     "ledger_runs",
@@ -69,13 +72,14 @@ runs = sa.Table(
     sa.Column("outcome", sa.Text),  # a policysvc.service.ledger.events.Ending, or null while the run goes on
     sa.Column("creates", sa.JSON(none_as_null=True)),  # those that no later plan has shown in state
     sa.Column("changes", sa.Text),  # as JSON, the entries that its plan takes or gives up
-    # Its plan came before its apply began, so its id gives its place among the applies.
     sa.Column("found_gone", sa.Text),  # entries whose object its plan showed to be gone, whatever became of the run
+    # Its plan came before its apply began, so its id gives its place among the applies.
     sa.Column("is_ordered", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("applied_at", sa.Double),  # when we heard of it
     sa.UniqueConstraint("workspace", "run_id"),
 )
 
+# The audit trail has each release too, but cannot follow an organization's rename as these rows do.
 releases = sa.Table(
     "ledger_releases",
     metadata,

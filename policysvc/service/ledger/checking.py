@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import sqlalchemy as sa
 from sqlalchemy import Connection, Engine
@@ -25,9 +25,7 @@ from policysvc.service.ledger.syncs import gap_notes
 from policysvc.service.ledger.workspace import key_of
 from policysvc.terraform.plan.model import Json, Plan
 from policysvc.terraform.plan.state import unplanned_part
-
-if TYPE_CHECKING:
-    from policysvc.terraform.source.tree import Source
+from policysvc.terraform.source.tree import Source
 
 # Each lost race means that another run got through, so this many must be after the same names at once.
 MAX_ROUNDS = 50
@@ -91,7 +89,7 @@ def check_and_record(
     engine: Engine,
     checker: Checker,
     plan: Plan,
-    source: "Source | None",
+    source: Source | None,
     run: Run,
     secret: bytes,
     approvals: Approvals,

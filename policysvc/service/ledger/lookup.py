@@ -11,7 +11,7 @@ from policysvc.inventory.keys.model import Claim
 from policysvc.inventory.views.estate import Holder, Named, State, holders_section
 from policysvc.model.run import Run
 from policysvc.service.database.engine import Now
-from policysvc.service.database.ledger_tables import names, runs, workspaces
+from policysvc.service.database.ledger_tables import IS_STILL_TAKEN, names, runs, workspaces
 from policysvc.service.database.values import utc_text
 from policysvc.service.ledger.claims import PlanClaims
 from policysvc.service.ledger.entries import Entry
@@ -40,7 +40,6 @@ def find_holders(
 ) -> dict[str, list[Json]]:
     now = connection.execute(sa.select(Now())).scalar_one()
     slots = list({slot for named in wanted if named.is_live for slot in claims.slots(named.claim)})
-    is_current = (names.c.state != State.DELETED.value) | sa.func.coalesce(names.c.expires_at > now, True)
     turn = sa.select(runs.c.id).where(runs.c.workspace == names.c.workspace, runs.c.run_id == names.c.run_id)
     # The organization is compared below: a condition on it here could lead the planner off the index of slots.
     query = (
@@ -51,7 +50,7 @@ def find_holders(
             *ENTRY_COLUMNS,
         )
         .join_from(names, workspaces)
-        .where(names.c.slot.in_(sa.bindparam("slots", expanding=True)), is_current)
+        .where(names.c.slot.in_(sa.bindparam("slots", expanding=True)), IS_STILL_TAKEN)
     )
     found = defaultdict(list)
     for start in range(0, len(slots), _SLOTS_PER_QUERY):

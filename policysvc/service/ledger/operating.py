@@ -17,7 +17,7 @@ from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Identity, Right
 from policysvc.service.access.reach import Condition, Reach
 from policysvc.service.database.engine import Now
-from policysvc.service.database.ledger_tables import names, releases, runs, workspaces
+from policysvc.service.database.ledger_tables import IS_STILL_TAKEN, names, releases, runs, workspaces
 from policysvc.service.database.values import is_like, is_one_of, storable, utc_text
 from policysvc.service.hashing import HASH_PREFIX, KeyedHash, folded
 from policysvc.service.ledger.entries import FROM_STATE
@@ -81,8 +81,7 @@ def search(
         .join_from(names, workspaces)
         .where(reach.over_workspaces())
     )
-    query = query.where((names.c.state != State.DELETED.value) | sa.func.coalesce(names.c.expires_at > Now(), True))
-    query = query.where((names.c.state != State.RESERVED.value) | ~_is_outlasted())
+    query = query.where(IS_STILL_TAKEN, (names.c.state != State.RESERVED.value) | ~_is_outlasted())
     if name:
         is_part = is_like(names.c.name, f"*{folded(name)}*") & ~names.c.name.startswith(HASH_PREFIX)
         query = query.where(is_whole if filters.get("exact") == "true" else is_whole | is_part).order_by(

@@ -15,7 +15,7 @@ from apprise.conversion import text_to_markdown
 from policysvc.model.errors import ConfigError
 from policysvc.render.terminal import plain
 from policysvc.service import metrics
-from policysvc.service.database.engine import UNAVAILABLE, Now, describe, open_database
+from policysvc.service.database.engine import UNAVAILABLE, Now, log_outage, open_database
 from policysvc.service.database.tables import outbox
 from policysvc.service.messages import wording
 from policysvc.service.messages.receivers import MessageKind, Receiver, interested, read_receivers
@@ -133,7 +133,7 @@ def _logging_errors(work: Callable[[], object]) -> object:
     try:
         return work()
     except UNAVAILABLE as error:
-        log.error("The database is unavailable", extra={"cause": describe(error)})
+        log_outage(error)
     except Exception:
         log.exception("Sending messages failed")
     return None

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 from policysvc.model.errors import CannotJudge
 from policysvc.policy.configuration.config_copy import ConfigCopy
 from policysvc.service.database.engine import UNAVAILABLE
+from policysvc.service.fairness import Overloaded
 from policysvc.service.logs import configure_logging
 from policysvc.terraform.plan.model import Json
 
@@ -24,6 +26,22 @@ ConfigJob = Callable[[Path, str], Iterator[Json]]
 
 _LOWEST_PRIORITY = 19
 _DIED = "The process that did this died, most likely for lack of memory. Give the service more."
+
+
+class JobPermit:
+    """A lock that lets one job of a kind run at a time. A caller who waits for it in vain gets `Overloaded`."""
+
+    def __init__(self, wait_seconds: float, refusal: str) -> None:
+        self._lock = threading.Lock()
+        self._wait_seconds = wait_seconds
+        self._refusal = refusal
+
+    def __enter__(self) -> None:
+        if not self._lock.acquire(timeout=self._wait_seconds):
+            raise Overloaded(self._refusal)
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
 
 
 class JobProcess:

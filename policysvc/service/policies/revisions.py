@@ -3,12 +3,14 @@
 import json
 import zlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from policysvc.model.errors import BadInput
-from policysvc.policy.configuration.config_copy import ConfigCopy
+from policysvc.policy.configuration.config import Config
+from policysvc.policy.configuration.config_copy import ConfigCopy, read_unpacked
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Identity, NotFound
 from policysvc.service.database.engine import Now, exclusive
@@ -60,6 +62,12 @@ class Revisions:
         query = sa.select(revisions.c.content).where(revisions.c.number == revision.number)
         with self._engine.connect() as connection:
             return ConfigCopy(**json.loads(zlib.decompress(connection.execute(query).scalar_one())))
+
+    def unpack(self, revision: Revision, root: Path) -> Config:
+        """Write the revision's files under `root`, and read its configuration from there."""
+        copy = self.content(revision)
+        copy.unpack(root)
+        return read_unpacked(root, copy.config)
 
     def add(self, publisher: Identity, id: str, commit: str | None, copy: ConfigCopy, details: Json) -> Revision:
         row: dict[str, Any] = {"id": id, "commit": commit, "published_by": storable(publisher.name)}

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
-from policysvc.service.runs.fairness import FairQueue, Owner, Usage
+from policysvc.service.fairness import FairQueue, Owner, Usage
 from policysvc.service.runs.judge_client import JUDGES_SOCKET, SPARE_SOCKETS
 
 SLOW_SECONDS = 2  # a quicker order frees its judge about as soon as a spare could start

@@ -18,6 +18,7 @@ from policysvc.service.logs import run_fields
 from policysvc.service.retry import Deadline
 from policysvc.service.runs.judge import Judge
 from policysvc.service.runs.judge_client import JUDGE_SECONDS, READY, StateOrder, database_outage
+from policysvc.service.runs.memory_limit import no_limit
 from policysvc.service.runs.needs import FetchNeeded
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ def run_spare(open_judge: Callable[[], Judge], work: socket.socket) -> None:
         with closing(open_judge()) as judge:
             idle = Deadline(_SPARE_SECONDS)
             while idle.remaining > 0:
-                _answer(judge.keep_up)
+                _answer(judge.rulebook.keep_up)
                 if wait([work], _REFRESH_SECONDS):
                     with _accept(work) as client:
                         # If the configuration is broken, only the others have the last good one.
@@ -83,9 +84,12 @@ def _serve(judge: Judge, client: Connection) -> None:
 def _answer_probes(judge: Judge, probes: socket.socket) -> None:
     probes.settimeout(_REFRESH_SECONDS)
     while True:
-        _answer(judge.keep_up)
+        with no_limit:
+            _answer(judge.rulebook.keep_up)
         with suppress(OSError, EOFError), _accept(probes) as client:
-            client.send(_answer(judge.require_ready if client.recv() == READY else judge.reading_revision))
+            question = judge.require_ready if client.recv() == READY else judge.reading_revision
+            with no_limit:
+                client.send(_answer(question))
 
 
 def _accept(listener: socket.socket) -> Connection:

@@ -6,11 +6,11 @@ import threading
 import time
 
 from policysvc.service import metrics
-from policysvc.service.database.engine import UNAVAILABLE, describe, open_database
+from policysvc.service.database.engine import UNAVAILABLE, log_outage, open_database
+from policysvc.service.fairness import SLOTS_PER_JUDGE, admitted
 from policysvc.service.messages.sending import Messenger
 from policysvc.service.replay.store import KeptRuns
 from policysvc.service.retry import Deadline
-from policysvc.service.runs.fairness import SLOTS_PER_JUDGE, admitted
 from policysvc.service.runs.history import History
 from policysvc.service.runs.judge_client import JudgeClient
 from policysvc.service.runs.queue import Job, Queue
@@ -49,7 +49,7 @@ class Worker:
             try:
                 self._poll()
             except UNAVAILABLE as error:
-                log.error("The database is unavailable", extra={"cause": describe(error)})
+                log_outage(error)
                 time.sleep(1)
             time.sleep(_POLL_SECONDS)
         if self._leased:

@@ -179,9 +179,7 @@ def _todays_rules(settings: Settings, revisions: Revisions, root: Path, summary:
         if settings.config:
             return _offline(read_config(settings.config))
         if revision := revisions.in_force():
-            copy, folder = revisions.content(revision), Path(mkdtemp(dir=root))
-            copy.unpack(folder)
-            return _offline(read_unpacked(folder, copy.config))
+            return _offline(revisions.unpack(revision, Path(mkdtemp(dir=root))))
         return _offline(Config())
     except (BadInput, ConfigError, PolicyError):
         summary.notes.append(

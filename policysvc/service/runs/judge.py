@@ -3,9 +3,8 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -15,13 +14,10 @@ import sqlalchemy as sa
 
 from policysvc import __version__
 from policysvc.apply_log.failures import Failure
-from policysvc.model.errors import BadInput, CannotJudge, ConfigError, TooLarge
+from policysvc.model.errors import BadInput, CannotJudge, TooLarge
 from policysvc.model.report import Report
 from policysvc.model.run import Run
 from policysvc.pipeline import Checked, Checker, subject_of
-from policysvc.policy.configuration.in_force import Losses
-from policysvc.policy.configuration.reloading import ReloadingRulebook
-from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.sets.loading import builtin_bundles
 from policysvc.render.formats import FORMATS
@@ -36,18 +32,18 @@ from policysvc.service.hashing import KeyedHash
 from policysvc.service.ledger.checking import LedgerView, check_and_record
 from policysvc.service.ledger.states import Learned, inventories, record_state
 from policysvc.service.ledger.workspace import identified
-from policysvc.service.policies.live import PolicyAudit, PublishedRulebook
-from policysvc.service.policies.revisions import Revision, Revisions
+from policysvc.service.policies.live import LiveRulebook
 from policysvc.service.preflight.config import read_preflight_config
 from policysvc.service.preflight.matching import inquiry_of
 from policysvc.service.replay.keeping import MAX_RUN_MIB, KeptRun, NotingSource
 from policysvc.service.runs.judge_client import CheckOrder, CheckResult, StateOrder
+from policysvc.service.runs.memory_limit import limited_for
 from policysvc.service.runs.needs import ApplyLog, FetchNeeded, PreflightAnswers, install_fetched_modules
 from policysvc.service.runs.queue import Verdict
 from policysvc.service.settings import Settings
 from policysvc.service.tfe import callback
 from policysvc.terraform.plan.model import Plan
-from policysvc.terraform.plan.read import HOW_TO_MAKE_ONE, read_plan
+from policysvc.terraform.plan.read import HOW_TO_MAKE_ONE, parse_plan, read_plan_json
 from policysvc.terraform.plan.state import read_state
 from policysvc.terraform.source.tree import Source
 
@@ -61,50 +57,26 @@ class Judge:
         """`record` is the file that says which rulebook is in force."""
         self._settings = settings
         self._engine = open_database(settings.database_url)
-        self._policy_audit = PolicyAudit(self._engine)
         self._opa = Opa.from_environment(settings.limits, preload=builtin_bundles)
-        self.rulebook: Callable[[], Rulebook]
-        self._pinned: Callable[[], AbstractContextManager[None]] = nullcontext
-        self._published: Revision | None = None
-        if settings.config:
-            self.rulebook = ReloadingRulebook(settings.config, record, self._opa, self._note_reload).current
-        else:
-            published = PublishedRulebook(Revisions(self._engine), record.parent, self._opa, self._note_published)
-            self.rulebook, self._pinned = published.current, published.pinned
-        self._checker = Checker(self._opa, self.rulebook)
+        self.rulebook = LiveRulebook(settings.config, record, self._engine, self._opa)
+        self._checker = Checker(self._opa, self.rulebook.current)
 
     def close(self) -> None:
         self._opa.close()
         self._engine.dispose()
         metrics.stale.set(0)
 
-    def keep_up(self) -> None:
-        """With the configuration, so that an idle judge has the last good one too."""
-        try:
-            revision = self.rulebook().revision
-        except ConfigError:
-            if self._published:
-                self._policy_audit.catch_up(self._published.id)
-            raise
-        if not self._published:  # a publication is in the audit trail already
-            self._policy_audit.catch_up(revision)
-
     def require_ready(self) -> None:
         self._checker.require_ready()
 
     def check(self, order: CheckOrder, plan_json: bytes, archive: bytes | None) -> CheckResult:
         """Raises Needs, with nothing recorded, rather than wait on the network."""
-        with self._pinned():
+        with self.rulebook.pinned():
             return self._check(order, plan_json, archive)
 
     def _check(self, order: CheckOrder, plan_json: bytes, archive: bytes | None) -> CheckResult:
         task, verdict = order.task, None
-        try:
-            plan = read_plan(BytesIO(plan_json), self._settings.limits)
-        except BadInput as error:
-            if not task:
-                raise
-            raise BadInput(str(error).replace(HOW_TO_MAKE_ONE, _CHECK_THE_DOWNLOAD)) from None
+        plan = self._read_plan(order, plan_json)
         source, missing, notes = self._read_source(order, plan, archive)
         run, notes = replace(order.run, missing_source=missing), [*order.warnings, *notes]
         if task:  # only TFE's own runs get the operator's credentials
@@ -131,16 +103,26 @@ class Judge:
         return CheckResult(report.status, text.encode(errors="replace"), _counts(report), verdict)
 
     def learn_state(self, order: StateOrder, data: bytes) -> Learned:
-        with self._pinned():
-            rulebook, state = self.rulebook(), read_state(data)
+        with self.rulebook.pinned():
+            rulebook, state = self.rulebook.current(), read_state(data)
             parts = list(inventories(state.plans, rulebook.facts, rulebook.config.accounts(order.run)))
         return record_state(self._engine, order.snapshot, state, parts, self._settings.secret)
 
     def reading_revision(self) -> str:
         """Changes when the same state could give other names."""
-        rulebook = self.rulebook()
+        rulebook = self.rulebook.current()
         mappings = [(each.accounts, replace(each.scope, place="")) for each in rulebook.config.account_mappings]
         return KeyedHash(self._settings.secret)(repr((__version__, rulebook.facts.revision, mappings)))
+
+    def _read_plan(self, order: CheckOrder, sent: bytes) -> Plan:
+        try:
+            data = read_plan_json(BytesIO(sent), self._settings.limits)
+            with limited_for(len(data)):
+                return parse_plan(data)
+        except BadInput as error:
+            if not order.task:
+                raise
+            raise BadInput(str(error).replace(HOW_TO_MAKE_ONE, _CHECK_THE_DOWNLOAD)) from None
 
     def _read_source(
         self, order: CheckOrder, plan: Plan, archive: bytes | None
@@ -167,7 +149,7 @@ class Judge:
         actions = {action for each in plan.changes for action in each["change"]["actions"]}
         if path is None or run.stage == "post_apply" or actions.isdisjoint({"create", "update"}):
             return run
-        inventory = subject_of(self.rulebook(), plan, source, run).inventory
+        inventory = subject_of(self.rulebook.current(), plan, source, run).inventory
         inquiry = inquiry_of(inventory, read_preflight_config(path).grants)
         if inquiry.routes:
             raise FetchNeeded(PreflightAnswers(inquiry))
@@ -177,10 +159,12 @@ class Judge:
         self, order: CheckOrder, plan: Plan, source: Source | None, run: Run, notes: Sequence[str]
     ) -> tuple[Report, Verdict]:
         settings, task, check_id = self._settings, order.task, order.check_id
+        # A judge can outlive whoever asked it. The guard runs in the transaction that reserves names and spends
+        # approvals, and keeps it from recording a plan that has had its verdict from another judge.
         if task:
-            guard = partial(require_newest_attempt, str(run.task_result_id), task.attempt)
+            guard = partial(_require_newest_attempt, str(run.task_result_id), task.attempt)
         else:
-            guard = partial(require_no_failure_since, str(check_id))
+            guard = partial(_require_no_failure_since, str(check_id))
         logs = partial(_apply_log, order) if task and settings.tfe_api(task.tfe_origin) else None
         run = identified(self._engine, run)
         approvals = RunApprovals(self._engine, run, settings.secret)
@@ -231,28 +215,6 @@ class Judge:
         of_ledger = LedgerView(self._engine, run, self._settings.secret).notes() if run.organization else []
         return replace(report, warnings=(*notes, *of_ledger, *report.warnings))
 
-    def _note_published(self, revision: Revision, error: CannotJudge | None) -> None:
-        self._published = revision
-        metrics.reloads.labels("failed" if error else "succeeded").inc()
-        metrics.stale.set(error is not None)
-        if error:
-            self._policy_audit.note_reload(error)
-            log.error("No plan is judged until another revision is published", extra={"cause": str(error)})
-        else:
-            log.info("A published revision is in force", extra={"revision": revision.id, "commit": revision.commit})
-
-    def _note_reload(self, result: CannotJudge | Losses) -> None:
-        self._policy_audit.note_reload(result)
-        metrics.reloads.labels("succeeded" if isinstance(result, Losses) else "failed").inc()
-        metrics.stale.set(not isinstance(result, Losses))
-        if not isinstance(result, Losses):
-            log.error(
-                "The configuration did not reload; the last good one stays in force", extra={"cause": str(result)}
-            )
-            return
-        losses = {name: lost for name, lost in asdict(result).items() if lost}
-        log.log(logging.WARNING if losses else logging.INFO, "The configuration was reloaded", extra=losses)
-
 
 def _apply_log(order: CheckOrder, run_id: str) -> Sequence[Failure] | None:
     if ApplyLog(run_id) not in order.fetched:
@@ -269,14 +231,14 @@ class Overtaken(CannotJudge, code="overtaken", status=409):
     """Another check of the same run has given its verdict, or is going to."""
 
 
-def require_newest_attempt(job_id: str, attempt: int, _: Report, connection: sa.Connection) -> None:
+def _require_newest_attempt(job_id: str, attempt: int, _: Report, connection: sa.Connection) -> None:
     undecided = sa.select(jobs.c.id).where(jobs.c.id == job_id, jobs.c.attempt == attempt, jobs.c.callback.is_(None))
     # This lock puts a takeover off until we commit. A stronger one would hold up the renewal of leases.
     if connection.scalar(undecided.with_for_update(read=True, key_share=True)) is None:
         raise Overtaken("Another worker has taken this run over.")
 
 
-def require_no_failure_since(check_id: str, report: Report, connection: sa.Connection) -> None:
+def _require_no_failure_since(check_id: str, report: Report, connection: sa.Connection) -> None:
     """A pipeline may be waiting for both of two checks, so only a pass that contradicts its last answer is refused."""
     if not report.passed:
         return

@@ -1,6 +1,5 @@
 """How other processes ask the judges, through sockets in the service's private folder."""
 
-import logging
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,14 +10,12 @@ from typing import Any
 
 from policysvc.model.errors import CannotJudge
 from policysvc.model.run import Run
-from policysvc.service.database.engine import describe
+from policysvc.service.database.engine import log_outage
+from policysvc.service.fairness import Owner
 from policysvc.service.ledger.states import Learned, Snapshot
 from policysvc.service.retry import Deadline
-from policysvc.service.runs.fairness import Owner
 from policysvc.service.runs.needs import Fetched
 from policysvc.service.runs.queue import Verdict
-
-log = logging.getLogger(__name__)
 
 WORK_SOCKET = "work"  # the dispatcher's, which answers with the socket to take the order to
 JUDGES_SOCKET = "judges"
@@ -35,7 +32,7 @@ class DatabaseUnavailable(CannotJudge, code="database_unavailable", status=503):
 
 def database_outage(error: Exception) -> DatabaseUnavailable:
     """Logs the cause, which callers are not shown."""
-    log.error("The database is unavailable", extra={"cause": describe(error)})
+    log_outage(error)
     return DatabaseUnavailable("The database does not answer, or takes no writes. The service's log has the cause.")
 
 

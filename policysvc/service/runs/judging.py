@@ -8,13 +8,13 @@ from typing import Any
 
 from policysvc.model.errors import OpaUnavailable
 from policysvc.model.run import FactsMissing, Run
+from policysvc.service.fairness import FairSemaphore, Overloaded, Owner
 from policysvc.service.ledger.orphans import ApplyLogs
 from policysvc.service.modules.cache import ModuleCache
 from policysvc.service.modules.downloads import ModuleDownloads
 from policysvc.service.preflight.config import read_preflight_config
 from policysvc.service.preflight.prober import Prober
 from policysvc.service.retry import Deadline
-from policysvc.service.runs.fairness import FairSemaphore, Overloaded, Owner
 from policysvc.service.runs.judge_client import (
     CheckOrder,
     CheckResult,

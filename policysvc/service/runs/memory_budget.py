@@ -8,8 +8,8 @@ from io import BytesIO
 
 from policysvc.model.errors import TooLarge
 from policysvc.model.limits import MIB, Limits, plan_too_large
+from policysvc.service.fairness import FairSemaphore, Overloaded, Owner
 from policysvc.service.retry import Deadline
-from policysvc.service.runs.fairness import FairSemaphore, Overloaded, Owner
 
 SMALL_BYTES = 4 * MIB
 PLAN, SOURCE = "plan", "source"

@@ -1,21 +1,19 @@
 """The workers' side of the queue. Each lease is a numbered attempt, and only the newest attempt may write."""
 
-import base64
-import hmac
-import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import sqlalchemy as sa
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken
 
 from policysvc.service.database.engine import Now
 from policysvc.service.database.tables import jobs, outbox, reports, run_rules, runs
+from policysvc.service.fairness import Owner
+from policysvc.service.hashing import cipher
 from policysvc.service.replay.store import keep
 from policysvc.service.retry import Deadline
-from policysvc.service.runs.fairness import Owner
 
+_CIPHER_PURPOSE = b"policysvc queue"
 _IS_FREE = jobs.c.leased_until.is_(None) | (jobs.c.leased_until < Now())
 
 
@@ -163,18 +161,13 @@ def _still_leased(*leased: Job) -> sa.ColumnElement[bool]:
 
 def encrypt(request: bytes, hmac_key: str) -> bytes:
     """Use the key that signed the request: in the middle of a rotation it is the one that every replica has."""
-    return _cipher(hmac_key).encrypt(request)
+    return cipher(hmac_key, _CIPHER_PURPOSE).encrypt(request)
 
 
 def decrypt(encrypted: bytes, hmac_keys: Sequence[str]) -> bytes | None:
     for key in hmac_keys:
         try:
-            return _cipher(key).decrypt(encrypted)
+            return cipher(key, _CIPHER_PURPOSE).decrypt(encrypted)
         except InvalidToken:
             continue
     return None
-
-
-@cache
-def _cipher(hmac_key: str) -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(hmac.digest(os.fsencode(hmac_key), b"policysvc queue", "sha256")))

@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol
+from typing import Any
 
 from policysvc.model.errors import CannotJudge, TooLarge
 from policysvc.model.run import Run
 from policysvc.service.hashing import digest
 from policysvc.service.ledger.events import timestamp
-from policysvc.service.ledger.states import Learned, Snapshot
+from policysvc.service.ledger.states import Snapshot
 from policysvc.service.ledger.syncs import Progress
+from policysvc.service.runs.judge_client import JudgeClient
 from policysvc.service.runs.memory_budget import MemoryBudget
 from policysvc.service.sync.roster import Roster
 from policysvc.service.tfe.api import TfeApi, route
@@ -35,22 +36,17 @@ _NOT_SHOWN = (
 )
 
 
-class Learner(Protocol):
-    def reading_revision(self) -> str:
-        """Changes when the same state could give other names."""
-
-    def learn_state(self, snapshot: Snapshot, run: Run, state: bytes) -> Learned: ...
-
-
 class Sync:
-    def __init__(self, api: TfeApi, organization: str, roster: Roster, learner: Learner, memory: MemoryBudget) -> None:
+    def __init__(
+        self, api: TfeApi, organization: str, roster: Roster, judges: JudgeClient, memory: MemoryBudget
+    ) -> None:
         self.progress = Progress()
         self.freed: list[str] = []  # the workspaces whose state freed a name
         self.gone: list[str] = []
         self._api = api
         self._organization = organization
         self._roster = roster
-        self._learner = learner
+        self._judges = judges
         self._memory = memory
         self._revision = ""
         self._outages = 0
@@ -63,7 +59,7 @@ class Sync:
 
     def run(self) -> None:
         """Raises if TFE's list could not be read to its end, and then frees nothing."""
-        self._revision = self._learner.reading_revision()
+        self._revision = self._judges.reading_revision()
         with ThreadPoolExecutor(_THREADS) as pool:
             earlier: list[Future[None]] = []
             for total, page in self._pages():
@@ -133,7 +129,7 @@ class Sync:
         with self._memory.reader(timeout=600) as reader:
             state = download_state(self._api, version, reader.read_plan)
             with self._one_judge:
-                if self._learner.learn_state(snapshot, run, state).freed:
+                if self._judges.learn_state(snapshot, run, state).freed:
                     self.freed.append(workspace.name)
         return True
 

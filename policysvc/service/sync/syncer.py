@@ -8,15 +8,16 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from policysvc.model.errors import CannotJudge
-from policysvc.service.database.engine import UNAVAILABLE, describe
+from policysvc.service.database.engine import UNAVAILABLE, log_outage
 from policysvc.service.database.values import storable
 from policysvc.service.hashing import KeyedHash
 from policysvc.service.ledger.syncs import Lease, Syncs
 from policysvc.service.retry import Deadline
+from policysvc.service.runs.judge_client import JudgeClient
 from policysvc.service.runs.memory_budget import MemoryBudget
 from policysvc.service.settings import Settings
 from policysvc.service.sync.roster import Roster, summary
-from policysvc.service.sync.sync import Learner, Sync
+from policysvc.service.sync.sync import Sync
 from policysvc.service.tfe.api import TfeApi
 
 log = logging.getLogger(__name__)
@@ -33,10 +34,10 @@ def why_no_sync(settings: Settings) -> str | None:
 
 
 class Syncer:
-    def __init__(self, settings: Settings, api: TfeApi, engine: sa.Engine, learner: Learner) -> None:
+    def __init__(self, settings: Settings, api: TfeApi, engine: sa.Engine, judges: JudgeClient) -> None:
         self._settings = settings
         self._engine = engine
-        self._learner = learner
+        self._judges = judges
         self._api = api
         self._syncs = Syncs(engine, settings.lease_seconds)
         self._schedule = Deadline(0)
@@ -46,7 +47,7 @@ class Syncer:
             try:
                 self.run_next()
             except UNAVAILABLE as error:
-                log.error("The database is unavailable", extra={"cause": describe(error)})
+                log_outage(error)
                 time.sleep(5)
             except Exception:
                 log.exception("The sync was dropped; it will be taken over when its lease ends")
@@ -62,7 +63,7 @@ class Syncer:
     def _run(self, lease: Lease) -> None:
         settings, organization = self._settings, lease.organization
         roster = Roster(self._engine, organization, KeyedHash(settings.secret)(settings.tfe_token or ""))
-        sync = Sync(self._api, organization, roster, self._learner, MemoryBudget(1, settings.limits))
+        sync = Sync(self._api, organization, roster, self._judges, MemoryBudget(1, settings.limits))
         done, error = threading.Event(), None
         threading.Thread(target=self._renew, args=(lease, sync, done), daemon=True).start()
         try:

@@ -117,7 +117,7 @@ def _reason(run: SimulatedRun, response: requests.Response) -> str:
 
 @contextmanager
 def throwaway_service(hmac_key: str, tfe_origin: str) -> Iterator[str]:
-    """Yields its URL. The user's configuration and limits apply; their database and TFE do not."""
+    """Yields its URL. The user's configuration and limits apply; their database, TFE, sign-in and receivers do not."""
     with tempfile.TemporaryDirectory(prefix="policysvc-") as folder:
         log = Path(folder, "log")
         settings = {
@@ -129,6 +129,7 @@ def throwaway_service(hmac_key: str, tfe_origin: str) -> Iterator[str]:
             "POLICYSVC_JUDGES": "1",
             "POLICYSVC_DRAIN_SECONDS": "1",
             "no_proxy": "*",
+            **{name: "" for name in os.environ if name.startswith(("POLICYSVC_NOTIFY", "POLICYSVC_OIDC"))},
         }
         command = [sys.executable, "-P", "-c", "from policysvc.cli import main; main()", "serve", "--port=0"]
         with log.open("wb") as output, subprocess.Popen(command, env=os.environ | settings, stderr=output) as service:

@@ -6,7 +6,6 @@ from typing import Any
 
 from policysvc.service.tfe.api import TfeApi, route
 from policysvc.service.tfe.client import TfeError, TfeRefused
-from policysvc.service.tfe.variables import environment_of, read_variables
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
@@ -31,11 +30,6 @@ class Workspace:
     project_id: str | None = None
     inherited_tags: frozenset[str] = frozenset()
     attributes: Json = field(default_factory=dict, repr=False, compare=False)
-
-
-def workspace_environment(api: TfeApi, workspace_id: str) -> dict[str, str]:
-    """For `Run.environment`: the variables that choose a region or an account. A sensitive one is HIDDEN."""
-    return environment_of(read_variables(api, workspace_id))
 
 
 def list_workspaces(api: TfeApi, organization: str) -> Iterator[tuple[int | None, list[Workspace]]]:

@@ -15,8 +15,8 @@ from policysvc.render.formats import FORMATS
 from policysvc.render.terminal import plain
 from policysvc.service import metrics
 from policysvc.service.access.identity import Forbidden, Right
+from policysvc.service.fairness import Overloaded, Owner
 from policysvc.service.retry import Deadline
-from policysvc.service.runs.fairness import Overloaded, Owner
 from policysvc.service.runs.judge_client import JUDGE_SECONDS, CheckOrder, CheckResult
 from policysvc.service.runs.memory_budget import PLAN, BudgetedReader
 from policysvc.service.runs.pipelines import STAGES
@@ -59,7 +59,7 @@ class CheckQuery:
     run_url: str | None
 
 
-def read_check_query() -> CheckQuery:
+def _read_check_query() -> CheckQuery:
     query = read_query(_PARAMETERS, _REPEATABLE)
     tags, no_tags = read_tags(request.args.getlist("tag")), query.get("no_tags") == "true"
     if tags and no_tags:
@@ -84,7 +84,7 @@ def read_check_query() -> CheckQuery:
     return CheckQuery(order, query.get("fail") == "true", _run_url(query.get("run_url", "").strip()))
 
 
-def identifier(field: str, value: object) -> str:
+def _identifier(field: str, value: object) -> str:
     text = str(value) if type(value) is int else value.strip() if isinstance(value, str) else ""
     if not text or len(text) > _MAX_IDENTIFIER or not text.isprintable():
         raise BadInput(f"A pipeline's run needs `{field}`, as one line of 1 to {_MAX_IDENTIFIER} characters.")
@@ -94,12 +94,12 @@ def identifier(field: str, value: object) -> str:
 def _recorded(run: Run, query: dict[str, str]) -> Run:
     run = replace(
         run,
-        id=identifier("run", query.get("run")),
-        organization=identifier("organization", run.organization),
-        workspace=identifier("workspace", run.workspace),
+        id=_identifier("run", query.get("run")),
+        organization=_identifier("organization", run.organization),
+        workspace=_identifier("workspace", run.workspace),
         stage=query.get("stage", STAGES[0]),
         speculative=query.get("speculative") == "true",
-        created_by=identifier("created_by", query["created_by"]) if query.get("created_by", "").strip() else None,
+        created_by=_identifier("created_by", query["created_by"]) if query.get("created_by", "").strip() else None,
     )
     if run.speculative and run.stage == "pre_apply":
         raise BadInput("A speculative run is never applied, so it has no pre_apply stage. Leave out one of them.")
@@ -115,7 +115,7 @@ def _run_url(text: str) -> str | None:
 @blueprint.post("/v1/check")
 @needs(Right.CHECK)
 def check_plan() -> Response:
-    query = read_check_query()
+    query = _read_check_query()
     run = query.order.run
     if run.organization or run.workspace:  # any other check sees nothing of any workspace
         require_in_scope(run)
@@ -142,9 +142,9 @@ def finish_run() -> dict[str, str]:
         raise BadInput(
             "The body must be a JSON object with run_id and status, and may have organization and workspace."
         )
-    run_id, status = (identifier(field, body.get(field)) for field in _RESULT_FIELDS[:2])
+    run_id, status = (_identifier(field, body.get(field)) for field in _RESULT_FIELDS[:2])
     organization, workspace = (
-        None if body.get(field) in (None, "") else identifier(field, body[field]) for field in _RESULT_FIELDS[2:]
+        None if body.get(field) in (None, "") else _identifier(field, body[field]) for field in _RESULT_FIELDS[2:]
     )
     answer = services().pipelines.finish(run_id, status.lower(), organization, workspace, caller())
     log.info("A pipeline gave its run's status", extra=answer)

@@ -1,6 +1,6 @@
 """The routes that take a caller's configuration: to publish it, or to replay runs under it."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from flask import Blueprint, Response
 
@@ -13,18 +13,13 @@ from policysvc.service.policies.job_process import JobProcess
 from policysvc.service.policies.publishing import Publisher
 from policysvc.service.policies.revisions import Revisions
 from policysvc.service.replay.job import Replay
-from policysvc.service.runs.fairness import Overloaded
 from policysvc.service.web.auth import caller, needs
 from policysvc.service.web.inputs import MAX_POLICIES_BYTES, read_body, read_limit, read_query
 from policysvc.service.web.services import Refusal, services
 from policysvc.terraform.plan.model import Json
 
 blueprint = Blueprint("policies", __name__)
-
-_TURN_SECONDS = 30
 _ADVICE = "Give config and files, and optionally commit. To go back, give only revision."
-
-_WAIT_SECONDS = 2
 
 
 @blueprint.post("/v1/revisions")
@@ -42,16 +37,12 @@ def publish() -> tuple[Json, int]:
             "This service watches the files of POLICYSVC_CONFIG, so it would not use what is published. "
             "To switch, publish with --stage, and then restart every replica without that setting.",
         )
-    if not services().publish_permit.acquire(timeout=_TURN_SECONDS):
-        raise Overloaded("Another configuration is being tested. Try again when that has ended.")
-    try:
+    with services().publish_permit:
         publisher = Publisher(services().engine, settings, caller())
         if "revision" in body:
             published = publisher.go_back(body["revision"])
         else:
             published = publisher.publish(ConfigCopy(body["config"], body["files"]), body.get("commit"))
-    finally:
-        services().publish_permit.release()
     return published | {"in_force": not settings.config}, 201
 
 
@@ -79,12 +70,9 @@ def replay_runs() -> Response:
         )
     since, only_latest = body.get("since", "30d"), body.get("latest", False)
     job = Replay(settings, caller().scopes(Right.REPLAY), _start(since), only_latest)
-    if not services().replay_permit.acquire(timeout=_WAIT_SECONDS):
-        raise Overloaded("Another replay is running. Try again when it has ended.")
     with ExitStack() as stack:
-        stack.callback(services().replay_permit.release)
-        replay = JobProcess(job, ConfigCopy(body["config"], body["files"]))
-        stack.callback(replay.close)
+        stack.enter_context(services().replay_permit)
+        replay = stack.enter_context(closing(JobProcess(job, ConfigCopy(body["config"], body["files"]))))
         with services().engine.begin() as connection:
             record(connection, caller(), Action.REPLAY_STARTED, {"since": since, "latest": only_latest})
         response = Response(iter(replay), mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})

@@ -8,12 +8,11 @@ from typing import Any
 from flask import Blueprint, Response, flash, jsonify, request
 
 from policysvc.model.errors import BadInput, CannotJudge
-from policysvc.model.report import Level, Report
+from policysvc.model.report import Report
 from policysvc.render.report_json import from_json, to_json
-from policysvc.render.summary import first_few
 from policysvc.service.access.identity import LINK_HOLDER, LOCAL, Forbidden, NotFound, Right
 from policysvc.service.approvals.asking import request_approval, standing_request
-from policysvc.service.approvals.giving import ApprovalRequest, Approvals, NotApprovable
+from policysvc.service.approvals.giving import ApprovalRequest, Approvals, NotApprovable, why_hard_mandatory
 from policysvc.service.messages.receivers import MessageKind, interested, read_receivers
 from policysvc.service.openapi import api_document
 from policysvc.service.web.approvals import approvals, queue_approved_run, shown
@@ -35,13 +34,13 @@ _MAX_REASON = api_document()["components"]["schemas"]["ApprovalRequest"]["proper
 @blueprint.get("/reports/<key>")
 @public
 def show_report(key: str) -> Response:
-    return _report_page(readable_run(key))
+    return _report_page(_readable_run(key))
 
 
 @blueprint.get("/reports/<key>/findings")
 @public
 def show_findings(key: str) -> Response:
-    run = readable_run(key)
+    run = _readable_run(key)
     query = read_query(dict.fromkeys(("q", "rule", "cause", "page")) | {"state": ("", *FINDING_STATES)})
     report, _ = _stored(run)
     return findings_page(report, _shown(run), query) if report else see_other(f"reports/{key}")
@@ -50,7 +49,7 @@ def show_findings(key: str) -> Response:
 @blueprint.get("/reports/<key>/report.json")
 @public
 def download_report(key: str) -> Response:
-    report, _ = _stored(readable_run(key))
+    report, _ = _stored(_readable_run(key))
     if report is None:
         raise Refusal(404, "not_found", "This run has no report to download. Its page says why.")
     response = jsonify(to_json(report))
@@ -62,7 +61,7 @@ def download_report(key: str) -> Response:
 @public
 def ask_for_approval(key: str) -> Response:
     """Whoever may read the report may ask, since most people whose runs fail have no sign-in here."""
-    run, form = readable_run(key), Form(request.form.get("reason", ""))
+    run, form = _readable_run(key), Form(request.form.get("reason", ""))
     return _act(run, lambda: _ask(run, form.reason), form)
 
 
@@ -89,7 +88,7 @@ def queue_run(key: str, id: str) -> Response:
     return _act(run, lambda: flash(f"{queue_approved_run(_own_approval(run, id))} is queued in TFE."), anchor="")
 
 
-def readable_run(key: str) -> dict[str, Any]:
+def _readable_run(key: str) -> dict[str, Any]:
     """The key is the credential, so that whoever sees the run in TFE may see its report, unless sign-in is required."""
     settings = services().settings
     if settings.require_sign_in:
@@ -108,7 +107,7 @@ def readable_run(key: str) -> dict[str, Any]:
 
 
 def _run_in_reach(key: str) -> dict[str, Any]:
-    run = readable_run(key)
+    run = _readable_run(key)
     reach().require(run["organization"], run["ledger_id"], run["workspace"])
     return run
 
@@ -126,7 +125,7 @@ def _shown(run: dict[str, Any]) -> dict[str, Any]:
 
 def _report_page(run: dict[str, Any], form: Form | None = None, problem: str | None = None) -> Response:
     report, overview = _stored(run)
-    panel = approval_panel(run, report) if report else Panel()
+    panel = _approval_panel(run, report) if report else Panel()
     panel = replace(panel, form=form or Form(), problem=problem)
     return report_page(report, overview, _shown(run), panel)
 
@@ -146,7 +145,7 @@ def _act(
 
 def _ask(run: dict[str, Any], reason: str) -> None:
     report, _ = _stored(run)
-    if not (report and approval_panel(run, report).can_ask):
+    if not (report and _approval_panel(run, report).can_ask):
         raise NotApprovable("Nobody was asked: this run needs no approval, cannot get one, or no receiver would hear.")
     request_approval(services().engine, known_caller() or LINK_HOLDER, run, reason)
 
@@ -155,7 +154,7 @@ def _give(run: dict[str, Any], form: Form) -> None:
     report, _ = _stored(run)
     if report is None or report.passed:
         raise NotApprovable("No finding blocks this run, so there is nothing to approve.")
-    if obstacle := why_nobody_can_approve(run, report):
+    if obstacle := _why_nobody_can_approve(run, report):
         raise NotApprovable(obstacle)
     if not form.reason.strip() or len(form.reason) > _MAX_REASON:
         raise BadInput(f"Give a reason, of at most {_MAX_REASON:,} characters.")
@@ -164,24 +163,24 @@ def _give(run: dict[str, Any], form: Form) -> None:
 
 
 def _own_approval(run: dict[str, Any], id: str) -> str:
-    if all(approval["id"] != id for approval in approvals_of(run)):
+    if all(approval["id"] != id for approval in _approvals_of(run)):
         raise NotFound("This report has no such approval.")
     return id
 
 
-def approvals_of(run: Mapping[str, Any]) -> list[Json]:
+def _approvals_of(run: Mapping[str, Any]) -> list[Json]:
     """Whoever may read a report may read the approvals of its change."""
     return list(map(shown, Approvals(services().engine, LOCAL).of_change(run["id"])))
 
 
-def approval_panel(run: Mapping[str, Any], report: Report) -> Panel:
+def _approval_panel(run: Mapping[str, Any], report: Report) -> Panel:
     if report.passed:
         return Panel()
-    given, reader = approvals_of(run), known_caller()
+    given, reader = _approvals_of(run), known_caller()
     named = {finding["id"] for approval in given if approval["state"] == "open" for finding in approval["findings"]}
     waiting = [finding for finding in report.findings if finding.blocks and finding.id not in named]
     is_approver = reader is not None and reach(Right.APPROVE).covers(run["organization"], run["ledger_id"])
-    obstacle = why_nobody_can_approve(run, report)
+    obstacle = _why_nobody_can_approve(run, report)
     with services().engine.connect() as connection:
         request = standing_request(connection, run)
     return Panel(
@@ -195,14 +194,12 @@ def approval_panel(run: Mapping[str, Any], report: Report) -> Panel:
     )
 
 
-def why_nobody_can_approve(run: Mapping[str, Any], report: Report) -> str | None:
+def _why_nobody_can_approve(run: Mapping[str, Any], report: Report) -> str | None:
     if run["stage"] == "post_apply":
         return "This check came after the apply, so there is nothing to approve."
     if run["advisory"]:
         return "The task is advisory, so this run needs no approval."
-    if hard := sorted({each.rule for each in report.findings if each.blocks and each.level is Level.HARD_MANDATORY}):
-        return f"A hard-mandatory finding cannot be approved. Mend {', '.join(first_few(hard, 5))} first."
-    return None
+    return why_hard_mandatory(report.findings)
 
 
 def _why_caller_cannot(run: Mapping[str, Any]) -> str | None:

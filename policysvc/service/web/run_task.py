@@ -5,7 +5,7 @@ import logging
 from flask import Blueprint, g, request
 
 from policysvc.service.database.values import storable
-from policysvc.service.runs.fairness import Overloaded
+from policysvc.service.fairness import Overloaded
 from policysvc.service.runs.intake import NewRun
 from policysvc.service.runs.queue import encrypt
 from policysvc.service.tfe.task import RUN_TASK_HEADER, RunTask

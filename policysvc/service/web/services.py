@@ -1,15 +1,15 @@
 """What the views work with."""
 
 from pathlib import Path
-from threading import Semaphore
 
 from flask import current_app
 
 from policysvc.service.access.tokens import SignIns, Tokens
 from policysvc.service.database.engine import open_database
 from policysvc.service.database.write_probe import WriteProbe
+from policysvc.service.fairness import FairSemaphore
 from policysvc.service.ledger.syncs import Syncs
-from policysvc.service.runs.fairness import FairSemaphore
+from policysvc.service.policies.job_process import JobPermit
 from policysvc.service.runs.history import History
 from policysvc.service.runs.intake import Intake
 from policysvc.service.runs.judge_client import JudgeClient
@@ -47,8 +47,8 @@ class Services:
         self.judge_client = JudgeClient(folder)
         self.judging = Judging(settings, self.judge_client)
         self.memory = MemoryBudget(settings.judges, settings.limits)
-        self.replay_permit = Semaphore(1)
-        self.publish_permit = Semaphore(1)
+        self.replay_permit = JobPermit(2, "Another replay is running. Try again when it has ended.")
+        self.publish_permit = JobPermit(30, "Another configuration is being tested. Try again when that has ended.")
         self.check_permits = FairSemaphore(_MAX_CHECKS)
 
 

@@ -28,11 +28,7 @@ blueprint = Blueprint("workspaces", __name__)
 @needs(Right.ADMINISTER)
 def request_sync() -> tuple[Json, int]:
     body = read_body("SyncRequest", "Give organization, and nothing else.")
-    organization = identifier(body["organization"].strip(), "organization").lower()
-    reach().require(organization)
-    if reason := why_no_sync(services().settings):
-        raise Refusal(409, "no_tfe_token", reason)
-    return services().syncs.request(caller(), organization), 202
+    return _request_sync(body["organization"], "organization"), 202
 
 
 @blueprint.get("/v1/syncs")
@@ -75,10 +71,14 @@ def show_workspaces() -> Response:
 @blueprint.post("/workspaces/sync")
 @needs(Right.ADMINISTER)
 def start_sync() -> Response:
-    organization = identifier(request.form.get("organization", "").strip(), "The organization").lower()
+    sync = _request_sync(request.form.get("organization", ""), "The organization")
+    flash(f"A sync of {sync['organization']} is {sync['status']}. Reload this page to follow it.")
+    return see_other("workspaces")
+
+
+def _request_sync(typed: str, field: str) -> Json:
+    organization = identifier(typed.strip(), field).lower()
     reach().require(organization)
     if reason := why_no_sync(services().settings):
         raise Refusal(409, "no_tfe_token", reason)
-    sync = services().syncs.request(caller(), organization)
-    flash(f"A sync of {organization} is {sync['status']}. Reload this page to follow it.")
-    return see_other("workspaces")
+    return services().syncs.request(caller(), organization)

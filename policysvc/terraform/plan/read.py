@@ -7,7 +7,7 @@ import zlib
 from io import BytesIO
 from typing import IO, Any
 
-from policysvc.model.errors import BadInput, TooLarge
+from policysvc.model.errors import BadInput
 from policysvc.model.limits import MIB, Limits, plan_too_large
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.shape import check_shape
@@ -15,19 +15,26 @@ from policysvc.terraform.plan.shape import check_shape
 HOW_TO_MAKE_ONE = "Make the plan with `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`."
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK\x03\x04"
-_MAX_GROWTH = 12
-_ALWAYS_AFFORDABLE_MIB = 64
 _PART_OF_A_TOKEN = re.compile(r"[\w.+\\-]{0,12}\s*")
 
 
 def read_plan(stream: IO[bytes], limits: Limits) -> Plan:
     """Read plan JSON, gzipped or not."""
+    return parse_plan(read_plan_json(stream, limits))
+
+
+def read_plan_json(stream: IO[bytes], limits: Limits) -> bytes:
+    """Return the plan's bytes, after gunzip if it is compressed."""
     data = _read_bounded(stream, limits)
     if data.startswith(GZIP_MAGIC):
         try:
             data = _read_bounded(gzip.GzipFile(fileobj=BytesIO(data)), limits)
         except (OSError, EOFError, zlib.error):
             raise BadInput("The plan is gzip data that is damaged or cut short. Compress and send it again.") from None
+    return data
+
+
+def parse_plan(data: bytes) -> Plan:
     document = _parse(data)
     _check_kind(document)
     check_shape(document)
@@ -46,7 +53,6 @@ def _read_bounded(stream: IO[bytes] | gzip.GzipFile, limits: Limits) -> bytes:
 def _parse(data: bytes) -> Any:
     if data.startswith(ZIP_MAGIC):
         raise BadInput("This is a binary plan file. Convert it with `terraform show -json PLANFILE > plan.json`.")
-    _require_ordinary_density(data)
     try:
         return json.loads(data, parse_constant=_refuse_constant)
     except json.JSONDecodeError as error:
@@ -57,17 +63,6 @@ def _parse(data: bytes) -> Any:
         raise BadInput(f"The plan is not UTF-8 or UTF-16 text, or ends inside a character. {HOW_TO_MAKE_ONE}") from None
     except ValueError:
         raise BadInput(f"The plan holds a number that Terraform does not write. {HOW_TO_MAKE_ONE}") from None
-
-
-def _require_ordinary_density(data: bytes) -> None:
-    """An object takes far more memory than its braces do. Counting is cheap, and parsing may be fatal."""
-    if len(data) > MIB:
-        needed = 184 * data.count(b"{") - 112 * data.count(b"{}") + 64 * data.count(b"[")  # CPython's sizes
-        if needed > max(_MAX_GROWTH * len(data), _ALWAYS_AFFORDABLE_MIB * MIB):
-            raise TooLarge(
-                f"The plan is almost all braces and brackets, and would take about {needed // MIB:,} MiB to read: "
-                f"over {_MAX_GROWTH} times its size. {HOW_TO_MAKE_ONE}"
-            )
 
 
 def _refuse_constant(name: str) -> None:

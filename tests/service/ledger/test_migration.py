@@ -51,11 +51,12 @@ def test_workspaces_that_a_broken_sync_only_listed_are_no_longer_synced(new_data
     config.set_main_option("script_location", "policysvc.service.database:migrations")
     with engine.begin() as connection:
         config.attributes["connection"] = connection
-        command.upgrade(config, "0012")
+        command.upgrade(config, "0007")
         connection.exec_driver_sql(
-            "INSERT INTO ledger_workspaces (organization, tfe_id, name, synced_at, state_digest) VALUES "
-            "('broken', 'ws-1', 'read', 5, 'd'), ('broken', 'ws-2', 'listed', 5, NULL), "
-            "('whole', 'ws-3', 'empty', 5, NULL)"
+            "INSERT INTO ledger_workspaces "
+            "(organization, tfe_id, name, synced_at, state_digest, newest_created_at, newest_run) VALUES "
+            "('broken', 'ws-1', 'read', 5, 'd', 0, 0), ('broken', 'ws-2', 'listed', 5, NULL, 0, 0), "
+            "('whole', 'ws-3', 'empty', 5, NULL, 0, 0)"
         )
         connection.exec_driver_sql(
             "INSERT INTO ledger_syncs (organization, status, attempt, created_at, ended_at, done, downloaded) VALUES "

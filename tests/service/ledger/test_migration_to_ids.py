@@ -7,6 +7,7 @@ from alembic.config import Config
 
 from policysvc.policy.configuration.config import Scope
 from policysvc.service.access.audit import Audit
+from policysvc.service.access.identity import Grant, Identity, Kind, Role
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import open_database
 from policysvc.service.database.migrate import migrate
@@ -83,10 +84,11 @@ def upgraded(new_database):
     ],
 )
 def test_each_scope_sees_what_is_surely_its_own(upgraded, name, runs, releases, events):
-    reach = Reach(upgraded, [Scope(organizations=("acme",), workspaces=(name,) if name else ())])
+    scope = Scope(organizations=("acme",), workspaces=(name,) if name else ())
+    reach, reader = Reach(upgraded, [scope]), Identity("reader", Kind.TOKEN, (Grant(Role.VIEWER, scope),))
     assert {run["id"] for run in History(upgraded, 30).recent({}, None, 99, reach)} == runs
     assert len(past_releases(upgraded, reach, 99)) == releases
-    assert [event["action"] for event in Audit(upgraded, reach, {}).newest(99)] == events
+    assert [event["action"] for event in Audit(upgraded, reader, {}).newest(99)] == events
 
 
 def test_approval_stays_with_the_renamed_workspace(upgraded):

@@ -4,8 +4,8 @@ import io
 import pickle
 
 from policysvc.model.limits import Limits
+from policysvc.service.fairness import Owner
 from policysvc.service.retry import Deadline
-from policysvc.service.runs.fairness import Owner
 from policysvc.service.runs.judging import Fetcher
 from policysvc.service.runs.needs import FetchNeeded, install_fetched_modules
 from policysvc.terraform.source.tree import Source

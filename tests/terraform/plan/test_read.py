@@ -92,9 +92,3 @@ def test_a_limit_must_be_a_positive_number(text):
 def test_instance_keys_may_hold_dots_brackets_and_quotes():
     assert steps('var.m["a.b]\\"c"][0]') == ("var", "m", 'a.b]"c', 0)
     assert last_call('module.a["x.module.y"].module.module["]"]') == ('module.a["x.module.y"]', "module", "]")
-
-
-@pytest.mark.parametrize("item", [b"{},", b"[],", b'{"a":0},'])
-def test_plan_that_would_dwarf_its_size_is_refused_unread(item):
-    with pytest.raises(TooLarge, match="over 12 times its size"):
-        read_plan(BytesIO(b'{"checks":[' + item * 1_100_000), Limits())

@@ -1,1 +1,1 @@
-"""Alembic revisions, applied by `storage.migrate`."""
+"""Alembic revisions, applied by `database.migrate`."""

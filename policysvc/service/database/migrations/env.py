@@ -1,4 +1,4 @@
-"""Alembic's entry point. `storage.migrate` supplies the connection and owns the transaction."""
+"""Alembic's entry point. `database.migrate` supplies the connection and owns the transaction."""
 
 from alembic import context
 

@@ -123,7 +123,7 @@ def report_page(
         unchecked_addresses=len({address for gap in gaps for address in gap.addresses}),
         unchecked_by_rule=Counter(rule for gap in gaps for rule in gap.rules),
         overview=overview,
-        routes=overview.get("routes") or _drawn_routes(overview) if overview else [],
+        routes=overview["routes"] if overview else [],
         pictures=[draw(overview, layout) for layout in (WIDE, NARROW)] if overview and is_drawn else [],
         names=overview["names"] if overview else None,
     )
@@ -136,20 +136,6 @@ def report_context(report: Report, run: Mapping[str, Any]) -> dict[str, Any]:
     if run.get("advisory"):
         labels["blocking"] = "would block"
     return {"run": run, "report": report, "here": here, "labels": labels, "state_of": state_of, "docs_link": _docs_link}
-
-
-def _drawn_routes(overview: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """An overview that an earlier release stored has only those."""
-    return [
-        {
-            "provider": overview["providers"][link["provider"]]["label"],
-            "account": overview["regions"][link["region"]]["account"],
-            "region": overview["regions"][link["region"]]["label"],
-            "count": link["count"],
-            "deleted": link["actions"].get("delete", 0),
-        }
-        for link in overview["links"]
-    ]
 
 
 def _groups(report: Report, state: str) -> list[_Group]:

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0010"
-down_revision = "0009"
+revision = "0008"
+down_revision = "0007"
 
 _BATCH = 20  # a report can be megabytes
 _REPORT: dict[str, Any] = {"not_covered": [], "preflight": None, "commit": None, "report_url": None, "how_to_ask": None}
@@ -68,4 +68,15 @@ def _overview(old: dict[str, Any]) -> dict[str, Any]:
     new = old | {
         part: [{"actions": {}} | each for each in old[part]] for part in ("providers", "regions", "links", "crossings")
     }
-    return new | {"regions": [{"account": ""} | each for each in new["regions"]]}
+    providers, regions = new["providers"], [{"account": ""} | each for each in new["regions"]]
+    routes = [
+        {
+            "provider": providers[link["provider"]]["label"],
+            "account": regions[link["region"]]["account"],
+            "region": regions[link["region"]]["label"],
+            "count": link["count"],
+            "deleted": link["actions"].get("delete", 0),
+        }
+        for link in new["links"]
+    ]
+    return {"routes": routes, "omitted_routes": 0} | new | {"regions": regions}

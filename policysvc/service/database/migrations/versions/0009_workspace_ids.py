@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0011"
-down_revision = "0010"
+revision = "0009"
+down_revision = "0008"
 
 Place = tuple[str, str]  # an organization and a name, in lower case
 
@@ -25,6 +25,8 @@ def upgrade() -> None:
     for table in ("runs", "approvals", "ledger_releases", "audit"):
         op.add_column(table, sa.Column("ledger_id", sa.Integer))
     _Owners().fill_in()
+    for column in ("newest_created_at", "newest_run"):
+        op.execute(f"ALTER TABLE ledger_workspaces DROP COLUMN {column}")
     op.create_index("ix_ledger_workspaces_merged_into", "ledger_workspaces", ["merged_into"])
     op.create_index("ix_runs_ledger_id", "runs", ["ledger_id", "created_at"])
     for table in ("approvals", "ledger_releases", "audit"):
