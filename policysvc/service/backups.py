@@ -37,7 +37,7 @@ def back_up(url: str, target: Path) -> None:
 
 
 def restore(url: str, backup: Path) -> tuple[dict[str, int], Path | None]:
-    """Returns what was ended, and where the replaced database now is. That one is not touched until the last step."""
+    """Put a backup in place, as the last step. Return what was ended, and where the replaced database now is."""
     file = _embedded(url, "Restore PostgreSQL with pg_restore or psql, then run `policysvc restore --revoke-only`.")
     if file.exists() and file.samefile(backup):
         raise BadInput(f"{backup} is the service's own database. Give a backup, or --revoke-only.")
@@ -51,7 +51,7 @@ def restore(url: str, backup: Path) -> tuple[dict[str, int], Path | None]:
 
 
 def revoke_restored(url: str | sa.URL) -> dict[str, int]:
-    """A backup cannot tell which rights were ended after it was taken, so all of them end."""
+    """End all tokens, sign-ins and approvals, since a backup cannot tell which were ended after it was taken."""
     engine = open_database(url)
     try:
         if not sa.inspect(engine).has_table("jobs"):
@@ -124,7 +124,7 @@ def _unused(file: Path) -> Iterator[None]:
 
 
 def _set_aside(file: Path) -> Path | None:
-    """A log that stayed behind would be played over the restored file."""
+    """Keep the database and its logs under another name. A log left behind would be played over the restored file."""
     kept = Path(f"{file}.replaced-{time.time_ns() // 1_000_000}")
     if is_kept := file.stat().st_size > 0:
         os.link(file, kept)

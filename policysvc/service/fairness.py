@@ -16,11 +16,11 @@ MAX_LEASED_RUNS = 128
 
 
 class Overloaded(CannotJudge, code="overloaded", status=503):
-    """There is no room now. A later try may find some."""
+    """The service is at one of its limits. A later try may succeed."""
 
 
 class Owner(NamedTuple):
-    """Checks that name no workspace all have one owner."""
+    """The workspace that a piece of work counts against. Checks that name no workspace all have one owner."""
 
     organization: str = ""
     workspace: str = ""
@@ -44,14 +44,17 @@ class Usage:
         self.organizations[owner.organization] += 1
 
     def has_room(self, owner: Owner, limit: int) -> bool:
-        """Past `limit`, an eighth more is for workspaces that hold none, and another for such organizations."""
+        """Whether the owner may take one more.
+
+        Past `limit`, new workspaces and new organizations get an eighth each.
+        """
         if not self.organizations[owner.organization]:
             return self.total < limit + limit // 4
         return self.total < (limit if self.workspaces[owner] else limit + limit // 8)
 
 
 class FairQueue(Generic[T]):
-    """Organizations take turns, and so do the workspaces of each. Whoever holds least goes first."""
+    """A queue in which organizations take turns, as do the workspaces of each. Whoever holds least goes first."""
 
     def __init__(self) -> None:
         self.waiting: dict[T, Owner] = {}
@@ -105,7 +108,7 @@ class FairSemaphore:
 
     @contextmanager
     def turn(self, owner: Owner, seconds: float) -> Iterator[bool]:
-        """Gives False if no turn came in time."""
+        """Hold a place for the block. Yields False if none came in time."""
         ticket = object()
         try:
             yield self.take(ticket, owner, seconds)
@@ -142,7 +145,7 @@ class FairSemaphore:
 def admitted(
     queued: Mapping[str, Owner], leased: Collection[Owner], at_judges: Collection[Owner], judges: int
 ) -> list[str]:
-    """Which runs a worker leases next. `queued` has the oldest first.
+    """Choose the runs that a worker leases next. `queued` has the oldest first.
 
     Only runs `at_judges` hold a slot; the rest of those `leased` wait for TFE.
     The slots leave a backlog to other replicas. They never keep a workspace's first run from the judges' line.

@@ -26,7 +26,7 @@ _WRAPPING = b"policysvc hashing key"
 
 
 class KeyedHash:
-    """Stands for sensitive text in the ledger. It is keyed, since names are short enough to guess from a plain hash."""
+    """A hash that stands for sensitive text. It is keyed, since names are short enough to guess from a plain one."""
 
     def __init__(self, secret: bytes) -> None:
         self._key = hmac.digest(secret, b"policysvc name ledger", "sha256")
@@ -40,7 +40,7 @@ def digest(*parts: str, key: bytes = b"") -> str:
 
 
 def folded(name: str) -> str:
-    """The form in which operators' searches are compared."""
+    """Return the form in which operators' searches are compared."""
     return storable(name.lower().removesuffix("."))
 
 
@@ -51,7 +51,7 @@ def cipher(secret: str, purpose: bytes) -> Fernet:
 
 
 def load_key(engine: sa.Engine, settings: Settings) -> bytes:
-    """Also wraps it anew, so that the secrets of these settings open it from now on, and no others."""
+    """Return the hashing key, and wrap it anew, so that only the secrets of these settings open it from now on."""
     with exclusive(engine, "hashing key") as connection:
         stored = list(connection.scalars(sa.select(hashing_key.c.wrapped)))
         key = _unwrapped(stored, settings) if stored else _first_key(connection, settings)
@@ -65,12 +65,12 @@ def load_key(engine: sa.Engine, settings: Settings) -> bytes:
 
 
 def replace_key(connection: sa.Connection, settings: Settings) -> None:
-    """What was stored under the old key matches nothing afterwards."""
+    """Store a new random key. What was stored under the old one matches nothing afterwards."""
     _store(connection, secrets.token_bytes(_KEY_BYTES), settings)
 
 
 def _first_key(connection: sa.Connection, settings: Settings) -> bytes:
-    """A database that is in use and has no key yet was keyed by a hash of the secret."""
+    """Return the key for a database that has none. One that is in use was keyed by a hash of the secret."""
     if connection.scalar(sa.select(sa.exists().select_from(runs) | sa.exists().select_from(workspaces))):
         return _derived(settings.wrapping_secrets[0])
     return secrets.token_bytes(_KEY_BYTES)

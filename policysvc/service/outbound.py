@@ -23,7 +23,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def origin_of(url: str) -> str | None:
-    """`scheme://host[:port]`, or None for anything but a plain http(s) URL, which every parser reads alike."""
+    """Return `scheme://host[:port]`, or None for anything but a plain http(s) URL, which all parsers read alike."""
     try:
         parts = urlsplit(url)
         port = parts.port
@@ -76,7 +76,7 @@ def untrusted_certificate(error: BaseException) -> str | None:
 
 
 def describe_failure(error: BaseException, origin: str) -> str:
-    """Which hop failed and how. The error's own text is never used: it quotes the URL, which may be a credential."""
+    """Say which hop failed and how. The error's own text quotes the URL, which may be a credential."""
     how = next(filter(None, map(_how, reversed(list(_causes(error))))), f"failed ({type(error).__name__})")
     proxy = select_proxy(origin, get_environ_proxies(origin))
     if not proxy:

@@ -23,7 +23,7 @@ class Deadline:
 
 
 def retry(action: Callable[[], T], transient: tuple[type[Exception], ...], deadline: Deadline) -> T:
-    """Tries at least once, and raises the last error when time is up. An error may ask for a pause by `wait`."""
+    """Call `action` until it works or time is up, then raise the last error. An error's `wait` asks for a pause."""
     backoff = _FIRST_PAUSE
     while True:
         try:

@@ -51,7 +51,7 @@ class OidcSettings:
 
     @classmethod
     def read(cls, given: Mapping[str, str]) -> Self | None:
-        """`given` has the variables' names in lower case, without POLICYSVC_."""
+        """Read the settings from `given`, which has the variables' names in lower case, without POLICYSVC_."""
         if cls.names().isdisjoint(given):
             return None
         if missing := [f"POLICYSVC_{name.upper()}" for name in _OIDC_REQUIRED if name not in given]:
@@ -148,14 +148,14 @@ class Settings:
         )
 
     def tfe_api(self, run_origin: str | None = None, limiter: RateLimiter | None = None) -> TfeApi | None:
-        """None unless there is a token for that TFE. Without `tfe_url`, it belongs to whichever TFE sent the run."""
+        """Return a client for that TFE, or None without its token. Without `tfe_url`, the token is the run's TFE's."""
         origin = self.tfe_url or run_origin or (HCP_TERRAFORM[0] if self.tfe_origins == HCP_TERRAFORM else None)
         if not self.tfe_token or not origin or run_origin not in (None, origin):
             return None
         return TfeApi(TfeClient(self.tfe_origins, self.ca_bundle), origin, self.tfe_token, limiter or _RATE_LIMITER)
 
     def link(self, path: str) -> str | None:
-        """Where people outside reach one of our paths, if that is known."""
+        """Return where people outside reach one of our paths, if that is known."""
         return f"{self.public_url}/{path}" if self.public_url else None
 
 
@@ -174,7 +174,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _issuer(text: str) -> str:
-    """People also paste the address of the discovery document."""
+    """Return the issuer's base URL. People also paste the address of the discovery document."""
     origin = origin_of(text)
     if origin is None or "?" in text or "#" in text:
         raise ConfigError("POLICYSVC_OIDC_ISSUER is not a base URL. Give one such as https://example.okta.com.")
@@ -223,14 +223,14 @@ def _git_origins(text: str) -> tuple[str, ...]:
 
 
 def _git_config(text: str) -> Path:
-    """git would go on without a file that is missing."""
+    """Return the file's absolute path. It must exist, since git would go on without it."""
     if not Path(text).is_file():
         raise ConfigError("POLICYSVC_GIT_CONFIG names no file. Give the path of a git configuration file.")
     return Path(text).absolute()
 
 
 def _tfe_url(text: str) -> str:
-    """People paste a bare host, or the address of any page."""
+    """Return TFE's origin. People paste a bare host, or the address of any page."""
     origin = origin_of(text if "://" in text else f"https://{text}")
     if origin is None:
         raise ConfigError("POLICYSVC_TFE_URL is not a URL. Give one such as https://app.terraform.io.")

@@ -71,7 +71,7 @@ def record(
 
 
 class Audit:
-    """Filters match whole values in any letter case, and `*` stands for anything."""
+    """The events that one reader may see. Filters match whole values in any case, and `*` stands for anything."""
 
     def __init__(self, engine: sa.Engine, reader: Identity, filters: Mapping[str, str]) -> None:
         self._engine = engine
@@ -88,7 +88,7 @@ class Audit:
         return self._events(query.order_by(audit.c.id.desc()).limit(limit))
 
     def oldest_first(self) -> Iterator[Json]:
-        """A slow reader holds no connection."""
+        """Yield every event, in batches, so that a slow reader holds no connection."""
         after = 0
         while events := self._events(self._query.where(audit.c.id > after).order_by(audit.c.id).limit(_BATCH)):
             yield from events
@@ -100,7 +100,7 @@ class Audit:
         return is_of_workspace(audit, value) if name == "workspace" else is_like(audit.c[name], value)
 
     def _is_of_token(self, name_or_id: str) -> Condition:
-        """What it did, and what was done to it. A name may have been that of several tokens in turn."""
+        """Match what a token did, and what was done to it. Several tokens may have had one name in turn."""
         with self._engine.connect() as connection:
             token = connection.execute(tokens.select().filter_by(id=storable(name_or_id))).first()
         is_by_it = audit.c.actor_kind == Kind.TOKEN.value

@@ -17,7 +17,7 @@ class Forbidden(CannotJudge, code="forbidden", status=403):
 
 
 class NotFound(CannotJudge, code="not_found", status=404):
-    """Also for what lies outside the caller's scope, who must not learn that it exists."""
+    """The thing does not exist, or is outside the caller's scope, so that they must not learn that it does."""
 
 
 class Right(StrEnum):
@@ -73,14 +73,14 @@ class Identity:
 
     @property
     def is_shared(self) -> bool:
-        """Several people may stand behind it."""
+        """Whether several people may stand behind this identity."""
         return self.kind in (Kind.API_TOKEN, Kind.LOCAL)
 
     def scopes(self, right: Right) -> list[Scope]:
         return [grant.scope for grant in self.grants if right in RIGHTS[grant.role]]
 
     def may(self, right: Right) -> bool:
-        """Somewhere."""
+        """Whether the identity has the right in at least one scope."""
         return bool(self.scopes(right))
 
     def may_everywhere(self, right: Right) -> bool:
@@ -101,7 +101,7 @@ LINK_HOLDER = Identity("someone with the link", Kind.UNVERIFIED)
 
 
 def read_scope(text: str) -> Scope:
-    """As in `organizations=acme workspaces=pay-*,billing`. Raises ValueError."""
+    """Parse a scope such as `organizations=acme workspaces=pay-*,billing`. Raises ValueError."""
     limits: dict[str, list[str]] = {}
     for word in shlex.split(text):
         key, _, patterns = word.partition("=")
@@ -125,7 +125,7 @@ def scope_document(scope: Scope) -> dict[str, list[str]]:
 
 
 def _contains(outer: Scope, inner: Scope) -> bool:
-    """A pattern that matches another's text, stars included, matches all that the other does."""
+    """Whether `outer` covers all of `inner`. A pattern that matches another's text matches all that it does."""
 
     def is_within(patterns: Sequence[str], narrower: Sequence[str]) -> bool:
         covered = (any(matches(pattern.lower(), each.lower()) for pattern in patterns) for each in narrower)

@@ -56,7 +56,7 @@ def _read_entry(entry: str) -> GroupRole:
 
 @dataclass(frozen=True)
 class Person:
-    """Its fields are stored as a sign-in's proof."""
+    """Someone who signed in by OpenID Connect. The fields are stored as the sign-in's proof."""
 
     issuer: str
     name: str
@@ -76,13 +76,13 @@ class Person:
         return cls(oidc.issuer, name, sorted(other_names), sorted(set(groups)))
 
     def identity(self, oidc: OidcSettings) -> Identity | None:
-        """None if today's settings give the person no role."""
+        """Return the person with the roles that today's settings give, or None if they give none."""
         grants = grants_of(self.groups, oidc.roles) if self.issuer == oidc.issuer else ()
         return Identity(self.name, Kind.PERSON, grants, tuple(self.other_names)) if grants else None
 
 
 def has_too_many_groups(oidc: OidcSettings, id_token: Json) -> bool:
-    """Entra ID then sends a link to the list in place of the list."""
+    """Whether the token links to the groups in place of listing them, as Entra ID does with a long list."""
     return oidc.groups_claim in (id_token.get("_claim_names") or ())
 
 
@@ -92,7 +92,7 @@ def _verified_email(claims: Json) -> str | None:
 
 
 def _texts(claim: object) -> list[str]:
-    """Some providers send a list of one as a plain string."""
+    """Return a claim's strings. Some providers send a list of one as a plain string."""
     return [each for each in (claim if isinstance(claim, list) else [claim]) if each and isinstance(each, str)]
 
 

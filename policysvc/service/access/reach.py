@@ -18,18 +18,21 @@ Condition = sa.ColumnElement[bool]
 
 
 class Reach:
-    """Names are those that workspaces have now. Projects and tags are those that TFE last gave."""
+    """The workspaces that some scopes cover, by their present names and the projects and tags that TFE last gave."""
 
     def __init__(self, engine: sa.Engine, scopes: Sequence[Scope] = (EVERYWHERE,)) -> None:
         self._engine = engine
         self._scopes = scopes
 
     def over_workspaces(self) -> Condition:
-        """For a query of the ledger's workspaces."""
+        """Return the condition that keeps a query of the ledger's workspaces within the scopes."""
         return self._reached
 
     def over(self, organization: Column, ledger_id: Column | None = None) -> Condition:
-        """A row without a workspace is about its whole organization, and one with neither about the whole service."""
+        """Return the condition for a table's rows.
+
+        One with no workspace is its organization's, or else the service's.
+        """
         if EVERYWHERE in self._scopes:
             return sa.true()
         whole = [_matches(organization, scope.organizations) for scope in self._scopes if _is_whole(scope)]
@@ -48,18 +51,18 @@ class Reach:
             return bool(connection.scalar(sa.select(sa.literal(1)).where(reached)))
 
     def among(self, ledger_ids: Collection[int]) -> set[int]:
-        """Those that are reached."""
+        """Return those of the ids that the scopes cover."""
         query = sa.select(workspaces.c.id).where(workspaces.c.id.in_(ledger_ids), self.over_workspaces())
         with self._engine.connect() as connection:
             return set(connection.scalars(query))
 
     def require(self, organization: str | None, ledger_id: int | None = None, workspace: str | None = None) -> None:
-        """`workspace` is only for the message."""
+        """Raise Forbidden unless the scopes cover the workspace. `workspace` is only for the message."""
         if not self.covers(organization, ledger_id):
             raise _outside(organization, workspace)
 
     def require_described(self, run: Run) -> None:
-        """For a workspace that may have no id yet. The run's project and tags must be TFE's word, or None."""
+        """As `require`, for a workspace that may have no id yet. Its project and tags must be TFE's word, or None."""
         if not (run.organization and run.workspace):
             self.require(run.organization, workspace=run.workspace)
         elif not any(scope.covers(run) for scope in self._scopes):
@@ -79,7 +82,7 @@ class Reach:
         return sa.or_(sa.false(), *map(self._within, self._scopes))
 
     def _described_as(self, scope: Scope) -> list[int]:
-        """The workspaces that have its projects and tags. Many are described alike, and get one answer."""
+        """Return the workspaces that have its projects and tags. Many are described alike, and get one answer."""
         chosen = Scope(projects=scope.projects, tags=scope.tags)
         covers = cache(lambda project, tags: chosen.covers(Run(project=project, tags=tags and json.loads(tags))))
         tags = sa.cast(workspaces.c.tags, sa.Text) if scope.tags else sa.null()
@@ -89,7 +92,7 @@ class Reach:
 
 
 def is_of_workspace(table: sa.Table, pattern: str) -> Condition:
-    """A list's filter: TFE's id, or a name. A name that nobody has now means the workspaces that had it last."""
+    """Match rows by a workspace's TFE id or name. A name that nobody has now means those that had it last."""
     is_called = is_like(workspaces.c.name, pattern)
     place = (workspaces.c.organization, sa.func.lower(workspaces.c.name))
     is_free = sa.tuple_(*place).not_in(sa.select(*place).where(is_called, HAS_NAME).correlate(None))

@@ -19,7 +19,7 @@ PERIOD = ("since", "until")
 
 
 def read_expiry(text: str, now: float) -> float:
-    """A duration, a time, or a day to whose end in UTC it lasts."""
+    """Parse an expiry: a duration, a time, or a day, which lasts to its end in UTC."""
     moment = _moment(text.strip(), now)
     if moment is None:
         raise BadInput(
@@ -55,7 +55,7 @@ def is_in_period(moment: sa.ColumnElement[Any], filters: Mapping[str, str]) -> l
 
 
 def read_time(name: str, text: str) -> float:
-    """A day counts whole."""
+    """Parse `since` or `until`: how long ago, a time, or a day, which counts whole."""
     if (seconds := duration(text)) is not None:
         return time.time() - seconds
     with suppress(ValueError):

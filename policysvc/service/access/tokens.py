@@ -47,7 +47,7 @@ class NameInUse(CannotJudge, code="name_in_use", status=409):
 
 
 def secret_digest(secret: str) -> str:
-    """Our secrets are random and long, so a plain hash cannot be reversed."""
+    """Hash a token or a sign-in's key. Both are random and long, so a plain hash cannot be reversed."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -58,7 +58,7 @@ class Tokens:
         self._writer = ThreadPoolExecutor(1)  # so that no request waits for a write, or fails with one
 
     def create(self, actor: Identity, name: str, role: Role, scope: Scope, expires: str | None) -> Json:
-        """The answer is the only place where the token itself is ever shown."""
+        """Create a token. The answer is the only place where its secret is ever shown."""
         if not name.isprintable() or name.lower() in (each.name.lower() for each in (API_TOKEN, LOCAL, SERVICE)):
             raise BadInput("A token's name must be one line, and not one that the service uses for itself.")
         if not actor.administers(scope):
@@ -95,7 +95,7 @@ class Tokens:
         return _document(row)
 
     def revoke(self, actor: Identity, id: str) -> Json:
-        """Safe to repeat."""
+        """Revoke a token. Repeating this does no harm."""
         self.get(actor, id)
         with exclusive(self._engine, "tokens") as connection:
             if connection.execute(tokens.update().filter_by(id=id, revoked_at=None).values(revoked_at=Now())).rowcount:
@@ -144,7 +144,7 @@ class SignIns:
         self._engine = engine
 
     def begin(self, identity: Identity, proof: Json) -> str:
-        """Returns the key."""
+        """Sign a browser in, and return the key for its cookie. The rights stay here, so they can be ended."""
         key = secrets.token_urlsafe(32)
         values = {"digest": secret_digest(key), "kind": identity.kind.value, "proof": proof}
         roles = sorted({each.role for each in identity.grants})

@@ -21,7 +21,7 @@ _STANDS_SECONDS = 86_400
 
 
 def how_to_ask(report: Report, run: Run, id: str, public_url: str | None, approvable: Collection[str]) -> str | None:
-    """None where an approval would not help. `id` must stand for this plan alone. `approvable` has findings' ids."""
+    """Return advice on asking for an approval, or None if one would not help. `id` must mean this plan alone."""
     blocking = [finding for finding in report.findings if finding.blocks]
     is_stopped = blocking and run.stage != "post_apply" and not run.task_is_advisory
     if not is_stopped or not all(finding.id in approvable for finding in blocking):
@@ -42,7 +42,7 @@ def why_not_approvable(findings: Iterable[Finding]) -> str:
 
 
 def request_approval(engine: sa.Engine, asker: Identity, run: Mapping[str, Any], reason: str) -> None:
-    """Does nothing while a request stands, so neither a double click nor a stranger with the link floods anyone."""
+    """Record a request, unless one stands: neither a double click nor a stranger with the link may flood anyone."""
     reason = " ".join(reason.split())
     if not reason or len(reason) > MAX_REASON:
         raise BadInput(f"Give a reason, of at most {MAX_REASON} characters.")
@@ -54,7 +54,7 @@ def request_approval(engine: sa.Engine, asker: Identity, run: Mapping[str, Any],
 
 
 def standing_request(connection: sa.Connection, run: Mapping[str, Any]) -> Any:
-    """The event, if someone asked about this check in the last day."""
+    """Return the event, if someone asked about this check in the last day."""
     recent = sa.select(audit).where(
         audit.c.ledger_id == run["ledger_id"],
         audit.c.action == Action.APPROVAL_REQUESTED,

@@ -36,7 +36,7 @@ class PlannedChanges:
         self._of_inputs = cache(self._digest_inputs)
 
     def digest(self, finding: Finding, *, is_builtin: bool = False) -> str | None:
-        """None if what the finding is about could change unseen, so that no approval may cover it."""
+        """Return the digest of the changes, or None if they could differ unseen, so no approval may cover them."""
         addresses = sorted(finding.addresses) or [""]
         parts = [self._of_address(address) for address in addresses]
         if finding.unknown:  # the unknown value may be its provider's, as a region or a default tag is
@@ -98,7 +98,7 @@ class PlannedChanges:
         return self._hash(_text(planned), *sorted(map(_text, inputs.contents)))
 
     def _holders(self, finding: Finding) -> list[str]:
-        """Who else has the names of its resources. A reservation is one run's, and a held name outlasts runs."""
+        """List who else has the finding's names. A reservation is one run's, and a held name outlasts runs."""
         by_address = self._subject.estate_matches.get("holders", {})
         return sorted(
             _text([address, holder["workspace"], holder["address"], holder["state"]])
@@ -118,7 +118,7 @@ def _place(provider: Provider) -> Sequence[str | None]:
 
 
 def _planned(resource: Resource) -> list[Any]:
-    """A provider may be pointed elsewhere while the change itself stays the same."""
+    """Describe a resource's change and its place, since a provider may be pointed elsewhere for the same change."""
     change = resource.change
     what = [change.get("actions"), change.get("importing"), follow(change, ("before", "id")), len(resource.deposed)]
     where = [resource.region.value, _place(resource.provider)]
@@ -127,7 +127,7 @@ def _planned(resource: Resource) -> list[Any]:
 
 
 def _written(block: Block | None) -> list[Any]:
-    """Without layout."""
+    """Return a block's arguments and nested blocks, without their layout."""
     if block is None:
         return []
     arguments = [(name, each.text.split()) for name, each in block.attributes.items()]
@@ -135,7 +135,7 @@ def _written(block: Block | None) -> list[Any]:
 
 
 def _new_values(action: str, change: Json) -> Any:
-    """What an existing object keeps is left out: a refresh changes some of it, such as a last backup's time."""
+    """Return the values that change. A refresh alters some of the rest, such as a last backup's time."""
     before, after = change.get("before") or {}, change.get("after") or {}
     if action in ("update", "no-op") and not change.get("importing"):
         after = {name: after.get(name) for name in before.keys() | after.keys() if before.get(name) != after.get(name)}

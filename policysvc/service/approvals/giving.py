@@ -46,7 +46,7 @@ class ApprovalRequest:
 
 
 class Approvals:
-    """As one caller sees them."""
+    """The approvals that one caller may see and give."""
 
     def __init__(self, engine: sa.Engine, caller: Identity) -> None:
         self._engine = engine
@@ -84,7 +84,7 @@ class Approvals:
             return self._note(connection, Action.APPROVAL_GIVEN, id, "reason", "expires_at", "findings")
 
     def failed_run(self, run_id: str, organization: str | None = None, workspace: str | None = None) -> Any:
-        """The run's latest check, with its report. Raises unless the caller may approve something of it."""
+        """Return the run's latest check, with its report. Raises unless the caller may approve something of it."""
         run = self._latest_check(storable(run_id.strip()), organization, workspace)
         self._approvable.require(run.organization, run.ledger_id, run.workspace)
         if run.status != "failed":
@@ -100,7 +100,7 @@ class Approvals:
         return run
 
     def withdraw(self, id: str) -> Json:
-        """Safe to repeat. The run that spent it loses it for its later stages."""
+        """Withdraw an approval, even from the later stages of a run that spent it. Repeating this does no harm."""
         self.to_act_on(id)
         withdrawal = approvals.update().where(approvals.c.id == id, approvals.c.withdrawn_at.is_(None))
         with self._engine.begin() as connection:
@@ -119,7 +119,7 @@ class Approvals:
         raise NotFound("There is no such approval. `policysvc approvals list` shows them.")
 
     def newest(self, filters: Mapping[str, str], limit: int, after: str | None = None) -> list[Json]:
-        """`after` is the id of the last one of the page before."""
+        """Return a page of approvals, newest first. `after` is the id of the last one of the page before."""
         columns = {name: STATE if name == "state" else approvals.c[name] for name in FILTERS if name != "workspace"}
         query = _ALL.where(*(is_like(column, filters[name]) for name, column in columns.items() if filters.get(name)))
         if workspace := filters.get("workspace"):
@@ -132,7 +132,7 @@ class Approvals:
         return self._find(query.order_by(approvals.c.created_at.desc(), approvals.c.id.desc()).limit(limit))
 
     def of_change(self, check_id: str) -> list[Json]:
-        """Those of one check, and the open ones of other checks, cut down to the changes that this one has too."""
+        """Return a check's approvals, and other checks' open ones, cut down to the changes that this check has too."""
         with self._engine.connect() as connection:
             check = connection.execute(
                 sa.select(runs.c.ledger_id, reports.c.changes).join(reports).where(runs.c.id == check_id)
@@ -150,7 +150,7 @@ class Approvals:
         ]
 
     def set_queued_run(self, id: str, old: str | None, new: str | None) -> bool:
-        """False if it was not `old`."""
+        """Set the approval's queued run to `new` if it is `old`, and return whether it was."""
         with self._engine.begin() as connection:
             return bool(
                 connection.execute(approvals.update().filter_by(id=id, queued_run=old).values(queued_run=new)).rowcount
@@ -208,7 +208,7 @@ def _chosen(findings: Sequence[Finding], ids: Collection[str] | None) -> list[Fi
 
 
 def _not_yet_approved(connection: sa.Connection, run: Any, chosen: Sequence[Finding]) -> list[Finding]:
-    """Two open approvals of one change would let two runs through."""
+    """Drop the findings that an open approval covers, since two of one change would let two runs through."""
     waiting = sa.select(approvals).where(approvals.c.ledger_id == run.ledger_id, STATE == "open")
     covering = {(each["id"], each["changes"]): row for row in connection.execute(waiting) for each in row.findings}
     found = [covering.get((finding.id, run.changes[finding.id])) for finding in chosen]

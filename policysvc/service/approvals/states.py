@@ -19,5 +19,5 @@ CAN_PASS_A_RUN = (STATE == "open") | ((STATE == "spent") & (approvals.c.spent_at
 
 
 def is_kept_by(run_id: str) -> sa.ColumnElement[bool]:
-    """The run that spent it keeps it for its later stages, even past its expiry."""
+    """Match the approvals that a run has spent. It keeps them for its later stages, even past their expiry."""
     return (STATE == "spent") & (approvals.c.spent_by == run_id) & (approvals.c.spent_at > Now() - _KEPT_SECONDS)

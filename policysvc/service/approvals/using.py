@@ -57,7 +57,7 @@ class RunApprovals:
         return replace(checked, report=report)
 
     def spend(self, report: Report, connection: sa.Connection) -> None:
-        """Raises RaceLost if one was spent or withdrawn after the run was judged."""
+        """Spend the approvals that a passing report used. Raises RaceLost if one has ended since it was judged."""
         run = self._run
         used = {finding.approval.id for finding in report.findings if finding.approval and report.passed}
         for id in sorted(used):
@@ -70,7 +70,7 @@ class RunApprovals:
                 raise RaceLost
 
     def _notes(self, changes: dict[str, str]) -> tuple[dict[str, ApprovalNote], list[str]]:
-        """By finding, its approval; and for the others, why their latest approval does not apply."""
+        """Return each finding's approval, and for the other findings why their latest approval does not apply."""
         run = self._run
         is_usable = self._is_kept if run.stage == "post_apply" else self._is_kept | (STATE == "open")
         query = sa.select(approvals, STATE, is_usable.label("is_usable")).where(

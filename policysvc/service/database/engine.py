@@ -52,7 +52,7 @@ _SET_TIMEOUTS = """
 
 
 def open_database(url: str | sa.URL, lock_seconds: float = 15) -> sa.Engine:
-    """Connects on first use. Errors never quote a statement's parameters. `lock_seconds` bounds a wait for a lock."""
+    """Return an engine that connects on first use, and whose errors never quote a statement's parameters."""
     try:
         parsed = sa.make_url(url)
     except (ArgumentError, ValueError):
@@ -81,7 +81,7 @@ def open_database(url: str | sa.URL, lock_seconds: float = 15) -> sa.Engine:
 
 
 def _recognize_outage(context: sa.engine.ExceptionContext) -> None:
-    """A connection stays read-only after a failover or a repair, so the pool's connections are all replaced."""
+    """Treat a read-only connection as lost. It stays so after a failover, so the whole pool is replaced."""
     error = context.original_exception
     sqlite_code = getattr(error, "sqlite_errorname", "")
     if getattr(error, "sqlstate", None) in _OUTAGE_SQLSTATES or sqlite_code.startswith("SQLITE_READONLY"):
@@ -108,7 +108,7 @@ def _configure_postgres(lock_seconds: float, connection: Any, _: object) -> None
 
 
 def allow_long_transaction(connection: sa.Connection) -> None:
-    """This transaction may take as long as it needs, though it still may not stand idle."""
+    """Let this transaction take as long as it needs, though it still may not stand idle."""
     if connection.dialect.name != "sqlite":
         connection.exec_driver_sql(_SET_TIMEOUTS, (True, json.dumps({"transaction_timeout": "0"})))
 
@@ -122,7 +122,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 @contextmanager
 def exclusive(engine: sa.Engine, name: str) -> Iterator[sa.Connection]:
-    """A transaction that no other of the same name overlaps, in any process or replica."""
+    """Begin a transaction that no other of the same name overlaps, in any process or replica."""
     with engine.begin() as connection:
         if engine.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -137,14 +137,14 @@ def also_exclusive(connection: sa.Connection, name: str) -> None:
 
 
 def try_exclusive(connection: sa.Connection, name: str) -> bool:
-    """As `also_exclusive`, but False if it would have to wait. On SQLite the transaction must have written already."""
+    """As `also_exclusive`, but return False rather than wait. On SQLite the transaction must have written already."""
     if connection.dialect.name == "sqlite":
         return True
     return bool(connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(zlib.crc32(name.encode())))))
 
 
 def insert(engine: sa.Engine, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
-    """An INSERT that offers ON CONFLICT."""
+    """Return an INSERT that offers ON CONFLICT."""
     return sqlite.insert(table) if engine.dialect.name == "sqlite" else postgresql.insert(table)
 
 
@@ -154,7 +154,7 @@ def is_locked(error: OperationalError) -> bool:
 
 
 def describe(error: Exception) -> str:
-    """The driver's own first line, without the statement."""
+    """Return the driver's own first line, without the statement."""
     return str(getattr(error, "orig", None) or error).partition("\n")[0]
 
 

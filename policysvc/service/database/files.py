@@ -12,13 +12,13 @@ from policysvc.model.errors import ConfigError
 
 
 def sqlite_file(url: str) -> Path | None:
-    """None unless the URL is SQLite's. It creates nothing."""
+    """Return the file that a SQLite URL names, without creating it, or None for any other URL."""
     return Path(sa.make_url(url).database or "").resolve() if url.startswith("sqlite") and "://" in url else None
 
 
 @contextmanager
 def claimed(file: Path, *, alone: bool) -> Iterator[None]:
-    """Services share the file, and a restore needs it alone. Forked processes keep the claim until they end.
+    """Lock the database file. Services share the lock, a restore needs it alone, and forked processes keep it.
 
     Close the process's connections before leaving: closing any descriptor of a file drops SQLite's own locks on it.
     """
@@ -47,7 +47,7 @@ def is_open_elsewhere(file: Path) -> bool:
 
 
 def copy_database(source: Path, target: Path) -> None:
-    """As of one moment, whoever writes meanwhile. The copy needs no log beside it."""
+    """Copy the database as of one moment, whoever writes meanwhile. The copy needs no log beside it."""
     with (
         closing(sqlite3.connect(f"{source.resolve().as_uri()}?mode=rw", uri=True, timeout=15)) as original,
         closing(sqlite3.connect(target)) as copy,

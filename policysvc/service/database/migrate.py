@@ -10,7 +10,7 @@ from policysvc.service.database.engine import allow_long_transaction, exclusive
 
 
 def migrate(engine: Engine) -> None:
-    """All or nothing. Replicas that start together take turns, and the later ones find nothing to do."""
+    """Apply all migrations, or none. Replicas that start together take turns, and the later find nothing to do."""
     config = Config()
     config.set_main_option("script_location", "policysvc.service.database:migrations")
     with exclusive(engine, "migrate") as connection:

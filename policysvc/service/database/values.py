@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 
 def storable(text: str) -> str:
-    """PostgreSQL refuses NUL, and both databases a lone surrogate."""
+    """Escape text that is not printable. PostgreSQL refuses NUL, and both databases a lone surrogate."""
     return text if text.isprintable() else ascii(text)[1:-1]
 
 
@@ -18,11 +18,11 @@ def utc_text(seconds: float) -> str:
 
 
 def is_one_of(id: sa.ColumnElement[Any], ids: Sequence[int]) -> sa.ColumnElement[bool]:
-    """There may be more of them than a statement can have parameters."""
+    """Match any of the ids, of which there may be more than a statement can have parameters."""
     return id.in_(sa.bindparam(None, ids, sa.Integer, expanding=True, literal_execute=True))
 
 
 def is_like(text: sa.ColumnElement[Any], pattern: str) -> sa.ColumnElement[bool]:
-    """In any letter case. Only `*` is special."""
+    """Match a pattern in any letter case. Only `*` is special."""
     escaped = re.sub(r"[/%_]", r"/\g<0>", storable(pattern))
     return sa.func.lower(text).like(sa.func.lower(escaped.replace("*", "%")), escape="/")

@@ -17,7 +17,7 @@ _REQUEST_BYTES = 8192  # more than TFE sends, so that the probe does not fit whe
 
 
 class WriteProbe:
-    """/readyz is open to anyone, so one write is under way at most, and its result serves everyone for a while."""
+    """A test write. /readyz is open to anyone, so only one runs at a time, and its result is cached."""
 
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
@@ -27,7 +27,7 @@ class WriteProbe:
         self._fresh = Deadline(0)
 
     def require_writable(self) -> None:
-        """Raises one of the database's `UNAVAILABLE` errors."""
+        """Raise one of the database's `UNAVAILABLE` errors unless it takes writes."""
         with self._lock:
             if self._result is None or (self._result.done() and self._fresh.remaining < 0):
                 self._result, self._fresh = self._writer.submit(self._write), Deadline(FRESH_SECONDS)
@@ -38,13 +38,13 @@ class WriteProbe:
             raise sa.exc.TimeoutError(f"a write has not finished in {WAIT_SECONDS} s") from None
 
     def expire(self) -> None:
-        """For when a real write has failed, and an earlier success no longer counts."""
+        """Forget a cached success, because a real write has failed since."""
         result = self._result
         if result and result.done() and not result.exception():
             self._fresh = Deadline(0)
 
     def _write(self) -> None:
-        """Nobody sees the rows, since one transaction adds and deletes them. Its commit still has to reach the disk."""
+        """Add and delete a run in one transaction. Nobody sees it, but the commit still has to reach the disk."""
         id = f"probe-{uuid.uuid4()}"
         texts = dict.fromkeys(("id", "report_key", "organization", "workspace", "run_id", "stage", "status"), id)
         request = os.urandom(_REQUEST_BYTES)  # so that it cannot be compressed

@@ -98,7 +98,7 @@ def check_and_record(
     apply_failures: ApplyFailures | None = None,
     guard: Guard | None = None,
 ) -> Checked:
-    """OPA runs outside the lock. Under it we only make sure that what OPA was shown still holds."""
+    """Judge a plan and reserve its names. OPA runs outside the lock, under which we check that its input holds."""
     ledger = LedgerView(engine, run, secret, apply_failures, checker.accounts_of)
     stage = Stage.__members__.get(str(run.stage).upper())
     if run.speculative or not stage:
@@ -131,7 +131,7 @@ def check_and_record(
 
 
 def _vanished_part(inventory: Inventory) -> Plan | None:
-    """A plan that destroys what the refresh did not find. A provider that now looks elsewhere proves nothing."""
+    """Return a plan that destroys what the refresh did not find. A provider that looks elsewhere proves nothing."""
     plan = inventory.plan
     deletes = [each for each in plan.drift if each["mode"] == "managed" and each["change"]["actions"] == ["delete"]]
     if not deletes:

@@ -53,7 +53,10 @@ class PlanClaims:
         }
 
     def slots(self, claim: Claim) -> list[str]:
-        """The first two are those in which it may be stored: the plain and the sensitive."""
+        """Return the slots in which to look a claim up.
+
+        It is stored in the first or, if it is sensitive, the second.
+        """
         return [slot for key in claim.spelt_keys for slot in self._slots[key]]
 
     def writes_the_same(self, claim: Claim, stored: str | None) -> bool:
@@ -64,7 +67,10 @@ class PlanClaims:
         return self._pieces(claim.portable_content) <= set(stored.split())
 
     def _content(self, resource: Resource, claim: Claim) -> str | None:
-        """State does not say which values were written and which computed, so its content is stored in pieces."""
+        """Hash what a claim writes.
+
+        State does not say which values were computed, so its content is hashed in pieces.
+        """
         if not claim.portable_content:
             return None
         if resource.block.configured:
@@ -79,7 +85,7 @@ class PlanClaims:
 
     @cached_property
     def usual_slots(self) -> dict[str, str]:
-        """For every slot in which one of its names may have been stored, the one in which it is stored now."""
+        """Map every slot in which one of the names may have been stored to the one in which it is stored now."""
         claims = (named.claim for named in self.names)
         return {slot: self.slots(claim)[self._is_hashed(claim)] for claim in claims for slot in self.slots(claim)}
 
@@ -109,7 +115,7 @@ class PlanClaims:
         )
 
     def held(self, run_id: str) -> list[Entry]:
-        """For a plan that stands for state."""
+        """Return the entries as held names, for a plan that stands for state."""
         return [entry.held() for entry in self.entries(run_id, 0)]
 
     @cached_property
@@ -123,7 +129,7 @@ class PlanClaims:
         }
 
     def mapped(self, entry: Entry, holder: Run) -> Entry:
-        """Another workspace's entry, in the account that a mapping has given it since it was recorded."""
+        """Return another workspace's entry, in the account that a mapping has given it since it was recorded."""
         if not (self._accounts_of and entry.account.startswith(_UNMAPPED)):
             return entry
         account = self._accounts_of(holder).get(entry.account.removeprefix(_UNMAPPED))
@@ -135,7 +141,7 @@ class PlanClaims:
         return self._hash(text) if must_hash else text
 
     def recognized(self, theirs: KeyScope, claim: Claim) -> KeyScope:
-        """A hashed part can be recognized only where it equals ours."""
+        """Undo the hashing of another's scope where a part equals ours, and mask the other hashed parts."""
         return KeyScope._make(
             part
             if not part.text.startswith(HASH_PREFIX)
@@ -147,7 +153,7 @@ class PlanClaims:
 
     @cached_property
     def is_partial(self) -> bool:
-        """Refresh-only plans call themselves complete, and OpenTofu does not say, so the state is compared too."""
+        """Whether the plan leaves out some of its state. Refresh-only plans claim not to, and OpenTofu does not say."""
         plan = self.inventory.plan
         shown = {entry.get(key) for entry in plan.changes for key in ("address", "previous_address")}
         return plan.complete is False or any(

@@ -34,7 +34,7 @@ _IS_TAKEN = (names.c.workspace == workspaces.c.id) & (names.c.state != State.DEL
 
 
 class WorkspaceCoverage:
-    """A deleted workspace is listed for as long as it holds a name."""
+    """The workspaces that a caller reaches. A deleted one is listed for as long as it holds a name."""
 
     def __init__(self, engine: sa.Engine, reach: Reach) -> None:
         self._engine = engine
@@ -61,14 +61,14 @@ class WorkspaceCoverage:
         return [row._asdict() | {"names": counts.get(row.ledger_id, 0)} for row in rows]
 
     def counts(self) -> dict[str, int]:
-        """Of workspaces, by state."""
+        """Count the workspaces by state."""
         states = sa.select(_STATE).select_from(_WITH_SYNC).where(self._listed).subquery()
         query = sa.select(states.c.state, sa.func.count()).group_by(states.c.state)
         with self._engine.connect() as connection:
             return dict.fromkeys(STATES, 0) | dict(connection.execute(query).tuples().all())
 
     def organizations(self) -> list[Json]:
-        """Those that the caller reaches whole, each with its last sync that ended and the one that has not.
+        """List the organizations that the caller reaches whole, each with its last ended sync and its open one.
 
         One without a workspace was probably mistyped, so it is no gap, and is shown only for a day.
         """
@@ -99,7 +99,7 @@ class WorkspaceCoverage:
 
 
 def as_they_are_now(engine: sa.Engine, ledger_ids: Collection[int]) -> dict[int, Json]:
-    """For rows that the caller has reached already."""
+    """Return the present names of workspaces. The caller must have checked their scope already."""
     query = sa.select(
         *workspaces.c["id", "name", "tfe_id"],
         HAS_NAME.label("has_name"),

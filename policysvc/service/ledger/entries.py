@@ -99,7 +99,7 @@ def _are_comparable(one: str, other: str) -> bool:
 def _found_again(
     entries: Iterable[Entry], present: Collection[Entry], usual_slots: Mapping[str, str]
 ) -> tuple[dict[Entry, list[Entry]], list[Entry]]:
-    """For each present object, the entries that it had. Then the other entries.
+    """Return the entries that each present object had, and then the other entries.
 
     An object may have moved to another address. Its slot changes if its name becomes sensitive, or with the facts.
     """
@@ -123,7 +123,7 @@ def _says_as_much(shown: Entry, earlier: Entry) -> bool:
 
 
 def _as_held(shown: Entry, earlier: Collection[Entry]) -> Entry:
-    """With the run that brought its name in, and with any part of its scope that only an earlier entry knows."""
+    """Return `shown` as held, with the run that brought its name in and any scope that only earlier entries know."""
     before = max(earlier, key=lambda each: each.is_in_state, default=shown)
     account, region, zone, parent = (
         old if is_placeholder(new) and not is_placeholder(old) else new
@@ -135,7 +135,7 @@ def _as_held(shown: Entry, earlier: Collection[Entry]) -> Entry:
 def learned(
     entries: Iterable[Entry], planned: Collection[Entry], usual_slots: Mapping[str, str], is_partial: bool, now: float
 ) -> list[Entry]:
-    """A plan shows what the state held when it was made, and nothing says when that was."""
+    """Apply a plan's view of the state. Nothing says how old that view is, so it frees no name."""
     earlier, others = _found_again(entries, [each for each in planned if each.is_in_state], usual_slots)
     wanted = EntryIndex(each for each in planned if each.state == State.RESERVED)
     kept = [each if is_partial or (not each.is_in_state and wanted.like(each)) else each.doubted() for each in others]
@@ -149,7 +149,7 @@ def synced(
     failed_runs: Collection[str] | None,
     now: float,
 ) -> list[Entry]:
-    """`failed_runs` are those whose apply broke off. It is None if the state is not known to be the newest."""
+    """Apply a state. `failed_runs` are those whose apply broke off, or None if the state may not be the newest."""
     earlier, others = _found_again(entries, in_state, usual_slots)
     result = []
     for shown, before in earlier.items():
@@ -170,7 +170,7 @@ def synced(
 
 
 def _with_hashed_place(entry: Entry, earlier: Iterable[Entry]) -> Entry:
-    """Only a plan has the provider blocks, which may show that an account or a region is sensitive."""
+    """Keep an account or a region hashed. Only a plan has the provider blocks that show it to be sensitive."""
     for each in earlier:
         account, region = (
             old if old.startswith(HASH_PREFIX) else new
@@ -181,13 +181,13 @@ def _with_hashed_place(entry: Entry, earlier: Iterable[Entry]) -> Entry:
 
 
 def changes_among(planned: Collection[Entry]) -> list[Entry]:
-    """The names that a plan takes or gives up. A replacement under the same name does neither."""
+    """Return the names that a plan takes or gives up. A replacement under the same name does neither."""
     staying = EntryIndex(entry for entry in planned if entry.state == State.HELD)
     return [entry for entry in planned if entry.state == State.RESERVED or not staying.like(entry)]
 
 
 def promised(entries: Iterable[Entry], changes: Collection[Entry], run_id: str, now: float) -> list[Entry]:
-    """A run may go on to its apply: reserve what it creates, and mark what it gives up."""
+    """Reserve what a run creates, and mark what it gives up, since it may go on to its apply."""
     giving_up = EntryIndex(change for change in changes if change.is_given_up)
     reserving = [change for change in changes if change.state == State.RESERVED]
     renewed, result, lapsed = EntryIndex(reserving), [], {}
@@ -205,7 +205,7 @@ def promised(entries: Iterable[Entry], changes: Collection[Entry], run_id: str, 
 
 
 def carried_out(entries: Iterable[Entry], changes: Collection[Entry], applied_at: float, now: float) -> list[Entry]:
-    """These changes are facts, whether or not their run passed and whatever was planned since."""
+    """Apply changes that have happened, whether or not their run passed and whatever was planned since."""
     entries = list(entries)
     given_up = EntryIndex(change for change in changes if change.is_given_up)
     creates = [change for change in changes if change.state == State.RESERVED]
@@ -225,20 +225,20 @@ def carried_out(entries: Iterable[Entry], changes: Collection[Entry], applied_at
 
 
 def doubted(entries: Iterable[Entry], given_up: Iterable[Entry]) -> list[Entry]:
-    """These were given up at some time, which may have been before the entry's object was made."""
+    """Mark entries as probably gone. They were given up at some time, perhaps before their object was made."""
     index = EntryIndex(given_up)
     return [entry.doubted() if entry.is_in_state and index.like(entry) else entry for entry in entries]
 
 
 def confirmed(entries: Iterable[Entry], run_id: str, now: float) -> list[Entry]:
-    """The run was applied, and all that is known of its changes is what it was promised."""
+    """Apply a run of whose changes nothing is known but what it was promised."""
     entries = list(entries)
     own = [entry for entry in entries if entry.run_id == run_id and entry.state not in (State.HELD, State.DELETED)]
     return withdrawn(carried_out(entries, own, now, now), run_id)
 
 
 def _current(entries: list[Entry], now: float) -> list[Entry]:
-    """Without the deleted names that are free again or were restored."""
+    """Drop the deleted names that are free again or were restored."""
     held = {(entry.slot, entry.scope) for entry in entries if entry.state == State.HELD}
     deleted = {(entry.slot, entry.address): entry for entry in entries if entry.state == State.DELETED}
     return [
@@ -248,7 +248,7 @@ def _current(entries: list[Entry], now: float) -> list[Entry]:
 
 
 def withdrawn(entries: Iterable[Entry], run_id: str) -> list[Entry]:
-    """The run is about to change nothing."""
+    """Undo what a run was promised, since it will change nothing."""
     return [
         entry.held() if entry.run_id == run_id and entry.is_given_up else entry
         for entry in entries
@@ -257,7 +257,7 @@ def withdrawn(entries: Iterable[Entry], run_id: str) -> list[Entry]:
 
 
 def left_in_doubt(entries: Iterable[Entry], run_id: str, now: float) -> list[Entry]:
-    """The run failed, and no apply of it was heard of."""
+    """Let a run's reservations lapse, since it failed and no apply of it was heard of."""
     entries = list(entries)
     lapsed = [entry.lapsed(now) for entry in entries if entry.run_id == run_id and entry.state == State.RESERVED]
     return withdrawn(entries, run_id) + lapsed

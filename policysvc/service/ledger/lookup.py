@@ -83,7 +83,7 @@ def find_holders(
 
 
 def _rivals(found: Sequence[_Found], now: float) -> list[tuple[str, Entry]]:
-    """A run that was let through beside our reservation must not stop us, until it begins to apply."""
+    """Choose the entries that count against us. A run let through beside our reservation counts once it applies."""
     ours = [each for each in found if each.is_own and each.order and not each.entry.has_lapsed(now)]
 
     def counts(other: _Found) -> bool:

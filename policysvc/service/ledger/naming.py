@@ -29,7 +29,7 @@ def is_from_tfe(row: Any) -> bool:
 
 
 def is_workspace(key: WorkspaceKey) -> sa.ColumnElement[bool]:
-    """A pipeline or an imported state that uses the name of a TFE workspace means that workspace."""
+    """Match the key's workspace. A pipeline or an import that uses a TFE workspace's name means that workspace."""
     if key.ledger_id:
         resolved = workspaces.alias()
         merged_into = sa.select(resolved.c.merged_into).where(resolved.c.id == key.ledger_id).scalar_subquery()
@@ -41,7 +41,7 @@ def is_workspace(key: WorkspaceKey) -> sa.ColumnElement[bool]:
 
 
 def known_workspaces(connection: sa.Connection, key: WorkspaceKey) -> list[Any]:
-    """The one that the key means comes first. A second is a pipeline's, which has yet to be joined with it."""
+    """Return the row that the key means, and then any row of a pipeline's that has yet to be merged with it."""
     query = sa.select(workspaces).where(is_workspace(key)).order_by(IS_FROM_TFE.desc(), workspaces.c.id.desc())
     return list(connection.execute(query))
 
@@ -54,7 +54,7 @@ def is_settled(found: list[Any], key: WorkspaceKey) -> bool:
 
 
 def find_workspace(connection: sa.Connection, key: WorkspaceKey, *, is_current: bool = False) -> Any:
-    """Its row, which is added if it is new. `is_current` says that TFE's API has just given the key's name."""
+    """Return the workspace's row, adding it if it is new. `is_current` says that TFE's API just gave the name."""
     found = known_workspaces(connection, key)
     if not key.workspace_id:
         return found[0] if found else _add_without_id(connection, key)
@@ -79,7 +79,7 @@ def find_workspace(connection: sa.Connection, key: WorkspaceKey, *, is_current: 
 
 
 def workspace_for_task(connection: sa.Connection, key: WorkspaceKey) -> int:
-    """Never waits for the ledger, since TFE waits for us. If it is busy, the judge settles the name later."""
+    """Return the workspace's id at once, since TFE waits. If the ledger is busy, the judge settles the name later."""
     found = known_workspaces(connection, key)
     if is_settled(found, key):
         return int(found[0].id)
@@ -91,7 +91,7 @@ def workspace_for_task(connection: sa.Connection, key: WorkspaceKey) -> int:
 def of_workspace_called(
     connection: sa.Connection, query: sa.Select[Any], organization: str | None, workspace: str | None
 ) -> list[Any]:
-    """Those of the history's runs whose workspace has these names now or, if there are none, had them at the time."""
+    """Return the query's runs whose workspace has these names now or, if there are none, had them at the time."""
     given = [storable(name.strip()) if name else None for name in (organization, workspace)]
 
     def are_in(*columns: sa.ColumnElement[str]) -> list[sa.ColumnElement[bool]]:
@@ -104,7 +104,7 @@ def of_workspace_called(
 
 
 def trust_events_again(connection: sa.Connection, key: WorkspaceKey) -> None:
-    """For when TFE's API does not show the workspace, so that only runs can tell of a rename."""
+    """Let runs rename the workspace again, because TFE's API does not show it."""
     concerned = is_workspace(key)
     # A workspace that once had a name may be a deleted one, whose late run must not take it from its successor.
     if not any(row.named_at for row in known_workspaces(connection, key)):
@@ -113,7 +113,7 @@ def trust_events_again(connection: sa.Connection, key: WorkspaceKey) -> None:
 
 
 def merge(connection: sa.Connection, dropped: Any, kept: Any) -> None:
-    """Two rows are one workspace."""
+    """Merge two rows that have turned out to be one workspace."""
     own, there = names.c.workspace == dropped.id, names.alias()
     is_there = sa.exists().where(
         there.c.workspace == kept.id,
@@ -136,7 +136,7 @@ def merge(connection: sa.Connection, dropped: Any, kept: Any) -> None:
 
 
 def _is_news(row: Any, key: WorkspaceKey, at: float, rivals: Any) -> bool:
-    """An event may be late, so its name counts only if its run is newer than those that gave the present names."""
+    """Whether an event renames the workspace. It may be late, so its run must be newer than the present names."""
     if not row.name_lost and row.name.lower() == key.workspace.lower():
         return not any(is_from_tfe(rival) and rival.named_at > at for rival in rivals)
     is_unnamed = row.name_lost and not row.named_at

@@ -37,7 +37,7 @@ _PLACE = names.c["slot", "account", "region", "zone", "parent"]
 
 @dataclass(frozen=True)
 class Release:
-    """With a name or an address, the names that match; without, everything that the workspace holds."""
+    """A request to free the names that match a name or an address or, without either, all of a workspace's."""
 
     organization: str
     reason: str
@@ -59,7 +59,7 @@ def search(
     /,
     **filters: str,
 ) -> list[Json]:
-    """Names that contain the text, whole matches first. A sensitive name is found only by the whole of it.
+    """Find names that contain the text, whole matches first. A sensitive name is found only by the whole of it.
 
     The other FILTERS match whole values in any letter case. In all of them, `*` stands for anything.
     """
@@ -107,7 +107,7 @@ def search(
 def owners(
     connection: sa.Connection, is_reached: Condition, organization: str, workspace: str | None
 ) -> dict[int, Any]:
-    """The workspaces that a release means: the one with that id or name or, without one, all."""
+    """Return the workspaces that a release means: the one with that id or name or, without one, all."""
     query = sa.select(*workspaces.c["id", "organization", "name", "tfe_id", "removed_at"], IS_DESCRIBED).where(
         is_reached, _in_organization(organization), _is_workspace(workspace) if workspace else sa.true()
     )
@@ -120,7 +120,7 @@ def owners(
 
 
 def release(engine: sa.Engine, secret: bytes, actor: Identity, request: Release) -> list[Json]:
-    """Returns one record for each workspace that lost anything, so none if nothing matched."""
+    """Free names, and return one record for each workspace that lost any."""
     is_whole = not (request.name or request.address or request.probably_gone)
     if (is_whole and request.type) or ((is_whole or request.address) and not request.workspace):
         raise BadInput("Give the name to release or, to release all that it holds, only a workspace.")
@@ -159,7 +159,10 @@ def release(engine: sa.Engine, secret: bytes, actor: Identity, request: Release)
 
 
 def just_released(engine: sa.Engine, actor: Identity, request: Release) -> list[Json]:
-    """The actor's own record of this release, if it was a moment ago. The workspace may be out of reach since."""
+    """Return the actor's own record of this release, if it was a moment ago.
+
+    The workspace may be out of reach since.
+    """
     query = sa.select(releases).join(workspaces, workspaces.c.id == releases.c.ledger_id)
     query = query.where(_in_organization(request.organization), _is_workspace(request.workspace or "")).where(
         releases.c.released_at > Now() - _REPEAT_SECONDS,
@@ -182,7 +185,7 @@ def record_release(connection: sa.Connection, actor: Identity, **fields: Any) ->
 
 
 def past_releases(engine: sa.Engine, reach: Reach, limit: int, organization: str | None = None) -> list[Json]:
-    """Newest first."""
+    """Return the records of releases, newest first."""
     query = sa.select(releases).order_by(releases.c.id.desc()).limit(limit)
     query = query.where(reach.over(releases.c.organization, releases.c.ledger_id))
     if organization:
@@ -192,7 +195,7 @@ def past_releases(engine: sa.Engine, reach: Reach, limit: int, organization: str
 
 
 def _is_outlasted() -> sa.ColumnElement[bool]:
-    """Of several runs' reservations for one resource, the one that lasts longest stands for all."""
+    """Match the reservations for which another run's, of the same resource, lasts longer and so stands in."""
     own, other = names.alias(), names.alias()
     same = (other.c[name] == own.c[name] for name in ("slot", "workspace", "address", "state", "account", "region"))
     theirs, ours = (
@@ -247,7 +250,7 @@ def shown(stored: str) -> str | None:
 
 
 def managed_twice(connection: sa.Connection, is_own: sa.ColumnElement[bool]) -> list[Json]:
-    """Those of which a workspace that `is_own` holds one. Other holders are counted in `hidden`."""
+    """List the names that several workspaces hold, one of which `is_own`. The others are counted in `hidden`."""
     current = sa.select(workspaces.c.id).where(workspaces.c.removed_at.is_(None)).correlate(None)
     held = (names.c.state == State.HELD.value, (names.c.workspace + 0).in_(current))
     # The index alone answers this, and leaves few rows to read.

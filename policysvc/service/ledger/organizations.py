@@ -18,12 +18,12 @@ from policysvc.service.ledger.workspace import lock, locked
 
 
 def former_names_of(connection: sa.Connection, organization: str) -> list[str]:
-    """Slots are digests of the organization's name, so entries from before a rename are looked up under these."""
+    """Return an organization's earlier names. Slots are digests of the name, so older entries are under these."""
     return list(connection.scalars(sa.select(former_names.c.former).where(former_names.c.organization == organization)))
 
 
 def name_notes(connection: sa.Connection, organization: str) -> list[str]:
-    """A former or mistyped name would be compared with an empty ledger."""
+    """Warn of an organization's former or mistyped name, which would be compared with an empty ledger."""
     moved_to = sa.select(former_names.c.organization).where(former_names.c.former == organization)
     if newer := connection.scalar(moved_to.limit(1)):
         return [
@@ -43,7 +43,7 @@ def name_notes(connection: sa.Connection, organization: str) -> list[str]:
 
 
 def rename_notes(connection: sa.Connection, organization: str, workspace_id: str | None = None) -> list[str]:
-    """TFE does not announce a rename, but a workspace keeps its id through one."""
+    """Warn of an organization that seems renamed. TFE does not announce that, but workspaces keep their ids."""
     here, neighbour = workspaces.alias(), workspaces.alias()
     ids = sa.select(here.c.tfe_id).where(here.c.organization == organization)
     holds_names = sa.exists().where(
@@ -65,7 +65,7 @@ def rename_notes(connection: sa.Connection, organization: str, workspace_id: str
 
 
 def rename(engine: sa.Engine, actor: Identity, old: str, new: str) -> int:
-    """Returns how many workspaces moved."""
+    """Move an organization's ledger to its new name, and return how many workspaces moved."""
     old, new = storable(old.lower()), storable(new.lower())
     if old == new:
         raise BadInput("The two names are the same. The ledger ignores letter case in an organization's name.")
@@ -106,7 +106,7 @@ def rename(engine: sa.Engine, actor: Identity, old: str, new: str) -> int:
 
 
 def _merge_same(connection: sa.Connection, old: Any, new: Any) -> None:
-    """What the workspace has not shown since the organization's rename is probably gone."""
+    """Merge a workspace's rows from before and after a rename. What it has not shown since is probably gone."""
     has_plan = sa.exists().where(runs.c.workspace == new.id, runs.c.stage > Stage.NO_PLAN.value)
     if new.state_at is None and not connection.scalar(sa.select(has_plan)):
         merge(connection, new, old)

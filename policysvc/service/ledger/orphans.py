@@ -42,7 +42,7 @@ class UnfinishedApply(NamedTuple):
 
 
 def unfinished_applies(connection: sa.Connection, asker: WorkspaceKey, except_run: str | None) -> list[UnfinishedApply]:
-    """Newest first."""
+    """Return the workspace's applies whose creates no state has shown yet, newest first."""
     query = (
         sa.select(runs.c.run_id, runs.c.creates)
         .join_from(runs, workspaces)
@@ -77,7 +77,7 @@ def unfinished_section(
 
 
 def _repeated(claims: PlanClaims, apply: UnfinishedApply) -> Iterator[tuple[Resource, str]]:
-    """Each resource that creates one of the apply's objects again, with the address that it had then."""
+    """Yield each resource that creates one of the apply's objects again, with the address that it had then."""
     given_up = {name: address for address, name in apply.creates.items() if name and address not in claims.creates}
     for resource in claims.inventory.resources:
         name = claims.creates.get(resource.address)
@@ -91,7 +91,7 @@ def _repeated(claims: PlanClaims, apply: UnfinishedApply) -> Iterator[tuple[Reso
 
 
 def _never_started(claims: PlanClaims, resource: Resource, apply: UnfinishedApply) -> bool:
-    """Terraform starts a create only after those that it refers to are in state."""
+    """Whether the apply cannot have begun this create, because one that it refers to never reached the state."""
     targets = (each.target for each in references_of(claims.inventory, resource))
     return any(target and target.action == "create" and target.address in apply.creates for target in targets)
 

@@ -56,7 +56,7 @@ class PlanToRecord:
 def record_plan(
     engine: sa.Engine, plan: PlanToRecord, reservation_seconds: float, alongside: Callable[[sa.Connection], None]
 ) -> None:
-    """What `alongside` writes stands or falls with the plan's names."""
+    """Write a judged plan into the ledger, in one transaction with what `alongside` writes."""
     key, claims = plan.key, plan.claims
     # What needs no lock comes first: on SQLite every other writer waits for it.
     with engine.connect() as connection:
@@ -124,7 +124,7 @@ def _require_no_new_holder(workspace: WorkspaceInRun, plan: PlanToRecord) -> Non
 
 
 def _certain(holders: Holders) -> Counter[tuple[str | None, ...]]:
-    """Not by their workspaces' names, which this very run may have changed."""
+    """Count the certain holders. Their workspaces' names are left out, since this very run may have changed them."""
     return Counter(
         (address, holder["address"], holder["run_id"], holder["state"], holder["other_region"] and holder["region"])
         for address, found in holders.items()
@@ -134,7 +134,7 @@ def _certain(holders: Holders) -> Counter[tuple[str | None, ...]]:
 
 
 def record_status(engine: sa.Engine, key: RunKey, status: str) -> None:
-    """A status that says nothing about names is ignored."""
+    """Write a run's status into the ledger. One that says nothing about names is ignored."""
     ending = ENDINGS.get(status)
     if ending is None and status != APPLYING:
         return
@@ -162,7 +162,7 @@ def record_status(engine: sa.Engine, key: RunKey, status: str) -> None:
 
 
 def _hold_for_apply(workspace: WorkspaceInRun) -> None:
-    """Its objects may exist from now on, even if it did not pass, so its reservations no longer lapse."""
+    """Keep a run's reservations from lapsing: its objects may exist from now on, even if it did not pass."""
     run, in_state = workspace.run, EntryIndex(entry for entry in workspace.entries if entry.is_in_state)
     changes = PastRuns(workspace).yet_to_do(run) if run.changes else _promised_to(workspace)
     pending = [each._replace(expires_at=None) for each in changes if each.is_given_up or not in_state.like(each)]
@@ -186,7 +186,7 @@ def _confirm(workspace: WorkspaceInRun, addresses: Iterable[str]) -> None:
 
 
 def as_text(changes: Sequence[Entry]) -> str:
-    """JSON columns refuse the infinity in a name that lingers for ever."""
+    """Serialize entries for a text column. JSON columns refuse the infinity in a name that lingers for ever."""
     return json.dumps([entry._asdict() for entry in changes])
 
 
@@ -208,7 +208,7 @@ class PastRuns:
         workspace.entries = doubted(workspace.entries, unsure if not run.is_ordered else ())
 
     def not_undone(self, run: Any) -> list[Entry]:
-        """News of an apply can come after that of later ones. Where the order is not known, a name stays."""
+        """Return the run's changes that no later run reversed. Where their order is not known, a name stays."""
         others = self._changes(runs.c.id > run.id if run.is_ordered else runs.c.id != run.id)
         reserved = {(each.run_id, each.slot) for each in self._workspace.entries if each.state == State.RESERVED}
 
@@ -230,7 +230,7 @@ class PastRuns:
         return [change for change in _entries(run.changes) if not is_undone(change)]
 
     def given_up_by_others(self, entries: Collection[Entry], run_id: str) -> list[Entry]:
-        """Those of the entries whose object another run has destroyed, forgotten or found gone, or may have."""
+        """Return those of the entries whose object another run has destroyed, forgotten or found gone, or may have."""
         query = sa.select(runs.c.changes, runs.c.found_gone).where(self._workspace.own_runs, runs.c.run_id != run_id)
         rows = self._workspace.connection.execute(query).all() if entries else ()
         gone = grouped(
@@ -241,12 +241,12 @@ class PastRuns:
         return [entry for entry in entries if any(each.may_be_in_place_of(entry) for each in gone.get(entry.slot, ()))]
 
     def yet_to_do(self, run: Any) -> list[Entry]:
-        """What its apply does, as opposed to what its plan found."""
+        """Return what its apply does, as opposed to what its plan found."""
         found_gone = set(_entries(run.found_gone))
         return [change for change in self.not_undone(run) if change not in found_gone]
 
     def _changes(self, chosen: sa.ColumnElement[bool]) -> dict[str, list[tuple[Any, Entry]]]:
-        """By slot. A run that is known not to have been applied has none."""
+        """Return the chosen runs' changes by slot. A run that is known not to have been applied has none."""
         query = sa.select(runs).where(self._workspace.own_runs, runs.c.changes.is_not(None), chosen)
         rows = self._workspace.connection.execute(query)
         return grouped((entry.slot, (row, entry)) for row in rows for entry in _entries(row.changes))

@@ -55,7 +55,7 @@ class DoubtfulState(CannotJudge, code="doubtful_state", status=409):
 
 
 def inventories(plans: Sequence[Plan], facts: CloudFacts, mapped: Mapping[str, str]) -> Iterator[Inventory]:
-    """State lacks the provider blocks, so `mapped` counts only for a cloud's one provider, if that shows no account."""
+    """Yield a state's inventories. It lacks provider blocks, so `mapped` fits only a lone provider with no account."""
     providers = Counter(plan.changes[0]["provider_name"] for plan in plans)
     for plan in plans:
         inventory = Inventory(plan, None, facts)
@@ -136,7 +136,7 @@ def _is_quiet(known: Any, asked_at: float) -> bool:
 
 
 def _is_newest(snapshot: Snapshot, state: StateFile, known: Any, asked_at: float) -> bool:
-    """Whether what it lacks is gone. An import that is in doubt counts here, since it is refused if it frees a name."""
+    """Whether what the state lacks is gone. An import in doubt counts, since it is refused if it frees a name."""
     if snapshot.imported_by:
         is_seen = state.serial is not None and state.serial == known.state_serial and not _doubt(state, known)
         return snapshot.is_forced or not is_seen

@@ -40,12 +40,12 @@ class Syncs:
         self._lease_end = Now() + lease_seconds
 
     def request(self, actor: Identity, organization: str) -> Json:
-        """Whoever asks while one is waiting or running gets that one."""
+        """Queue a sync, or return the organization's one that is waiting or running."""
         with exclusive(self._engine, "syncs") as connection:
             return _document(_open_sync(connection, actor, organization))
 
     def request_due(self, minutes: float) -> None:
-        """For each organization that was synced once."""
+        """Queue the syncs that are due, for each organization that was synced once."""
         was_listed = sa.exists().where(
             workspaces.c.organization == syncs.c.organization,
             workspaces.c.listed_by.is_not(None),
@@ -79,7 +79,7 @@ class Syncs:
         return Lease(row.id, row.organization, row.attempt + 1)
 
     def renew(self, lease: Lease, progress: Progress) -> bool:
-        """False once another replica has taken the sync over."""
+        """Renew the lease and store the progress. Return False once another replica has taken the sync over."""
         with self._engine.begin() as connection:
             return _write(connection, lease, progress, leased_until=self._lease_end)
 
@@ -98,7 +98,7 @@ class Syncs:
         return self._find(reach, query.filter_by(organization=organization) if organization else query)
 
     def _find(self, reach: Reach, query: sa.Select[Any]) -> list[Json]:
-        """A sync names any of its organization's workspaces, so only those who reach them all may see it."""
+        """Return the syncs of organizations that the caller reaches whole, since a sync may name any workspace."""
         with self._engine.connect() as connection:
             return list(map(_document, connection.execute(query.where(reach.over(syncs.c.organization)))))
 
@@ -134,7 +134,7 @@ def _document(row: Any) -> Json:
 
 
 def gap_notes(connection: sa.Connection, organization: str) -> list[str]:
-    """Nothing for an organization that was never synced: its ledger is known to grow run by run."""
+    """Warn of what syncs left unread. A ledger that was never synced gets no note: it is known to grow run by run."""
     own = sa.select(syncs.c.status, syncs.c.error).where(syncs.c.organization == organization)
     statuses = connection.execute(own.order_by(syncs.c.id.desc()).limit(2)).all()
     if not statuses:

@@ -22,7 +22,7 @@ IS_DESCRIBED = (workspaces.c.project.is_not(None) | workspaces.c.tags.is_not(Non
 
 
 def locked(engine: sa.Engine, organization: str) -> AbstractContextManager[sa.Connection]:
-    """A lock, not a unique index: a waiver lets two workspaces hold a name, and a sensitive name has another slot."""
+    """Lock an organization's ledger. No unique index would do: waivers share names, and a name has two slots."""
     return exclusive(engine, lock_name(organization))
 
 
@@ -31,18 +31,18 @@ def lock(connection: sa.Connection, organization: str) -> None:
 
 
 def tfe_id_of(run: Run) -> str | None:
-    """From TFE's request, or from what its API said about the name that a pipeline gave."""
+    """Return the workspace's id in TFE, from TFE's request or from what its API said of a pipeline's workspace."""
     return run.workspace_id or run.details.get("workspace", {}).get("id")
 
 
 def key_of(run: Run) -> WorkspaceKey:
-    """For reading, so it takes any text."""
+    """Return the key of the run's workspace. It takes any text, so use it only for reading."""
     organization, workspace, tfe_id = storable(run.organization or ""), storable(run.workspace or ""), tfe_id_of(run)
     return WorkspaceKey(organization.lower(), tfe_id and storable(tfe_id), workspace, ledger_id=run.ledger_id)
 
 
 def identified(engine: sa.Engine, run: Run) -> Run:
-    """With its workspace's id. Keeps the name, project and tags that TFE's API gave, since scopes depend on them."""
+    """Return the run with its ledger id. Store the name, project and tags that TFE gave, since scopes use them."""
     if run.ledger_id:
         return run
     described = run.details.get("workspace")
@@ -64,7 +64,9 @@ def identified(engine: sa.Engine, run: Run) -> Run:
 
 
 def last_known(engine: sa.Engine, run: Run) -> Any:
-    """The row of the workspace that has the run's name or, if none has, that had it last. None if there is neither.
+    """Return the row of the workspace that has the run's name or, if none has, that had it last.
+
+    None if there is neither.
 
     One that a sync no longer finds counts too, since it may only be hidden from the token.
     """
@@ -79,7 +81,7 @@ def last_known(engine: sa.Engine, run: Run) -> Any:
 
 
 class LedgerWorkspace:
-    """Assign to `entries` to change them, then call `save_entries`."""
+    """One workspace's entries. Assign to `entries` to change them, then call `save_entries`."""
 
     def __init__(self, connection: sa.Connection, key: WorkspaceKey) -> None:
         self.connection = connection
@@ -94,7 +96,7 @@ class LedgerWorkspace:
         self.connection.execute(workspaces.update().where(workspaces.c.id == self.row.id).values(values))
 
     def settle_creates(self, in_state: Collection[str], *chosen: sa.ColumnElement[bool]) -> None:
-        """What state has was not lost."""
+        """Strike the addresses that are in state off the runs' lists of creates that may have been lost."""
         query = sa.select(runs.c.id, runs.c.creates).where(self.own_runs, runs.c.creates.is_not(None), *chosen)
         for run in self.connection.execute(query).all():
             left = {address: name for address, name in run.creates.items() if address not in in_state}
@@ -123,7 +125,7 @@ def opened(engine: sa.Engine, key: RunKey) -> Iterator["WorkspaceInRun"]:
 
 
 class WorkspaceInRun(LedgerWorkspace):
-    """`run` is the row of the run that the event is about."""
+    """A workspace during an event of one run, whose row is `run`."""
 
     def __init__(self, connection: sa.Connection, key: RunKey) -> None:
         super().__init__(connection, key)

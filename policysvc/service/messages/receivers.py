@@ -32,7 +32,7 @@ class Receiver:
 
 
 def read_receivers(variables: Mapping[str, str]) -> list[Receiver]:
-    """Whatever is not understood is an error, because a scope that is left out would send a team everything."""
+    """Parse the variables. What is not understood is an error: a scope left out would send a team everything."""
     given: dict[str, dict[str, str]] = defaultdict(dict)
     for variable, value in sorted(variables.items()):
         name, _, part = variable.rpartition("_")
@@ -45,7 +45,7 @@ def read_receivers(variables: Mapping[str, str]) -> list[Receiver]:
 def interested(
     engine: sa.Engine, receivers: Sequence[Receiver], kind: MessageKind, organization: str | None, ledger_id: int | None
 ) -> list[Receiver]:
-    """A receiver hears of what a viewer with its scope could read."""
+    """Return the receivers that want a message. Each hears of what a viewer with its scope could read."""
     return [
         each for each in receivers if kind in each.kinds and Reach(engine, [each.scope]).covers(organization, ledger_id)
     ]

@@ -104,7 +104,7 @@ class Messenger:
         return [{"receiver": receiver.name, "message": message} for receiver in receivers]
 
     def _send_due(self, name: str) -> None:
-        """Until one fails, so that a receiver which is down is not flooded."""
+        """Send a receiver's due messages until one fails, so that a receiver which is down is not flooded."""
         while not self._stopped.is_set() and (row := self._lease(name)):
             is_sent = bool(_logging_errors(partial(self._senders[name].send, **row.message)))
             retry(partial(self._settle, row, is_sent), UNAVAILABLE, Deadline(_LEASE_SECONDS))
@@ -129,7 +129,7 @@ class Messenger:
 
 
 def _logging_errors(work: Callable[[], object]) -> object:
-    """Python would print an exception's text, which may quote a receiver's URL. Our log leaves that text out."""
+    """Call `work`, and log any error without its text, which may quote a receiver's URL."""
     try:
         return work()
     except UNAVAILABLE as error:
@@ -140,7 +140,7 @@ def _logging_errors(work: Callable[[], object]) -> object:
 
 
 class Sender:
-    """For one thread at a time."""
+    """Hands messages to Apprise so that users' text arrives as text. Use it in one thread at a time."""
 
     def __init__(self, receiver: Receiver) -> None:
         # Without an image mask, no message has a picture that its readers would fetch from outside.

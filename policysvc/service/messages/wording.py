@@ -30,7 +30,7 @@ class Notice:
 
     @property
     def title(self) -> str:
-        """Teams reads a title as Markdown, and nothing escapes it. So only names that cannot be markup go there."""
+        """The heading, with names only if they cannot be markup: Teams reads a title as Markdown, unescaped."""
         place = "/".join(filter(None, (self.organization, self.workspace)))
         return f"{self.heading}: {place}" if len(place) <= 100 and _INERT.fullmatch(place) else self.heading
 
@@ -85,7 +85,7 @@ def _run_in_words(run: Any) -> str:
 
 
 def _repeats_a_failure(connection: sa.Connection, run: Any) -> bool:
-    """A pipeline that retries sends the same plan again, and each try is a check of its own."""
+    """Whether the same plan failed this run's last check too, as when a pipeline retries."""
     same = ("ledger_id", "stage", "plan_digest", "error", "speculative", "advisory")
     earlier = sa.select(runs.c.status).where(
         runs.c.run_id == run.run_id,
@@ -96,7 +96,7 @@ def _repeats_a_failure(connection: sa.Connection, run: Any) -> bool:
 
 
 def _previous_sync_error(connection: sa.Connection, event: Any) -> str | None:
-    """A failed sync is tried again every few minutes, and one message is enough while the cause stays the same."""
+    """Return the error of the sync before. Syncs are retried often, and one message for each cause is enough."""
     earlier = sa.select(audit.c.details).where(
         audit.c.action == event.action, audit.c.organization == event.organization, audit.c.id < event.id
     )

@@ -25,7 +25,7 @@ class _Sighting(NamedTuple):
 
 
 class ModuleCache:
-    """Safe to share between threads. The version that has gone unused for longest goes first."""
+    """A thread-safe cache of modules' versions, which evicts the least recently used."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock

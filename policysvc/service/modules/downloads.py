@@ -112,7 +112,7 @@ class ModuleDownloads:
         return package
 
     def _from_git(self, versions: dict[str, tuple[GitAddress, str]], planned_at: float | None) -> list[Package]:
-        """`versions` gives the repository and the folder of each."""
+        """Download versions from git. `versions` gives the repository and the folder of each."""
         packages: list[Package] = []
         for origin in dict.fromkeys(address.origin for address, _ in versions.values()):
             if origin not in self._settings.git_origins:
@@ -128,7 +128,7 @@ class ModuleDownloads:
         return packages
 
     def _commits(self, version: str, address: GitAddress, subdir: str, planned_at: float | None) -> list[Package]:
-        """Each commit that the ref may have led to when the plan was made."""
+        """Return each commit that the ref may have led to when the plan was made."""
         refs = {} if _COMMIT.fullmatch(address.ref) else self._git.resolve(address)
         if not (refs or _COMMIT.fullmatch(address.ref) or _SHORT_COMMIT.fullmatch(address.ref)):
             raise DownloadFailed(f"{address} has no tag or branch {address.ref}; a new plan would settle it")
@@ -148,7 +148,7 @@ class ModuleDownloads:
         return package
 
     def _ask(self, origin: str, calls: Sequence[Callable[[], T]]) -> Generator[T, None, None]:
-        """The calls run in threads, so that no kind of hang outlasts the limits."""
+        """Yield the results of calls to one server. They run in threads, so that no hang outlasts the limits."""
         silent = f"{origin} did not answer in {SILENCE_SECONDS} s; a new run would settle it once that server is back"
         if origin in self._away or self._resting.get(origin, 0) > time.monotonic():
             raise DownloadFailed(self._away.get(origin, silent))

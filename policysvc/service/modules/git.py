@@ -46,18 +46,18 @@ _CAUSES = {
 
 
 class _Unexplained(DownloadFailed):
-    """Worth another try."""
+    """git failed for no known reason, so another try may succeed."""
 
 
 class Git:
-    """Raises NotFetched. Safe to share between threads."""
+    """A thread-safe client for git servers. Its methods raise NotFetched."""
 
     def __init__(self, config: Path | None, ca_bundle: Path | None) -> None:
         self._config = config
         self._ca_bundle = ca_bundle
 
     def resolve(self, address: GitAddress) -> dict[str, str]:
-        """The ids of what the ref may mean, by full name. A tag and a branch can share a name."""
+        """Return the ids of what the ref may mean, by full name. A tag and a branch can share a name."""
         ref = address.ref.removeprefix("refs/")
         names = [f"refs/tags/{ref}", f"refs/heads/{ref.removeprefix('origin/')}", f"refs/{ref}"]
         narrowing, names = ([], ["HEAD"]) if ref == "HEAD" else (["--heads", "--tags"], names)
@@ -66,7 +66,7 @@ class Git:
         return {name: id for id, name in re.findall(r"(?m)^([0-9a-f]{40})\t(.+)$", listed) if name in names}
 
     def package(self, address: GitAddress, id: str) -> Package:
-        """`id` is a commit's or an annotated tag's. No server resolves a short one, so that takes the whole history."""
+        """Download a commit or an annotated tag. No server resolves a short id, so that takes the whole history."""
         wanted = (
             ["--depth=1", "--", address.url, id] if len(id) == 40 else ["--", address.url, "+refs/heads/*:refs/h/*"]
         )
@@ -100,7 +100,7 @@ class Git:
 
 
 class _Repository:
-    """An empty, temporary one, for one question."""
+    """An empty, temporary repository, for one request to a server."""
 
     def __init__(self, address: GitAddress, home: Path, environment: dict[str, str]) -> None:
         self._address = address
@@ -109,11 +109,11 @@ class _Repository:
         self._deadline = Deadline(CALL_SECONDS)
 
     def ask(self, *arguments: str) -> bytes:
-        """For a command that calls the server."""
+        """Run a command that calls the server, with retries."""
         return retry(partial(self.run, *arguments), (_Unexplained,), Deadline(_RETRY_SECONDS))
 
     def run(self, *arguments: str, given: bytes = b"", max_mib: int | None = None) -> bytes:
-        """No file that git writes, its output included, can grow past `max_mib`."""
+        """Run git and return its output. No file that it writes, that output included, can grow past `max_mib`."""
         limit = MAX_DOWNLOAD_MIB if max_mib is None else max_mib
         options = [word for option in _OPTIONS for word in ("-c", option)]
         command = ["/bin/sh", "-c", f'ulimit -f {limit * MIB // 512} && exec git "$@"', "sh", *options, *arguments]
@@ -148,7 +148,7 @@ class _Repository:
         raise _Unexplained(f"{failed}: git failed; a new run would settle it once that server is back")
 
     def archive(self, commit: str) -> bytes:
-        """Not `git archive`, which obeys the repository's .gitattributes."""
+        """Pack a commit as a tar.gz. `git archive` would obey the repository's .gitattributes."""
         listed = self.run("ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]
         entries = [(*fields.split(), path) for fields, _, path in (line.partition(b"\t") for line in listed)]
         blobs = [(id, int(size)) for mode, _, id, size, _ in entries if mode != _SUBMODULE and size.isdigit()]

@@ -23,7 +23,7 @@ _LOCATION = re.compile(r"(?:https?::)?(?P<url>https?://[^/?]*[^?]*?)(?://(?P<sub
 
 
 class Registry:
-    """Raises TfeError, or NotFetched for a reply that cannot be used."""
+    """A client for one module registry. It raises TfeError, or NotFetched for a reply that cannot be used."""
 
     def __init__(self, api: TfeApi, api_for_archive: Callable[[str], TfeApi]) -> None:
         self.origin = api.origin
@@ -38,7 +38,7 @@ class Registry:
         return [version for each in listed if isinstance(version := follow(each, ("version",)), str)]
 
     def package(self, module: str, version: str) -> Package | tuple[GitAddress, str]:
-        """Or the repository and the folder, if the registry keeps it in git."""
+        """Download a version, or return its repository and folder if the registry keeps it in git."""
         link, what = f"{self._base}{module}/{quote(version, safe='+')}/download", f"version {version}"
         location = self._api.module_location(link, what, _CALL_SECONDS)
         if not location:
@@ -65,7 +65,7 @@ class Registry:
 
 
 def archive_location(location: str, asked_at: str) -> tuple[str, str] | None:
-    """The URL and the folder that an X-Terraform-Get names. None unless it is a download over HTTP."""
+    """Return the URL and the folder that an X-Terraform-Get names. None unless it is a download over HTTP."""
     found = _LOCATION.fullmatch(location)
     if location.startswith(("/", "./", "../")):
         # The folder comes off first, since joining URLs drops the empty segment before it.

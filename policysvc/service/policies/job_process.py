@@ -45,7 +45,7 @@ class JobPermit:
 
 
 class JobProcess:
-    """Iterating gives the job's lines as JSON. The last has `result` or `error`. Closing ends the process."""
+    """A running job. Iterating gives its lines as JSON, the last with `result` or `error`. Closing ends it."""
 
     def __init__(self, job: ConfigJob, copy: ConfigCopy) -> None:
         with ExitStack() as stack:

@@ -48,7 +48,7 @@ class Publisher:
         return self._test_and_add(copy, commit, is_new=True)
 
     def go_back(self, wanted: str) -> Json:
-        """The revision passed its tests once, so it only has to load."""
+        """Publish an earlier revision again. It passed its tests once, so it only has to load."""
         revision = self._revisions.find(wanted)
         return self._test_and_add(self._revisions.content(revision), revision.commit, is_new=False)
 

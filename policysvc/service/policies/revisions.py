@@ -47,7 +47,7 @@ class Revisions:
             return [Revision(*row) for row in connection.execute(query)]
 
     def find(self, wanted: str) -> Revision:
-        """The latest publication whose id or commit is `wanted`, or starts with it."""
+        """Return the latest publication whose id or commit is `wanted`, or starts with it."""
         columns = (revisions.c.id, revisions.c.commit)
         found = self.newest(1, sa.or_(*(column == wanted for column in columns)))
         if not found and len(wanted) >= _SHORTEST_PREFIX:

@@ -53,7 +53,7 @@ class PreflightConfig:
 
 
 def usual_source(source: str) -> str:
-    """Terraform and OpenTofu know one provider under two hosts."""
+    """Drop a public registry's host from a source, since Terraform and OpenTofu know one provider under two."""
     host, _, rest = source.lower().partition("/")
     return rest if host in _PUBLIC_REGISTRIES else source.lower()
 

@@ -86,7 +86,7 @@ def _not_asked(reason: str) -> Answer:
 
 
 def stays_within(import_id: str, cloud: str, account: str, regions: Collection[str]) -> bool:
-    """`account` is in lower case. `regions` are the cloud's real ones."""
+    """Whether an id that a plan chose keeps the operator's credentials within `account`, which is in lower case."""
     text = import_id.lower()
     if len(text) > _MAX_LENGTH or not text.isprintable() or CALLERS_ACCOUNT in text or _LEAVES_PATH.search(text):
         return False

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Prober:
-    """Safe to share between threads."""
+    """Runs preflights with the operator's providers. It is safe to share between threads."""
 
     def __init__(self, config: PreflightConfig, settings: Settings) -> None:
         self._config = config
@@ -30,7 +30,7 @@ class Prober:
         self._shares = {grant.account: Semaphore(share) for grant in config.grants}
 
     def answers(self, inquiry: Inquiry, seconds: float) -> Answers:
-        """`seconds` covers the wait for a turn too."""
+        """Ask the providers within `seconds`, which covers the wait for a turn too."""
         deadline, waiting = Deadline(seconds), Deadline(min(self._seconds, seconds / 2))
         accounts = sorted({self._config.grants[route.grant].account for route in inquiry.routes.values()})
         with ExitStack() as held:

@@ -33,7 +33,7 @@ def run_http(settings: Settings, listener: socket.socket, folder: Path) -> None:
 
 
 def _limit_stalls(_: object, request: Any) -> None:
-    """Otherwise a client that stops sending keeps its thread for ever."""
+    """Time out a client that stops sending, which would otherwise keep its thread for ever."""
     request.unreader.sock.settimeout(_STALL_SECONDS)
 
 

@@ -40,7 +40,7 @@ def run_judge(open_judge: Callable[[], Judge], work: socket.socket, probes: sock
 
 
 def run_spare(open_judge: Callable[[], Judge], work: socket.socket) -> None:
-    """A judge that has an OPA and a rulebook only while it is needed."""
+    """Run a judge that has an OPA and a rulebook only while it is needed."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     while True:
         wait([work])
@@ -97,7 +97,7 @@ def _accept(listener: socket.socket) -> Connection:
 
 
 def _answer(action: Callable[[], object]) -> object:
-    """The result, or an error that is safe to show and to send to another process."""
+    """Return the result, or an error that is safe to show and to send to another process."""
     try:
         return action()
     except FetchNeeded as needs:

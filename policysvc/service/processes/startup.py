@@ -57,7 +57,7 @@ _BEHIND_HTTP = 10
 
 
 def serve(settings: Settings, host: str, port: int, folder: Path) -> None:
-    """`folder` is private, and holds the judges' sockets, the metrics and the record of the rulebook in force."""
+    """Run the service. `folder` is private, and holds sockets, metrics and the record of the rulebook in force."""
     configure_logging()
     _check(settings, host)
     record = folder / "in_force"
@@ -151,7 +151,7 @@ def _leave_one_file(engine: Engine, file: Path) -> None:
 
 
 def _prepare_database(settings: Settings) -> bytes:
-    """Returns its hashing key."""
+    """Migrate the database, and return its hashing key."""
     engine = open_database(settings.database_url)
     deadline = Deadline(0 if engine.dialect.name == "sqlite" else _DATABASE_SECONDS)
     try:

@@ -27,7 +27,7 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class Supervisor:
-    """Forks, so it must have no thread and no open database connection."""
+    """The parent of the service's processes. It forks, so it must have no thread and no database connection."""
 
     def __init__(self, drained: Roles, helpers: Roles, on_drain: Callable[[], None]) -> None:
         """On the way out, `helpers` stay until the `drained` have finished."""

@@ -37,7 +37,7 @@ _PROGRESS_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each side gives the rules that block the run, with one message of each."""
+    """The rules that block a run today and under the candidate, with one message of each."""
 
     today: Mapping[str, str]
     candidate: Mapping[str, str]

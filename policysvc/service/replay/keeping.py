@@ -31,7 +31,7 @@ _NONCE_BYTES = 12
 
 @dataclass
 class KeptSource:
-    """Answers what the archive was asked. State, `.tfvars` and keys are never asked for, and so never kept."""
+    """The files that judging read. It never reads state, `.tfvars` or keys, so those are never kept."""
 
     root: str
     links: dict[str, str | None] = field(default_factory=dict)
@@ -72,7 +72,7 @@ class NotingSource(Source):
         self.data_files = DataFiles(self._files, root_path, top)
 
     def kept(self, plan: Plan) -> KeptSource:
-        """With every module of the plan, since other rules may look at more. Fetched ones are listed as installed."""
+        """Return what was read, and every module of the plan, since other rules may look at more."""
         installed = []
         for call, module in modules_in(plan, self):
             path = _normal(posixpath.join(self._root_path, module.path))
@@ -87,7 +87,7 @@ class NotingSource(Source):
 
 
 def modules_in(plan: Plan, source: Source) -> Iterator[tuple[ConfiguredModule, SourceModule]]:
-    """The plan's modules whose source is there, callers first."""
+    """Yield the plan's modules whose source is there, callers first."""
     source.read_as_planned(plan)
     found: dict[str, SourceModule] = {}
     for call in plan.configured_modules:
@@ -161,11 +161,11 @@ class KeptRun:
         )
 
     def matches(self, _: Inventory) -> Mapping[str, Mapping[str, Any]]:
-        """Stands in for the ledger."""
+        """Return what the ledger answered when the run was judged."""
         return self.ledger_answer
 
     def sealed(self, secret: bytes) -> bytes | None:
-        """None if it is too large."""
+        """Return the run compressed and encrypted, or None if it is too large."""
         document = vars(self) | {"source": self.source and vars(self.source), "run": asdict(self.run)}
         text = json.dumps(document, separators=(",", ":")).encode()
         if len(text) > MAX_RUN_MIB * MIB:
@@ -175,7 +175,7 @@ class KeptRun:
 
     @classmethod
     def unsealed(cls, content: bytes, secret: bytes) -> Self | None:
-        """None if it was kept under another secret."""
+        """Decrypt a run, or return None if it was kept under another secret."""
         nonce, encrypted = content[1 : 1 + _NONCE_BYTES], content[1 + _NONCE_BYTES :]
         try:
             document = json.loads(zlib.decompress(_cipher(secret).decrypt(nonce, encrypted, _FORMAT)))

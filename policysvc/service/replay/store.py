@@ -15,7 +15,7 @@ _WORKSPACE = (runs.c.ledger_id, sa.case((runs.c.ledger_id.is_(None), runs.c.id))
 
 
 def keep(connection: sa.Connection, id: str, content: bytes) -> None:
-    """In place of what was kept at the run's earlier checks."""
+    """Store a run, in place of what was kept at its earlier checks."""
     run = connection.execute(sa.select(runs).where(runs.c.id == id)).one()
     same = sa.select(runs.c.id).filter_by(run_id=run.run_id, organization=run.organization, ledger_id=run.ledger_id)
     connection.execute(kept_runs.delete().where(kept_runs.c.id.in_(same)))
@@ -42,7 +42,10 @@ class KeptRuns:
         return len(ids)
 
     def runs_since(self, seconds: float, reach: Reach, *, only_latest: bool) -> list[Any]:
-        """Each run that has a verdict on a plan, once, oldest first. `is_kept` says whether it can be replayed."""
+        """Return each run that has a verdict on a plan, once, oldest first.
+
+        `is_kept` says whether it can be replayed.
+        """
         is_kept = sa.exists().where(kept_runs.c.id == runs.c.id, self._is_in_time)
         newest_first = (runs.c.created_at.desc(), runs.c.id)
         rank = sa.func.row_number().over(

@@ -42,7 +42,7 @@ class History:
         self._kept = runs.c.created_at > Now() - keep_days * DAY
 
     def recent(self, filters: Mapping[str, str], after: str | None, limit: int, reach: Reach) -> list[dict[str, Any]]:
-        """Newest first. `after` is the id of the last run of the page before."""
+        """Return a page of runs, newest first. `after` is the id of the last run of the page before."""
         query = sa.select(runs).order_by(runs.c.created_at.desc(), runs.c.id.desc()).limit(limit)
         query = query.where(*self._matching(filters, reach))
         if after:
@@ -52,7 +52,7 @@ class History:
         return self._runs(query)
 
     def counts(self, among: Mapping[str, str], reach: Reach, **kinds: Mapping[str, str]) -> dict[str, int]:
-        """Of the runs that match `among`, how many match each kind's filters too."""
+        """Count the runs that match both `among` and each kind's filters."""
         chosen = {name: sa.and_(*conditions(kind, Reach(self._engine))) for name, kind in kinds.items()}
         query = sa.select(*(sa.func.count().filter(each).label(name) for name, each in chosen.items()))
         query = query.where(sa.or_(*chosen.values()), *self._matching(among, reach))
@@ -60,7 +60,7 @@ class History:
             return connection.execute(query).one()._asdict()
 
     def blocked(self, reach: Reach, shown: int) -> tuple[int, list[dict[str, Any]]]:
-        """How many workspaces are blocked now, and the newest of the runs that block them."""
+        """Return how many workspaces are blocked now, and the newest of the runs that block them."""
         newest_first = (runs.c.created_at.desc(), runs.c.id.desc())
         query = sa.select(runs.c.id).where(*self._matching({"status": "blocked"}, reach)).order_by(*newest_first)
         with self._engine.connect() as connection:
@@ -68,7 +68,7 @@ class History:
         return len(ids), self._runs(sa.select(runs).where(runs.c.id.in_(ids[:shown])).order_by(*newest_first))
 
     def failures_by_rule(self, among: Mapping[str, str], reach: Reach) -> list[dict[str, Any]]:
-        """How many runs each rule `stopped`, and how many it failed where the task was `advisory`. Most first."""
+        """Count for each rule the runs that it `stopped`, and those it failed under an `advisory` task. Most first."""
         stopped = sa.func.count().filter(~runs.c.advisory).label("stopped")
         advisory = sa.func.count().filter(runs.c.advisory).label("advisory")
         query = (
@@ -82,12 +82,12 @@ class History:
             return [row._asdict() for row in connection.execute(query)]
 
     def latest_verdicts(self, ledger_ids: Collection[int]) -> dict[int, dict[str, Any]]:
-        """For workspaces that the caller has reached already."""
+        """Return each workspace's latest verdict. The caller must have checked their scope already."""
         is_latest = is_latest_verdict(workspaces.c.id.in_(ledger_ids))
         return {run["ledger_id"]: run for run in self._runs(sa.select(runs).where(is_latest))}
 
     def report_keys(self, run_ids: Collection[str]) -> dict[tuple[int, str], str]:
-        """Of each run's last check, by the ledger's ids of the workspace and the run. It ignores scopes."""
+        """Return the key of each run's last report, by the ledger's ids of workspace and run. It ignores scopes."""
         # A pipeline's later tries are ID#2 and so on.
         ids = {*run_ids, *(id.rpartition("#")[0] for id in run_ids)}
         query = sa.select(runs).where(runs.c.run_id.in_(ids), runs.c.speculative.is_not(True), self._kept)
@@ -101,7 +101,7 @@ class History:
         return next(iter(self._runs(sa.select(runs).where(runs.c.report_key == report_key))), None)
 
     def report(self, run_id: str) -> tuple[Any, Any]:
-        """The report and its overview as JSON documents. Both are None for a run that was not judged."""
+        """Return the report and its overview as JSON documents. Both are None for a run that was not judged."""
         with self._engine.connect() as connection:
             row = connection.execute(sa.select(reports).where(reports.c.id == run_id)).first()
         return (json.loads(row.report), json.loads(row.overview)) if row else (None, None)
@@ -145,7 +145,7 @@ def conditions(filters: Mapping[str, str], reach: Reach) -> list[Condition]:
 
 
 def is_latest_verdict(*of_workspaces: Condition) -> Condition:
-    """Among the checks that stand between a plan and its apply. Those from before a deletion do not count."""
+    """Match each workspace's latest check between a plan and its apply. Those before a deletion do not count."""
     latest = (
         sa.select(runs.c.id)
         .where(runs.c.ledger_id == workspaces.c.id, _DECIDES)
@@ -196,7 +196,7 @@ def _has_rule(pattern: str, *more: Condition) -> Condition:
 
 
 def _words(text: str) -> list[str]:
-    """The pages write a workspace as `organization / workspace`, and people paste that."""
+    """Split a search into words. The pages write `organization / workspace`, and people paste that."""
     words = text.replace("/", " ").split() or [text]
     if len(words) > 10:
         raise BadInput("The search has more than 10 words. Give part of an organization, workspace, run id or rule.")

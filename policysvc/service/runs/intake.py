@@ -44,7 +44,7 @@ _ADD_JOB = jobs.insert().values(attempt=0, takeovers=0, created_at=_ACCEPTED_AT)
 
 
 class Spillover:
-    """Its file is made on first need."""
+    """A second SQLite file, made on first need, for runs that arrive while the first one's write lock is taken."""
 
     def __init__(self, database: str) -> None:
         self._path = Path(f"{database}-intake")
@@ -57,7 +57,7 @@ class Spillover:
         return engine
 
     def add(self, runs: Collection[Mapping[str, Any]]) -> None:
-        """Each has the fields of a `NewRun`."""
+        """Store runs, each given as the fields of a `NewRun`."""
         with self._engine.begin() as connection:
             for run in runs:
                 fields = dict(run)
@@ -69,7 +69,7 @@ class Spillover:
         return {row.id for row in self._rows(sa.select(_spilled.c.id))}
 
     def oldest(self, count: int) -> list[tuple[dict[str, Any], float]]:
-        """Each run's fields, and when it was accepted."""
+        """Return each run's fields, and when it was accepted."""
         rows = self._rows(sa.select(_spilled).order_by(_spilled.c.accepted_at).limit(count))
         return [
             (json.loads(row.fields) | {"encrypted_request": row.encrypted_request}, row.accepted_at) for row in rows
@@ -80,7 +80,7 @@ class Spillover:
             connection.execute(_spilled.delete().where(_spilled.c.id.in_(ids)))
 
     def delete_if_empty(self) -> None:
-        """Only for when no process can add to it."""
+        """Delete the file if it holds no run. Call this only when no process can add to it."""
         if self._path.exists() and not self.ids():
             self._engine.dispose()
             for suffix in ("", "-wal", "-shm"):
@@ -111,7 +111,7 @@ class NewRun:
 
 
 class Intake:
-    """Runs that arrive while one commit is under way share the next, so a burst costs a few disk flushes."""
+    """The queue's writer. Runs that arrive during one commit share the next, so a burst costs few disk flushes."""
 
     def __init__(self, engine: sa.Engine, capacity: int) -> None:
         self._capacity = capacity
@@ -127,7 +127,10 @@ class Intake:
         threading.Thread(target=self._write_forever, daemon=True).start()
 
     def add(self, run: NewRun) -> bool:
-        """True once the run is committed, now or by an earlier delivery. False if the queue is full."""
+        """Queue a run.
+
+        Return True once it is committed, now or by an earlier delivery, or False if the queue is full.
+        """
         accepted: Future[bool] = Future()
         with self._arrived:
             self._waiting.append((run, accepted))
@@ -176,14 +179,14 @@ class Intake:
 
 
 def empty_spillover(engine: sa.Engine) -> None:
-    """For a SQLite database that no service is using."""
+    """Move all spilled runs into a SQLite database that no service is using."""
     spillover = Spillover(str(engine.url.database))
     _move(spillover, engine)
     spillover.delete_if_empty()
 
 
 def _move(spillover: Spillover, engine: sa.Engine) -> None:
-    """A crash between the two commits does no harm, since the queue takes a run once."""
+    """Move spilled runs to the queue. A crash between the two commits does no harm: the queue takes a run once."""
     while found := spillover.oldest(_MOVED_AT_ONCE):
         moved = [replace(NewRun(**fields), accepted_at=accepted_at) for fields, accepted_at in found]
         with engine.begin() as connection:

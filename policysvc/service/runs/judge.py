@@ -70,7 +70,7 @@ class Judge:
         self._checker.require_ready()
 
     def check(self, order: CheckOrder, plan_json: bytes, archive: bytes | None) -> CheckResult:
-        """Raises Needs, with nothing recorded, rather than wait on the network."""
+        """Judge a plan. Rather than wait on the network, it raises FetchNeeded, with nothing recorded."""
         with self.rulebook.pinned():
             return self._check(order, plan_json, archive)
 
@@ -109,7 +109,7 @@ class Judge:
         return record_state(self._engine, order.snapshot, state, parts, self._settings.secret)
 
     def reading_revision(self) -> str:
-        """Changes when the same state could give other names."""
+        """Return a digest that changes whenever the same state could give other names."""
         rulebook = self.rulebook.current()
         mappings = [(each.accounts, replace(each.scope, place="")) for each in rulebook.config.account_mappings]
         return KeyedHash(self._settings.secret)(repr((__version__, rulebook.facts.revision, mappings)))
@@ -127,7 +127,7 @@ class Judge:
     def _read_source(
         self, order: CheckOrder, plan: Plan, archive: bytes | None
     ) -> tuple[Source | None, Mapping[str, str], Sequence[str]]:
-        """The source, why parts of it are missing, and notes. Only a run task goes on without a damaged archive."""
+        """Return the source, why parts are missing, and notes. Only a run task goes on without a damaged archive."""
         problem, cause = (order.task.source_problem, order.task.missing_source) if order.task else (None, None)
         if archive is not None:
             kind = NotingSource if self._settings.keep_plans_days else Source
@@ -199,7 +199,7 @@ class Judge:
         )
 
     def _kept(self, checked: Checked) -> bytes | None:
-        """A run that cannot be kept still gets its verdict."""
+        """Return what to keep of the run for replay. A run that cannot be kept still gets its verdict."""
         if not self._settings.keep_plans_days or checked.subject.run.stage == "post_apply":
             return None
         try:
@@ -239,7 +239,7 @@ def _require_newest_attempt(job_id: str, attempt: int, _: Report, connection: sa
 
 
 def _require_no_failure_since(check_id: str, report: Report, connection: sa.Connection) -> None:
-    """A pipeline may be waiting for both of two checks, so only a pass that contradicts its last answer is refused."""
+    """Refuse a pass after the same plan has failed. A pipeline may await two checks, so other repeats are fine."""
     if not report.passed:
         return
     own = runs.alias()

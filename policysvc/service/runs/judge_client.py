@@ -31,7 +31,7 @@ class DatabaseUnavailable(CannotJudge, code="database_unavailable", status=503):
 
 
 def database_outage(error: Exception) -> DatabaseUnavailable:
-    """Logs the cause, which callers are not shown."""
+    """Log the cause of an outage, and return an error that callers may see."""
     log_outage(error)
     return DatabaseUnavailable("The database does not answer, or takes no writes. The service's log has the cause.")
 

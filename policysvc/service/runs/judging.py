@@ -39,7 +39,7 @@ _LOG_TURN_SECONDS = 30
 
 
 class Judging:
-    """Safe to share between threads."""
+    """Sends a plan to a judge, fetches what it needs, and sends it again. It is safe to share between threads."""
 
     def __init__(self, settings: Settings, judge_client: JudgeClient) -> None:
         self.at_judges: list[Owner] = []  # of the plans that are being judged, or are in line for it
@@ -53,7 +53,7 @@ class Judging:
         deadline: Deadline,
         more_facts: Callable[[], Run | None] | None = None,
     ) -> CheckResult:
-        """Only a run task outlasts an outage or a judge's death. Any other caller is told at once, and can retry."""
+        """Return the verdict. Only a run task waits out an outage or a judge's death: any other caller can retry."""
         downloads = self._fetcher.downloads(order.tfe_origin)
         may_use_spare, deaths, outage = True, 0, None
         while True:
@@ -110,7 +110,7 @@ class Fetcher:
         self._prober = Prober(read_preflight_config(path), settings) if path else None
 
     def downloads(self, tfe_origin: str | None) -> ModuleDownloads:
-        """One plan's, which holds them to its limits."""
+        """Return a downloader for one plan's modules, which holds them to its limits."""
         return ModuleDownloads(self._settings, tfe_origin, self._cache, self._resting, self._limiter)
 
     def fetch(

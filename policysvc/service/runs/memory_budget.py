@@ -43,7 +43,7 @@ class MemoryBudget:
 
     @contextmanager
     def room_aside(self, size: int) -> Iterator[bool]:
-        """All the files that are set aside may take as much memory as one plan. Gives False if these do not fit."""
+        """Reserve memory for files that are set aside, or yield False. Together they may take as much as one plan."""
         with self._lock:
             fits = self._bytes_aside + size <= self.limits.max_plan_mib * MIB
             self._bytes_aside += size * fits
@@ -81,7 +81,7 @@ class BudgetedReader:
 
     @contextmanager
     def set_aside(self, deadline: Deadline) -> Iterator[None]:
-        """For a wait on the network: large files are compressed, and others may have their permit meanwhile."""
+        """Compress large files during a wait on the network, so that others may have their permit meanwhile."""
         packed = {name: zlib.compress(self.files.pop(name), 1) for name in self.large_files}
         with self._budget.room_aside(sum(map(len, packed.values()))) as fits:
             if fits:

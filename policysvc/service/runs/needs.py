@@ -17,7 +17,7 @@ from policysvc.terraform.source.versions import VersionConstraint
 
 @dataclass(frozen=True)
 class RemoteModule:
-    """Its answer is the packages, or a NotFetched."""
+    """A module to download. The answer is its packages, or a NotFetched."""
 
     address: ModuleAddress | GitAddress
     constraint: VersionConstraint
@@ -31,7 +31,7 @@ class ApplyLog:
 
 @dataclass(frozen=True)
 class PreflightAnswers:
-    """Its answer is the providers' answers. A plan has only one, so all are equal."""
+    """What to ask the providers. A plan has only one preflight, so all of these are equal."""
 
     inquiry: Inquiry = field(compare=False)
 
@@ -41,13 +41,13 @@ Fetched = Mapping[Need, Any]
 
 
 class FetchNeeded(Exception):
-    """Nothing was recorded. Fetch these, and send the order again."""
+    """The judge lacks these things, and has recorded nothing. Fetch them, and send the order again."""
 
     args: tuple[Need, ...]
 
 
 def install_fetched_modules(source: Source, plan: Plan, fetched: Fetched) -> list[str]:
-    """Returns notes for the report, or raises Needs for all the modules that are known to be missing."""
+    """Install a plan's modules and return notes for the report, or raise FetchNeeded for all that are missing."""
     registries = _FetchedModules(fetched, plan.made_at)
     notes = install_modules(source, plan, registries)
     if registries.missing:

@@ -57,7 +57,7 @@ class Pipelines:
         self._engine = engine
 
     def begin(self, run: Run, run_url: str | None, plan_digest: str | None, sender: Identity = LOCAL) -> Check:
-        """`plan_digest` is None if the plan did not arrive."""
+        """Record the start of a check. `plan_digest` is None if the plan did not arrive."""
         run = identified(self._engine, run)
         organization, workspace, run_id = str(run.organization), str(run.workspace), str(run.id)
         with exclusive(self._engine, _lock(run_id)) as connection:
@@ -92,7 +92,7 @@ class Pipelines:
         return Check(row.id, row.report_key, run, warnings if row.run_status == "applied" else ())
 
     def store_verdict(self, check: Check, verdict: Verdict) -> None:
-        """Earlier tries end only once a new one has passed, so that a name which both want is never free in between."""
+        """Store a verdict. Earlier tries end only once a new one passes, so a name that both want is never free."""
         with self._engine.begin() as connection:
             write_verdict(connection, check.id, verdict)
             row = connection.execute(sa.select(runs).where(runs.c.id == check.id)).one()
@@ -109,7 +109,7 @@ class Pipelines:
     def finish(
         self, run_id: str, status: str, organization: str | None, workspace: str | None, sender: Identity
     ) -> dict[str, str]:
-        """Safe to repeat, which also mends a ledger that missed the first call."""
+        """Record a run's status. Repeating this does no harm, and mends a ledger that missed the first call."""
         if status not in STATUSES:
             raise BadInput(f"The status {status[:40]!r} is unknown. Give one of {', '.join(STATUSES)}.")
         is_reached = Reach(self._engine, sender.scopes(Right.CHECK)).over(runs.c.organization, runs.c.ledger_id)
@@ -151,7 +151,7 @@ def _lock(run_id: str) -> str:
 
 
 def _checks_of(run_id: str) -> sa.Select[Any]:
-    """Oldest first."""
+    """Select the checks of a pipeline's run, oldest first."""
     return sa.select(runs).where(runs.c.kind == "pipeline", runs.c.run_id == run_id).order_by(runs.c.created_at)
 
 
@@ -160,7 +160,7 @@ def _checks(connection: sa.Connection, run_id: str, ledger_id: int | None) -> Se
 
 
 def _tries(checks: Sequence[Row]) -> list[Row]:
-    """The first check of each."""
+    """Return the first check of each try."""
     first: dict[str, Row] = {}
     for check in checks:
         if check.alias:
@@ -169,7 +169,7 @@ def _tries(checks: Sequence[Row]) -> list[Row]:
 
 
 def _passed(checks: Sequence[Row]) -> set[str]:
-    """The tries whose last verdict was a pass."""
+    """Return the tries whose last verdict was a pass."""
     verdicts = {
         each.alias: each.status for each in checks if each.alias and not each.error and each.status != "running"
     }
@@ -184,7 +184,7 @@ def _applying(checks: Sequence[Row]) -> set[str]:
 
 
 def _meant(checks: Sequence[Row], status: str) -> Row:
-    """The try that a status is about. An apply is that of a try which was free to begin one."""
+    """Return the try that a status is about. An apply is that of a try which was free to begin one."""
     tries, judged = _tries(checks), {each.alias for each in checks if not each.error}
     last = ([each for each in tries if each.alias in judged] or tries or checks)[-1]
     if status not in (APPLYING, "applied"):
@@ -200,7 +200,7 @@ def _meant(checks: Sequence[Row], status: str) -> Row:
 
 
 def _same_try(connection: sa.Connection, earlier: Sequence[Row], run: Run, plan_digest: str | None) -> Row | None:
-    """The first check of the try that this one repeats or continues."""
+    """Return the first check of the try that this one repeats or continues."""
     of_plan = [each for each in _tries(earlier) if plan_digest and each.plan_digest == plan_digest]
     # As a new try, an applied plan would show a state that lacks what it has created.
     if applied := [each for each in of_plan if each.run_status == "applied"]:
@@ -218,7 +218,7 @@ def _same_try(connection: sa.Connection, earlier: Sequence[Row], run: Run, plan_
 
 
 def _free_alias(connection: sa.Connection, run_id: str, ledger_id: int | None) -> str:
-    """Not one of TFE's runs either, nor one that the ledger remembers for longer than the history does."""
+    """Return an alias that no run has, whether it is TFE's or one that only the ledger still remembers."""
     in_ledger = sa.select(ledger_tables.runs.c.run_id).where(ledger_tables.runs.c.workspace == ledger_id)
     in_history = sa.select(sa.case((runs.c.kind == "pipeline", runs.c.alias), else_=runs.c.run_id)).where(
         runs.c.run_id == run_id, runs.c.ledger_id == ledger_id

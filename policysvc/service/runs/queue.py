@@ -49,7 +49,7 @@ class Queue:
         self._left_to_others: dict[str, Deadline] = {}
 
     def unleased(self, per_workspace: int) -> dict[str, Owner]:
-        """Each workspace's oldest jobs that no worker has leased, oldest first."""
+        """Return each workspace's oldest jobs that no worker has leased, oldest first."""
         place = sa.func.row_number().over(
             partition_by=(runs.c.organization, runs.c.workspace), order_by=jobs.c.created_at
         )
@@ -64,7 +64,7 @@ class Queue:
             return {row.id: Owner.named(row.organization, row.workspace) for row in rows}
 
     def lease(self, count: int, among: Collection[str] | None = None) -> list[Job]:
-        """The oldest jobs that no worker has leased."""
+        """Lease the oldest jobs that no worker has leased."""
         free = sa.select(jobs.c.id).where(self._is_for_us(), sa.true() if among is None else jobs.c.id.in_(among))
         with self._engine.begin() as connection:
             if connection.scalar(free.limit(1)) is None:  # spares SQLite's one write lock while idle
@@ -129,7 +129,7 @@ class Queue:
                 connection.execute(runs.update().where(runs.c.id == job.id).values(delivery=delivery))
 
     def backlog(self) -> tuple[int, float]:
-        """How many runs await their final callback, and the age of the oldest."""
+        """Return how many runs await their final callback, and the age of the oldest."""
         with self._engine.connect() as connection:
             length, age = connection.execute(sa.select(sa.func.count(), Now() - sa.func.min(jobs.c.created_at))).one()
         return length, age or 0.0
@@ -160,7 +160,7 @@ def _still_leased(*leased: Job) -> sa.ColumnElement[bool]:
 
 
 def encrypt(request: bytes, hmac_key: str) -> bytes:
-    """Use the key that signed the request: in the middle of a rotation it is the one that every replica has."""
+    """Encrypt a request, which holds a token, with the key that signed it: every replica has that one."""
     return cipher(hmac_key, _CIPHER_PURPOSE).encrypt(request)
 
 

@@ -35,7 +35,7 @@ MAX_TAKEOVERS = 4
 
 
 class Runner:
-    """Safe to share between threads."""
+    """Takes leased runs to their final callbacks. It is safe to share between threads."""
 
     def __init__(
         self, settings: Settings, queue: Queue, judge_client: JudgeClient, progress_seconds: float = 30
@@ -86,7 +86,7 @@ class Runner:
             return _failure("policysvc failed unexpectedly. The service's log has the place.", url)
 
     def _check(self, job: Job, task: RunTask, url: str | None, deadline: Deadline) -> CheckResult:
-        """Only a judge knows whether the configuration needs TFE's facts. Until one says so, we wait briefly."""
+        """Download and judge the plan. We wait only briefly for TFE's facts, until a judge says that it needs them."""
         run, api = task.run, None if task.is_simulated else self._settings.tfe_api(task.origin)
         if api:
             run = with_tfe_facts(run, api, min(BRIEF_SECONDS, deadline.remaining))
@@ -107,7 +107,7 @@ class Runner:
             return self.judging.result(order, reader, deadline, more_facts)
 
     def _why_no_source(self, task: RunTask, failure: CannotJudge) -> str | None:
-        """None if the run was not meant to have any."""
+        """Return why the source is missing, or None if the run was not meant to have any."""
         if task.source_url and not isinstance(failure, TfeRefused):
             return f"{failure} Start the run again." if isinstance(failure, TfeUnavailable) else str(failure)
         if self._settings.tfe_withholds_source or (task.is_simulated and not task.source_url):
@@ -123,7 +123,7 @@ class Runner:
             raise TfeError(f"{error} The run may have been cancelled, or its token expired. Start it again.") from None
 
     def _download_source(self, task: RunTask, reader: BudgetedReader, deadline: Deadline) -> CannotJudge | None:
-        """Returns why there is no source, if there is none."""
+        """Download the source into `reader`. Return the error if there is no source."""
         if not task.source_url:
             return TfeError("TFE gave no link to the configuration.")
         url, limit = task.source_url, Deadline(min(SOURCE_SECONDS, deadline.remaining))

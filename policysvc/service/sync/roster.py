@@ -36,7 +36,7 @@ class Roster:
         return WorkspaceKey.named(self._organization, workspace.name, workspace.id)
 
     def note_listed(self, listed: Sequence[Workspace]) -> list[Any]:
-        """Returns their rows as they were."""
+        """Store what TFE's list says of these workspaces, and return their rows as they were."""
         self._listed.update(workspace.id for workspace in listed)
         with locked(self._engine, self._organization) as connection:
             rows = [find_workspace(connection, self.key(workspace), is_current=True) for workspace in listed]
@@ -64,7 +64,7 @@ class Roster:
             connection.execute(update.values(sync_problem=storable(problem), state_digest=None))
 
     def unlisted(self) -> Sequence[Any]:
-        """The workspaces that the ledger has and this sync has not seen."""
+        """Return the workspaces that the ledger has and this sync has not seen."""
         query = sa.select(
             workspaces.c.id,
             workspaces.c.tfe_id,
@@ -76,7 +76,7 @@ class Roster:
             return [row for row in rows if row.tfe_id not in self._listed]
 
     def retire(self, row: Any) -> None:
-        """TFE may only have hidden it, and a deleted workspace may leave its objects behind. So no name is freed."""
+        """Mark a workspace as deleted. It may only be hidden, or have left objects behind, so no name is freed."""
         with locked(self._engine, self._organization) as connection:
             own = names.update().where(names.c.workspace == row.id, names.c.state != State.DELETED.value)
             connection.execute(own.values(probably_gone=True))

@@ -58,7 +58,7 @@ class Sync:
         self._stopped = self._stopped or why
 
     def run(self) -> None:
-        """Raises if TFE's list could not be read to its end, and then frees nothing."""
+        """Read every workspace's state. Raises, and retires none, if TFE's list could not be read to its end."""
         self._revision = self._judges.reading_revision()
         with ThreadPoolExecutor(_THREADS) as pool:
             earlier: list[Future[None]] = []
@@ -140,7 +140,7 @@ class Sync:
             self._outages = self._outages + 1 if is_outage else 0
 
     def _settle_unlisted(self) -> None:
-        """A list that shifts between pages skips workspaces, so each missing one is asked for by its id."""
+        """Ask by id for each workspace that the list lacked, since a list that shifts between pages skips some."""
         missing = [row for row in self._roster.unlisted() if not self._found_again(row)]
         if not missing:
             return
@@ -179,7 +179,7 @@ class Sync:
         return bool(follow(found, ("data", "id")) == workspace.id)
 
     def _token_sees_all(self) -> bool:
-        """TFE answers 404 alike for a deleted workspace and a hidden one. Nothing is hidden from an owner."""
+        """Whether the token is an owner's. To any other, TFE answers 404 alike for a deleted and a hidden workspace."""
         try:
             organization = self._api.get(route("organizations", self._organization), "the organization")
         except TfeRefused:

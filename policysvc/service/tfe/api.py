@@ -39,14 +39,14 @@ class RateLimiter:
 
 
 def route(*segments: str) -> str:
-    """A path of the API, in which a name cannot stand for more than one segment."""
+    """Return a path of the API, in which a name cannot stand for more than one segment."""
     if {".", "..", ""} & set(segments):
         raise TfeError("A name for TFE is empty, or only dots. Check the organization and the workspace.")
     return "/api/v2/" + "/".join(quote(segment, safe="") for segment in segments)
 
 
 class TfeApi:
-    """Safe to share between threads. `what` names the thing for an error, and `timeout` is the seconds for retries."""
+    """A thread-safe client. `what` names the thing for an error, and `timeout` is the seconds for retries."""
 
     def __init__(self, client: TfeClient, origin: str, token: str, limiter: RateLimiter | None = None) -> None:
         self.origin = origin
@@ -61,7 +61,7 @@ class TfeApi:
     def pages(
         self, path: str, what: str, query: Mapping[str, str | int] | None = None, timeout: float = 30
     ) -> Iterator[Json]:
-        """Each page's whole document. Its `data` is a list of objects that have an `id`."""
+        """Yield each page's whole document. Its `data` is a list of objects that have an `id`."""
         number = 1
         while True:
             page = self.get(path, what, {**(query or {}), "page[number]": number, "page[size]": _PAGE_SIZE}, timeout)
@@ -77,21 +77,21 @@ class TfeApi:
     def send(
         self, method: str, path: str, what: str, document: Json | None, timeout: float = 30, *, once: bool = False
     ) -> Json:
-        """Unless it is sent `once`, a write whose reply is lost is sent again, and may then be done twice."""
+        """Send a write. Unless it is sent `once`, one whose reply is lost is repeated, and may then be done twice."""
         body = b"" if document is None else json.dumps(document).encode()
         url, deadline = self.origin + path, Deadline(timeout)
         reply = self._client.send(method, url, self._token, deadline, what, body, self._limiter.wait, once=once)
         return self._document(reply)
 
     def download(self, link: str, what: str, read: Callable[[Iterator[bytes]], T], timeout: float = 30) -> T:
-        """`link` may be relative. One that leads to another origin is its own credential, and gets no token."""
+        """Download a link, which may be relative. One to another origin is its own credential, and gets no token."""
         url = urljoin(self.origin, link)
         if origin_of(url) != self.origin:
             return self._client.download(url, None, Deadline(timeout), what, read)
         return self._client.download(url, self._token, Deadline(timeout), what, read, self._limiter.wait)
 
     def module_location(self, url: str, what: str, timeout: float = 30) -> str | None:
-        """Where a registry says that a module is: in a header or, as OpenTofu allows, in the body."""
+        """Return where a registry says that a module is: in a header or, as OpenTofu allows, in the body."""
         token = self._token if origin_of(url) == self.origin else None
         deadline, wait = Deadline(timeout), self._limiter.wait
         header, body = self._client.header_and_body(url, token, deadline, what, "X-Terraform-Get", wait)

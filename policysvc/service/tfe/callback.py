@@ -26,7 +26,7 @@ Outcome = dict[str, Any]
 
 
 def notice(status: str, message: str, url: str | None = None) -> str:
-    """A callback without a report."""
+    """Return a callback without a report."""
     return json.dumps({"data": _result(status, _line(message), url)})
 
 
@@ -38,7 +38,7 @@ def verdict(
     with_outcomes: bool,
     is_advisory: bool = False,
 ) -> str:
-    """`link` turns a path of this service into a URL."""
+    """Return the final callback for a report. `link` turns a path of this service into a URL."""
     entries = by_cause(sorted(report.findings, key=lambda finding: (not finding.blocks, finding.is_excused)))
     result = _result(report.status, _message(report, entries, is_advisory), url)
     if with_outcomes and (outcomes := _outcomes(report, entries, url, link)):
@@ -57,7 +57,7 @@ def _result(status: str, message: str, url: str | None) -> dict[str, Any]:
 
 
 def _message(report: Report, entries: list[FindingGroup], is_advisory: bool) -> str:
-    """The Terraform CLI prints this and no outcome, so it carries the top findings."""
+    """Return the summary and the top findings, since the Terraform CLI prints this and no outcome."""
     approvals = dict.fromkeys(approval_line(finding.approval) for finding in report.findings if finding.approval)
     found = [each for each in _taking_turns(entries) if not each.finding.is_excused]
     blocking = [f"{each.finding.rule}: {each.headline}" for each in found if each.finding.blocks]
@@ -78,7 +78,7 @@ def _message(report: Report, entries: list[FindingGroup], is_advisory: bool) -> 
 
 
 def _taking_turns(entries: list[FindingGroup]) -> list[FindingGroup]:
-    """Each blocking rule gets a line before any gets a second."""
+    """Order the entries so that each blocking rule gets a line before any gets a second."""
     turns: defaultdict[tuple[str, bool], count[int]] = defaultdict(count)
     return sorted(entries, key=lambda it: (not it.finding.blocks, next(turns[it.finding.rule, it.finding.blocks])))
 
@@ -142,7 +142,7 @@ def _shortened(markdown: str) -> str:
 
 
 def _line(text: str, limit: int = MAX_LINE) -> str:
-    """Counts bytes, which satisfies a limit in any other unit too."""
+    """Return the text as one line of at most `limit` bytes, which satisfies a limit in any other unit too."""
     encoded = plain(" ".join(text.split())).encode()
     return encoded.decode() if len(encoded) <= limit else encoded[: limit - 3].decode(errors="ignore") + "..."
 

@@ -32,7 +32,7 @@ class TfeError(CannotJudge, code="tfe_error", status=502):
 
 
 class TfeUnavailable(TfeError):
-    """Worth another try."""
+    """TFE did not answer, or not usefully, and another try may succeed."""
 
     def __init__(self, message: str, wait: float = 0) -> None:
         super().__init__(message)
@@ -54,7 +54,7 @@ class OriginNotAllowed(TfeError):
 
 
 class TfeClient:
-    """No message holds more of a URL than its origin."""
+    """An HTTP client for allowed origins. None of its messages holds more of a URL than the origin."""
 
     def __init__(
         self, origins: Sequence[str], ca_bundle: Path | None = None, setting: str = "POLICYSVC_TFE_ORIGINS"
@@ -73,7 +73,7 @@ class TfeClient:
         read: Callable[[Iterator[bytes]], T],
         wait_for_turn: Callable[[], None] = lambda: None,
     ) -> T:
-        """Each try starts at `url`, because the storage link behind it lasts a minute."""
+        """Download with retries. Each starts at `url`, because the storage link behind it lasts a minute."""
         action = f"Could not download {what}"
 
         def attempt() -> T:
@@ -88,7 +88,7 @@ class TfeClient:
     def header_and_body(
         self, url: str, token: str | None, deadline: Deadline, what: str, header: str, wait_for_turn: Callable[[], None]
     ) -> tuple[str | None, bytes]:
-        """For a short reply, which may be a 204."""
+        """Return one header and the body of a short reply, which may be a 204."""
         action = f"Could not download {what}"
 
         def attempt() -> tuple[str | None, bytes]:

@@ -17,7 +17,7 @@ _WAIT_SECONDS = 10
 
 
 def queue_again(api: TfeApi, run_id: str, message: str) -> str:
-    """Returns the new run's id."""
+    """Queue a run with the same configuration and options, and return its id."""
     try:
         run = _read_run(api, run_id)
         links = {name: follow(run, ("relationships", name, "data")) for name in ("workspace", "configuration-version")}

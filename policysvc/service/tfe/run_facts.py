@@ -28,7 +28,7 @@ _VCS_FIELDS = ("identifier", "display_identifier", "branch", "ingress_submodules
 
 
 def with_tfe_facts(run: Run, api: TfeApi, timeout: float = BRIEF_SECONDS, *, is_in_tfe: bool = False) -> Run:
-    """Never raises for TFE's faults, and returns within `timeout` seconds. `Run.unread` says what is missing.
+    """Add TFE's facts to the run within `timeout` seconds. TFE's faults do not raise, but go into `Run.unread`.
 
     TFE's facts win over those in `run`, which stay if TFE has no such workspace. If TFE does not say whether it has
     one, the project and tags are unknown. So they are after a 404 for a workspace that `is_in_tfe`, since TFE also
@@ -146,7 +146,7 @@ def _renamed(attributes: Mapping[str, Any], fields: Sequence[str]) -> Json:
 
 
 def _in_background(read: Callable[[], T]) -> Future[T]:
-    """In a daemon thread, which a silent TFE may hold after the run, or the service, has moved on."""
+    """Call `read` in a daemon thread, which a silent TFE may hold after the run, or the service, has moved on."""
     future: Future[T] = Future()
 
     def work() -> None:

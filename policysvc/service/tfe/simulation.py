@@ -32,7 +32,7 @@ _COLOURS = {"error": "red", "warning": "yellow"}
 
 
 def open_simulator(address: str | None) -> Simulator:
-    """Without an address, a local origin from POLICYSVC_TFE_ORIGINS is best: the service probably shares it."""
+    """Listen on `address` or else on a local origin of POLICYSVC_TFE_ORIGINS, which the service probably shares."""
     origins = map(origin_of, os.environ.get("POLICYSVC_TFE_ORIGINS", "").replace(",", " ").split())
     local = (origin for origin in origins if origin and origin.startswith(("http://127.0.0.1:", "http://localhost:")))
     address = address or next(local, _DEFAULT_ADDRESS)
@@ -44,7 +44,7 @@ def open_simulator(address: str | None) -> Simulator:
 
 
 def pack(folder: Path) -> bytes:
-    """As the Terraform CLI uploads it: without .git and .terraform, but with the downloaded modules."""
+    """Pack a folder as the Terraform CLI does: without .git and .terraform, but with the downloaded modules."""
 
     def uploaded(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         path = PurePosixPath(member.name)
@@ -57,7 +57,7 @@ def pack(folder: Path) -> bytes:
 
 
 def play(run: SimulatedRun, service_url: str, hmac_key: str) -> dict[str, Any]:
-    """Returns the final callback's `data`."""
+    """Send the run to the service, and return the final callback's `data`."""
     response = _deliver(run, service_url.rstrip("/").removesuffix(_ROUTE) + _ROUTE, hmac_key)
     if response.status_code != 200:
         raise CannotJudge(f"The service answered HTTP {response.status_code}. {_reason(run, response)}")
@@ -117,7 +117,7 @@ def _reason(run: SimulatedRun, response: requests.Response) -> str:
 
 @contextmanager
 def throwaway_service(hmac_key: str, tfe_origin: str) -> Iterator[str]:
-    """Yields its URL. The user's configuration and limits apply; their database, TFE, sign-in and receivers do not."""
+    """Yield the URL of a service for one run. It has the user's policies and limits, but none of their connections."""
     with tempfile.TemporaryDirectory(prefix="policysvc-") as folder:
         log = Path(folder, "log")
         settings = {

@@ -96,7 +96,7 @@ class Simulator(ThreadingHTTPServer):
         self.server_close()
 
     def new_run(self, plan: bytes, source: bytes | None = None, **fields: Any) -> SimulatedRun:
-        """`fields` replace those of the request."""
+        """Make a run that this simulator serves. `fields` replace those of the request."""
         key = secrets.token_urlsafe(24)
         api = f"{self.origin}/api/{key}"
         workspace = fields.get("workspace_name", "simulated")

@@ -40,7 +40,7 @@ class RunTask:
 
     @classmethod
     def parse(cls, body: bytes) -> Self | None:
-        """None for the request with which TFE verifies a new task: it wants a 200 and nothing else."""
+        """Parse a request. Return None for the one with which TFE verifies a new task, which only wants a 200."""
         try:
             payload = json.loads(body)
         except (ValueError, RecursionError):
@@ -71,7 +71,7 @@ class RunTask:
 
 
 def run_of(payload: Mapping[str, Any]) -> Run:
-    """Run tasks and notifications name these fields alike. One of the wrong type counts as absent."""
+    """Read the run from a run task or a notification. A field of the wrong type counts as absent."""
     texts = {name: value for name, value in payload.items() if isinstance(value, str)}
     commit = re.search(r"\b[0-9a-f]{40}\b", texts.get("vcs_commit_url", ""))
     speculative = payload.get("is_speculative")
@@ -95,7 +95,7 @@ def run_of(payload: Mapping[str, Any]) -> Run:
 
 
 def _validate(payload: Any) -> None:
-    """jsonschema's own messages quote values, so only that for a missing field is passed on."""
+    """Check the request against its schema. jsonschema's messages quote values, so most are not passed on."""
     for error in validator("RunTask").iter_errors(payload):
         cause = error.message if error.validator == "required" else f"{error.json_path} has the wrong type or form"
         raise BadInput(f"This is not a run task request of payload version 1: {cause}. Plans go to /v1/check.")
@@ -106,5 +106,5 @@ def sign(body: bytes, key: str) -> str:
 
 
 def signing_key(body: bytes, signature: str, keys: Sequence[str]) -> str | None:
-    """The key that made the signature, if it is one of ours."""
+    """Return the key that made the signature, if it is one of ours."""
     return next((key for key in keys if hmac.compare_digest(sign(body, key).encode(), signature.encode())), None)

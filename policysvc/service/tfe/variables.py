@@ -22,7 +22,7 @@ class WorkspaceVariable(NamedTuple):
 
 
 def read_variables(api: TfeApi, workspace_id: str, timeout: float = 30) -> list[WorkspaceVariable]:
-    """One for each name and category. No value that could be a credential outlives this call."""
+    """Return one variable for each name and category. No value that could be a credential outlives this call."""
 
     def listed(*segments: str) -> list[Json]:
         return [item for page in api.pages(route(*segments), _WHAT, timeout=timeout) for item in page["data"]]
@@ -68,7 +68,7 @@ def _set_of(item: Json) -> str | None:
 
 
 class _Rank(NamedTuple):
-    """The lowest wins."""
+    """A variable's precedence. The lowest wins."""
 
     tier: int
     set_name: str
@@ -78,7 +78,7 @@ _OWN_RANK = _Rank(0, "")
 
 
 def _rank(variable_set: Json, workspace_id: str) -> _Rank:
-    """The narrowest set wins, and the workspace's own variables beat them all. Priority sets turn both round."""
+    """Rank a set. The narrowest wins, and the workspace's own variables beat all. Priority sets turn both round."""
     workspaces = follow(variable_set, ("relationships", "workspaces", "data")) or ()
     is_attached = any(follow(each, ("id",)) == workspace_id for each in workspaces)
     if follow(variable_set, ("attributes", "global")):

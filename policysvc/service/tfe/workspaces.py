@@ -19,7 +19,7 @@ _NO_RIGHT = "TFE does not let the token read its state. Give the token's team th
 
 @dataclass(frozen=True)
 class Workspace:
-    """A project or tags of None could not be read."""
+    """A workspace as TFE's API describes it. Its project or tags are None if they could not be read."""
 
     id: str
     name: str
@@ -33,7 +33,7 @@ class Workspace:
 
 
 def list_workspaces(api: TfeApi, organization: str) -> Iterator[tuple[int | None, list[Workspace]]]:
-    """Page by page, with how many there are in all, if TFE says."""
+    """Yield the workspaces page by page, with how many there are in all, if TFE says."""
     path, reader = route("organizations", organization, "workspaces"), _Reader(api, timeout=30)
 
     for page in api.pages(path, f"the workspaces of {organization}", _INCLUDE):
@@ -134,7 +134,7 @@ class StateVersion:
 
 
 def current_state_version(api: TfeApi, workspace: Workspace) -> StateVersion | None:
-    """None if it has no state. TFE answers 404 both for that and for a missing right."""
+    """Return the current state's version, or None without state. TFE answers 404 for a missing right too."""
     if workspace.has_state is False:
         return None
     try:

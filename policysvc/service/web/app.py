@@ -50,7 +50,7 @@ _ROUTES = (
 
 
 def create_app(settings: Settings, folder: Path) -> Flask:
-    """`folder` holds the judges' sockets."""
+    """Build the application. `folder` holds the judges' sockets."""
     app = Flask(__name__, static_folder=None)
     app.request_class = MemoryRequest
     app.config["MAX_CONTENT_LENGTH"] = 1024 * 1024  # /v1/check sets its own

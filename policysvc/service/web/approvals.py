@@ -94,7 +94,7 @@ def shown(approval: Json) -> Json:
 
 
 def queue_approved_run(id: str) -> str:
-    """Returns the new run's id."""
+    """Queue the approved run again in TFE, and return the new run's id."""
     approval, api = approvals().to_act_on(id), services().settings.tfe_api()
     if (reason := _why_no_run(approval)) or api is None:
         raise NotApprovable(f"No run was queued: {reason}.")

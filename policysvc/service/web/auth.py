@@ -44,17 +44,17 @@ public = AccessRule()
 
 
 def needs(right: Right) -> AccessRule:
-    """The view must keep to `reach()`, which is where the caller has the right."""
+    """Require a right for a view. The view must keep to `reach()`, which is where the caller has that right."""
     return AccessRule(right=right)
 
 
 def require_signature(header: str) -> AccessRule:
-    """The body must be signed with one of our HMAC keys, which the view then finds in `g.hmac_key`."""
+    """Require a body that is signed with one of our HMAC keys, which the view then finds in `g.hmac_key`."""
     return AccessRule(signature_header=header)
 
 
 def guard(app: Flask) -> None:
-    """Call it once all routes are registered."""
+    """Enforce each view's access rule. Call this once all routes are registered."""
     if bare := [name for name, view in app.view_functions.items() if not hasattr(view, "access_rule")]:
         raise RuntimeError(f"These views declare no access rule: {', '.join(bare)}")
     app.before_request(_enforce)
@@ -81,7 +81,7 @@ def caller() -> Identity:
 
 
 def reach(right: Right | None = None) -> Reach:
-    """By default, of the route's own right."""
+    """Return the workspaces in which the caller has a right, by default the route's own."""
     scopes = tuple(caller().scopes(right or g.right))
     # A request that only reads moves no workspace into a scope, so it works each out once.
     known: dict[object, Reach] = g.setdefault("reaches", {}) if request.method in READING else {}
@@ -119,7 +119,7 @@ def _verify_signature(header: str) -> None:
 
 
 def identify() -> Identity | None:
-    """A browser repeats its credentials on requests that other sites cause, so only guarded forms may use them."""
+    """Work out the caller. A browser's credentials count only for reads and guarded forms, against CSRF."""
     token = _presented_token()
     if token.startswith(PREFIX) or (token and not trusts_local_callers()):
         return identify_token(token)
@@ -136,7 +136,7 @@ def identify_token(token: str) -> Identity | None:
 
 
 def token_proof(identity: Identity, token: str) -> Json:
-    """The operator chooses the API token, which could be guessed from a plain hash."""
+    """Return what a sign-in stores of its token. The operator chooses the API token, so its hash is keyed."""
     return {"digest": secret_digest(token) if identity.kind is Kind.TOKEN else _keyed(token)}
 
 
@@ -173,7 +173,7 @@ def _keyed(token: str) -> str:
 
 
 def _is_local() -> bool:
-    """Loopback is also reached by a tunnel, a reverse proxy and any web page that the user has open."""
+    """Whether the caller is on this machine. A tunnel, a proxy and any open web page also reach loopback."""
     relayed = "X-Forwarded-For" in request.headers or "Forwarded" in request.headers
     # Our pages send no referrer, so their forms have the origin "null". Those are guarded by their own token.
     is_form = request.method not in READING and not is_api_route() and request.origin == "null"
@@ -182,7 +182,7 @@ def _is_local() -> bool:
 
 
 def require_in_scope(run: Run) -> Any:
-    """By what the ledger knows, so that an outsider cannot make us ask TFE. Returns the workspace's row, or None."""
+    """Check the scope by the ledger alone, so that an outsider cannot make us ask TFE. Return any known row."""
     known = last_known(services().engine, run)
     is_described = known is not None and known.removed_at is None
     project, tags = (known.project, known.tags) if is_described else (None, None)
@@ -191,7 +191,7 @@ def require_in_scope(run: Run) -> Any:
 
 
 def admitted(run: Run) -> Run:
-    """With what TFE says of its workspace. What the caller states counts only where TFE has never said anything."""
+    """Return the run with TFE's facts, if it is in scope. The caller's count only where TFE has never given any."""
     known = require_in_scope(run)
     is_described = known is not None and (known.project is not None or known.tags is not None)
     if api := services().settings.tfe_api():

@@ -180,7 +180,7 @@ def _judged(order: CheckOrder, reader: BudgetedReader) -> CheckResult:
 
 @contextmanager
 def _upload(run: Run) -> Iterator[tuple[Run, BudgetedReader]]:
-    """The run with TFE's facts and the caller's answers, and the reader that holds its plan and source."""
+    """Yield the run with TFE's facts and the caller's answers, and the reader that holds its plan and source."""
     owner = Owner.named(run.organization, run.workspace)
     with services().check_permits.turn(owner, 0) as has_turn:
         if not has_turn:

@@ -71,7 +71,7 @@ def show_overview() -> Response:
 
 @blueprint.app_context_processor
 def offer_workspaces_now() -> Json:
-    """A row has the name that its workspace had at the time, which may be another's by now."""
+    """Let templates look up workspaces' present names. A row has the name of its time, which may be another's now."""
 
     def workspaces_now(rows: list[Json]) -> dict[int, Json]:
         return coverage.as_they_are_now(services().engine, {row["ledger_id"] for row in rows if row["ledger_id"]})
@@ -112,7 +112,7 @@ def add_frame() -> dict[str, Frame | None]:
 
 
 def return_path() -> str:
-    """Where a browser belongs after signing in. A form cannot be sent again, so that is the page which had it."""
+    """Return where a browser belongs after signing in. A form cannot be sent again, so that is the form's page."""
     if request.method in READING:
         return request.full_path.removeprefix("/").removesuffix("?")
     section, *rest = request.path.removeprefix("/").split("/")

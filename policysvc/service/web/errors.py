@@ -77,7 +77,7 @@ def _as_refusal(error: Exception) -> Refusal:
 
 
 def _error_page(refusal: Refusal) -> Response | None:
-    """None for a client that does not prefer HTML. Changes under /v1 come from programs, whatever they accept."""
+    """Return the error as a page, or None for a client that prefers JSON. Changes under /v1 always get JSON."""
     prefers_html = request.accept_mimetypes.best_match(("application/json", "text/html")) == "text/html"
     if not prefers_html or (is_api_route() and request.method not in READING):
         return None

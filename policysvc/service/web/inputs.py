@@ -19,7 +19,7 @@ MAX_POLICIES_BYTES = 32 * 1024 * 1024
 
 
 def read_query(allowed: Mapping[str, Collection[str] | None], repeatable: Collection[str] = ()) -> dict[str, str]:
-    """`allowed` gives each parameter's choices, or None for any text. Empty values, as forms send them, are dropped.
+    """Return the parameters that are not empty. `allowed` gives each one's choices, or None for any text.
 
     The caller reads those that are `repeatable` from the request.
     """
@@ -38,7 +38,7 @@ def read_query(allowed: Mapping[str, Collection[str] | None], repeatable: Collec
 
 
 def read_filters(*known: str) -> dict[str, str]:
-    """For a route that also takes `limit`."""
+    """Return the known filters of a route that also takes `limit`."""
     if request.args.keys() - {*known, "limit"}:
         raise BadInput(f"This route has no such parameter. It takes {', '.join(known)} and limit.")
     return {name: request.args[name].strip() for name in known if name in request.args}
@@ -52,7 +52,7 @@ def read_limit() -> int:
 
 
 def next_page(found: Sequence[Mapping[str, Any]], limit: int) -> str | None:
-    """The query string of the next page, if more than `limit` rows were found."""
+    """Return the query string of the next page, if more than `limit` rows were found."""
     query = {name: value for name, value in request.args.items() if value}
     return "?" + urlencode(query | {"after": found[limit - 1]["id"]}) if len(found) > limit else None
 
@@ -80,7 +80,7 @@ def read_offset() -> int:
 
 
 def next_offset(found: Sized, limit: int) -> str | None:
-    """The query string of the next page, if more than `limit` rows were found."""
+    """Return the query string of the next page, if more than `limit` rows were found."""
     query = {name: value for name, value in request.args.items() if value}
     return "?" + urlencode(query | {"offset": read_offset() + limit}) if len(found) > limit else None
 
@@ -96,7 +96,7 @@ def json_object() -> dict[str, Any]:
 
 
 def read_body(schema: str, advice: str, max_bytes: int = MAX_FORM_BYTES) -> dict[str, Any]:
-    """A body that agrees with the schema of that name in the API document."""
+    """Return a body that agrees with the schema of that name in the API document."""
     request.max_content_length = max_bytes
     body = json_object()
     if error := next(validator(schema).iter_errors(body), None):

@@ -65,7 +65,7 @@ def _page(folder: str, name: str, noun: str) -> Response:
 
 
 def _groups_by_reader() -> list[Group]:
-    """Each row of the README's table of pages is a group, so that the two cannot disagree."""
+    """Group the pages as the rows of the README's table do, so that the two cannot disagree."""
     groups = []
     for reader, links in re.findall(r"(?m)^\| (.+?) \|(.+)", _readme().partition("\n## Documentation\n")[2]):
         if titles := {name: title for title, name in re.findall(r"\[([^]]+)\]\(docs/([\w-]+)\.md\)", links)}:
@@ -81,7 +81,7 @@ def _readme() -> str:
 
 
 def _name_headings(tokens: Sequence[Token]) -> None:
-    """As GitHub does, since the same links must work there."""
+    """Give the headings ids as GitHub does, since the same links must work there."""
     seen: Counter[str] = Counter()
     for heading, words in pairwise(tokens):
         if heading.type == "heading_open":
@@ -92,7 +92,7 @@ def _name_headings(tokens: Sequence[Token]) -> None:
 
 
 def _settle_links(tokens: Sequence[Token], folder: str, served: Collection[str]) -> None:
-    """A link into the repository becomes plain text, since only the manual is here."""
+    """Embed images, and turn links into the repository into plain text, since only the manual is here."""
     is_dead = False
     for token in tokens:
         if token.type == "link_open":

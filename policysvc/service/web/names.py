@@ -76,7 +76,7 @@ def release_name() -> Response:
 
 
 def names_to_show(query: Mapping[str, str], limit: int, offset: int = 0, owner: int | None = None) -> list[Json]:
-    """Each entry comes with its run's report, if that is kept, and with what would release it, if the caller may."""
+    """Search the ledger, and add each entry's report and, if the caller may release it, the form's fields."""
     filters = {name: value for name, value in query.items() if name in FILTERS}
     found = search(services().engine, services().settings.secret, reach(), limit, offset, owner, **filters)
     reports = services().history.report_keys({entry["run_id"] for entry in found})

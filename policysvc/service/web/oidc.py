@@ -41,7 +41,7 @@ class _ProviderSession(OAuth2Session):
 
 
 class IdentityProvider:
-    """It is first called when someone signs in, so the service starts and judges runs while it is away."""
+    """An OpenID Connect client. It is first called at a sign-in, so the service works while the provider is away."""
 
     def __init__(self, oidc: OidcSettings, ca_bundle: Path | None) -> None:
         self.settings = oidc
@@ -57,7 +57,7 @@ class IdentityProvider:
         self._client.client_cls = partial(_ProviderSession, ca_bundle)  # type: ignore[assignment]
 
     def begin(self, redirect_uri: str | None, next_path: str) -> str:
-        """Where to send the browser. The state, nonce and verifier wait in its cookie, so any replica can finish."""
+        """Return where to send the browser. Its cookie holds the attempt, so any replica can finish it."""
         with self._calling():
             attempt = self._client.create_authorization_url(redirect_uri)
         url: str = attempt.pop("url")
@@ -65,12 +65,12 @@ class IdentityProvider:
         return url
 
     def next_path(self) -> str | None:
-        """Of the attempt that this request answers. None if this browser began no such attempt."""
+        """Return where this request's attempt leads, or None if this browser began no such attempt."""
         attempt = self._client.framework.get_state_data(session, request.args.get("state"))
         return str(attempt["next_path"]) if attempt else None
 
     def finish(self) -> tuple[Json, Json]:
-        """The claims of the ID token and of the UserInfo endpoint. Some providers put groups only in the second."""
+        """Return the claims of the ID token and of UserInfo. Some providers put groups only in the second."""
         audience = {"aud": {"essential": True, "value": self.settings.client_id}}
         with self._calling():
             token = self._client.authorize_access_token(claims_options=audience)

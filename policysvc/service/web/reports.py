@@ -60,7 +60,7 @@ def download_report(key: str) -> Response:
 @blueprint.post("/reports/<key>/request")
 @public
 def ask_for_approval(key: str) -> Response:
-    """Whoever may read the report may ask, since most people whose runs fail have no sign-in here."""
+    """Request an approval. Any reader may, since most people whose runs fail have no sign-in here."""
     run, form = _readable_run(key), Form(request.form.get("reason", ""))
     return _act(run, lambda: _ask(run, form.reason), form)
 
@@ -89,7 +89,7 @@ def queue_run(key: str, id: str) -> Response:
 
 
 def _readable_run(key: str) -> dict[str, Any]:
-    """The key is the credential, so that whoever sees the run in TFE may see its report, unless sign-in is required."""
+    """Return a report's run. Its key is the credential, as TFE's readers have that, unless sign-in is required."""
     settings = services().settings
     if settings.require_sign_in:
         require_right(Right.READ)
@@ -133,7 +133,7 @@ def _report_page(run: dict[str, Any], form: Form | None = None, problem: str | N
 def _act(
     run: dict[str, Any], action: Callable[[], object], form: Form | None = None, anchor: str = "#approval"
 ) -> Response:
-    """A refusal is shown on the report, with the form as it was sent."""
+    """Do what a form asks. A refusal is shown on the report, with the form as it was sent."""
     try:
         action()
     except CannotJudge as refusal:
@@ -169,7 +169,7 @@ def _own_approval(run: dict[str, Any], id: str) -> str:
 
 
 def _approvals_of(run: Mapping[str, Any]) -> list[Json]:
-    """Whoever may read a report may read the approvals of its change."""
+    """Return the approvals of a run's change, which whoever may read its report may read."""
     return list(map(shown, Approvals(services().engine, LOCAL).of_change(run["id"])))
 
 

@@ -46,7 +46,7 @@ def receive_run_task() -> tuple[str, int]:
 
 
 def _require_reachable(origin: str) -> None:
-    """A 200 promises a callback."""
+    """Refuse a run whose callback we may not call, since a 200 promises one."""
     if origin not in services().settings.tfe_origins:
         raise Refusal(
             400,

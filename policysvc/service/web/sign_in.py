@@ -62,7 +62,7 @@ def sign_in_with_token() -> Response:
 @blueprint.get("/sign-in/start")
 @public
 def go_to_provider() -> Response:
-    """A link, since the pages' security policy lets no form lead to another site."""
+    """Redirect to the identity provider. It is a GET, since the pages' CSP lets no form lead to another site."""
     next_path = _own_path(request.args.get("next", ""))
     if len(next_path) > _MAX_NEXT_LENGTH:
         next_path = urlsplit(next_path).path[:_MAX_NEXT_LENGTH]

@@ -21,7 +21,7 @@ _MAX_TEXT = 4096
 
 class MemoryRequest(Request):
     def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
-        """Werkzeug would spool an upload to disk, and a plan holds secrets."""
+        """Keep an upload in memory. Werkzeug would spool it to disk, and a plan holds secrets."""
         return BytesIO()
 
 
@@ -114,5 +114,5 @@ def _fault(answer: Any) -> str | None:
 
 
 def _is_text(value: Any) -> bool:
-    """JSON can hold half of a surrogate pair, which has no UTF-8."""
+    """Whether a value is short, valid text. JSON can hold half of a surrogate pair, which has no UTF-8."""
     return isinstance(value, str) and 0 < len(value) <= _MAX_TEXT and value.encode(errors="ignore").decode() == value

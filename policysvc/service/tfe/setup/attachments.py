@@ -43,7 +43,7 @@ class Attachments:
         self._configurations = route("organizations", organization.name, "task-configs")
 
     def plan(self) -> tuple[list[SetupStep], str]:
-        """The steps, and a sentence on what they cover."""
+        """Return the steps, and a sentence on what they cover."""
         if self.is_global or self._may_go_global():
             return list(self._globally()), "Attachment is global, so it covers new workspaces too."
         if self._may_use_projects():
@@ -54,7 +54,7 @@ class Attachments:
         return steps, "Attachment is by workspace, so run this command again when you add a workspace."
 
     def _may_go_global(self) -> bool:
-        """Not over a stricter attachment, since TFE does not say which of the two would count."""
+        """Whether to attach globally. Never over a stricter attachment: TFE does not say which would count."""
         if not (self._selection.is_whole and self._organization.allows_global_tasks):
             return False
         narrower = [self.in_force, *map(attribute, self.of_workspaces.values())]
@@ -69,7 +69,7 @@ class Attachments:
         return items_at(self._api, self._configurations, "a project's run tasks", query) is not None
 
     def _changes(self, present: Any, stages_name: str) -> Json:
-        """A level is sent only to set or to raise it, so that none is ever lowered."""
+        """Return the attributes to send. A level is sent only to set or to raise it, so that none is ever lowered."""
         changes: Json = {}
         if follow(present, (LEVEL,)) not in ("mandatory", self._level):
             changes[LEVEL] = self._level
@@ -103,7 +103,7 @@ class Attachments:
             yield SetupStep(sentence, None, take, advice, self._each_workspace if is_new else None)
 
     def _make_global_on_the_task(self, changes: Json) -> None:
-        """For a TFE without task configurations. One that has them may answer with defaults here."""
+        """Make the task global in a TFE without task configurations. One that has them may answer with defaults."""
         settings = {"stages" if name == _STAGES_FIELD else name: value for name, value in changes.items()}
         reply = self._task.change({"global-configuration": settings | {"enabled": True}})
         if attribute(reply.get("data"), "global-configuration", "enabled") is not True:
@@ -149,7 +149,7 @@ class Attachments:
 
     @cached_property
     def _project_ids(self) -> list[str]:
-        """A project in which the task is attached by workspace goes on that way."""
+        """The projects to attach to. One in which the task is attached by workspace goes on that way."""
         taken = {workspace.project_id for workspace, attachment in self.of_workspaces.items() if attachment}
         added = [project.id for project in self._selection.projects if project.id not in taken]
         return list(dict.fromkeys([*self.projects_before, *added]))
@@ -237,7 +237,7 @@ def _widest_to_advisory(selection: Selection, task: RegisteredTask, attached: At
 
 
 def removal(api: TfeApi, task: RegisteredTask, attached: Attachments) -> Iterator[SetupStep]:
-    """TFE deletes no task that is still attached to a workspace."""
+    """Yield the steps that detach and delete the task. TFE deletes none that is still attached."""
     if attached.configuration and attached.in_force:
         detach = partial(attached.save_configuration, {"global": False}, projects=[])
         yield SetupStep("Detach the task from the organization and its projects", None, detach, _ADVICE)
@@ -251,6 +251,6 @@ def removal(api: TfeApi, task: RegisteredTask, attached: Attachments) -> Iterato
 
 
 def hidden_attachments(task: RegisteredTask, attached: Attachments) -> int:
-    """How many workspaces have the task, though the token does not see it there."""
+    """Return how many workspaces have the task, though the token does not see it there."""
     listed = follow(task.existing, ("relationships", "workspace-tasks", "data")) or ()
     return len({each["id"] for each in listed} - {each["id"] for each in attached.of_workspaces.values() if each})

@@ -24,7 +24,7 @@ class Link(NamedTuple):
 
 
 def check_links(api: TfeApi, workspaces: Sequence[Member]) -> list[Link]:
-    """One result for each kind. No origin that is not allowed is called, and no content is read."""
+    """Return one result for each kind. No origin that is not allowed is called, and no content is read."""
     found = {kind: Link(kind, why_unchecked="the token sees none yet") for kind in _WHY_REFUSED}
     for workspace in sorted(workspaces, key=lambda each: not each.has_state)[:_MAX_WORKSPACES]:
         for kind, url in _links_of(api, workspace):

@@ -23,7 +23,7 @@ class Notifications:
         self._url = f"{wanted.url}/v1/notifications"
 
     def steps(self) -> Iterator[SetupStep]:
-        """One for a project serves its workspaces, where TFE offers that."""
+        """Yield the steps that set notifications up. A project's serves its workspaces, where TFE offers that."""
         covered: set[str | None] = set()
         for project in self._selection.projects:
             if (listed := self._listed(project)) is not None:

@@ -81,7 +81,7 @@ def related(item: Any, name: str) -> Any:
 
 
 def items_at(api: TfeApi, path: str, what: str, query: Mapping[str, str] | None = None) -> list[Json] | None:
-    """None if TFE refuses, which it does alike for a feature that it lacks and a right that the token lacks."""
+    """Return a list's items, or None if TFE refuses, as it does alike for a missing feature and a missing right."""
     try:
         return [item for page in api.pages(path, what, query) for item in page["data"]]
     except TfeRefused:

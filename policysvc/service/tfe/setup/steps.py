@@ -37,7 +37,7 @@ def document(kind: str, attributes: Json, **relationships: Any) -> Json:
 
 
 def create(api: TfeApi, path: str, what: str, body: Json, find: Callable[[], object]) -> None:
-    """TFE may have done the work though its reply was lost, so `find` looks before each further try."""
+    """Create something, with retries. A reply may have been lost, so `find` looks before each further try."""
     was_sent = False
 
     def attempt() -> None:
@@ -50,7 +50,7 @@ def create(api: TfeApi, path: str, what: str, body: Json, find: Callable[[], obj
 
 
 def delete(api: TfeApi, path: str, what: str) -> None:
-    """A 404 is a refusal, unless an earlier try may have done the work."""
+    """Delete something, with retries. A 404 is a refusal, unless an earlier try may have done the work."""
     was_sent = False
 
     def attempt() -> None:
@@ -66,6 +66,6 @@ def delete(api: TfeApi, path: str, what: str) -> None:
 
 
 def with_all(present: Any, wanted: tuple[str, ...]) -> list[str] | None:
-    """The list to send if some are missing. What somebody added stays."""
+    """Return the list to send, or None if nothing is missing. What somebody added stays."""
     listed = present if isinstance(present, list) else []
     return None if all(each in listed for each in wanted) else [*listed, *(e for e in wanted if e not in listed)]

@@ -29,7 +29,7 @@ class RegisteredTask:
 
     @cached_property
     def id(self) -> str:
-        """Known once its steps are taken."""
+        """The task's id in TFE, which is known once its steps are taken."""
         task = self.existing or self._find()
         if task is None:
             raise TfeError("TFE does not list the run task that it has just accepted. Run this command again.")
@@ -81,6 +81,6 @@ class RegisteredTask:
 
 
 def ours(items: list[Json], url: str) -> Json | None:
-    """Whatever calls the service is ours under any name."""
+    """Find the item that calls the service, under any name, or else the one with our name."""
     same_url = (item for item in items if attribute(item, "url") == url)
     return next(same_url, None) or next((item for item in items if attribute(item, "name") == NAME), None)

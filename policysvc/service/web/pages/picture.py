@@ -114,7 +114,7 @@ def draw(overview: _Item, layout: PictureLayout) -> Picture:
 
 
 def _untangled(count: int, links: Sequence[_Item]) -> list[int]:
-    """Providers in the order of the regions that most of their resources are in."""
+    """Return providers in the order of the regions that most of their resources are in."""
 
     def main_region(provider: int) -> int:
         own = [(-link["count"], link["region"]) for link in links if link["provider"] == provider]
@@ -154,7 +154,7 @@ def _provider_boxes(providers: Sequence[_Item], column: Column, middles: Mapping
 
 
 def _label_and_detail(address: str) -> tuple[str, str]:
-    """What tells a provider from the others comes first: its alias, or else its module."""
+    """Split a provider's address in two. What sets it apart comes first: its alias, or else its module."""
     module, found, name = f".{address}".rpartition(".provider.")
     if not found:
         return address, ""
@@ -237,13 +237,13 @@ def _title(subject: str, item: _Item) -> str:
 
 
 def shortened(label: str, room: int) -> str:
-    """Addresses that share a long start differ at their end, so more of that is kept."""
+    """Cut a label in its middle. Addresses that share a long start differ at their end, so more of that stays."""
     head = room // 3
     return label if len(label) <= room else f"{label[:head]}…{label[len(label) - (room - head - 1) :]}"
 
 
 def shortened_apart(labels: Iterable[str], room: int) -> dict[str, str]:
-    """Labels that differ still do: they show where they differ or, failing that, get a number."""
+    """Shorten labels and keep them distinct: they show where they differ or, failing that, get a number."""
     alike = defaultdict(list)
     for label in dict.fromkeys(labels):
         alike[shortened(label, room)].append(label)

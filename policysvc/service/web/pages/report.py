@@ -39,7 +39,7 @@ class Form:
     causes_left_out: Sequence[str] = ()
 
     def chosen(self, findings: Sequence[Finding]) -> list[str]:
-        """The ids to approve. A choice that matches nothing is refused, since it would approve more than was meant."""
+        """Return the ids to approve. A choice that matches nothing would approve more than was meant, so it raises."""
         rules, causes = set(self.rules_left_out), set(self.causes_left_out)
         if rules - {each.rule for each in findings} or causes - set(map(cause_of, findings)):
             raise BadInput("Something that you left out is not among this run's findings. Choose again.")
@@ -130,7 +130,7 @@ def report_page(
 
 
 def report_context(report: Report, run: Mapping[str, Any]) -> dict[str, Any]:
-    """What every template that shows findings needs."""
+    """Return what every template that shows findings needs."""
     here = f"{root()}reports/{run['report_key']}"
     labels = {state: state for state in (*STATES, "unchecked")}
     if run.get("advisory"):
@@ -153,11 +153,11 @@ def _docs_link(docs: str | None) -> str | None:
 
 
 def without_folders(note: str) -> str:
-    """Where the configuration lies on the server is no business of the reader's. Stored reports may say it."""
+    """Take the server's folders out of a note, since they are no business of the reader's."""
     return _FOLDERS.sub(r"\1", note)
 
 
 def split_notes(notes: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Those about this plan, and those about waivers that have nothing to do with it."""
+    """Split notes into those about this plan, and those about waivers that have nothing to do with it."""
     ending = f"{UNUSED}."
     return [note for note in notes if not note.endswith(ending)], [note for note in notes if note.endswith(ending)]

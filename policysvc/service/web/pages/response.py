@@ -41,12 +41,12 @@ def page(template: str, **context: Any) -> Response:
 
 
 def root() -> str:
-    """Links are relative, so that they hold under a proxy's path prefix."""
+    """Return the relative link to the service's top, which holds under a proxy's path prefix."""
     return "../" * (request.path.count("/") - 1) or "./"
 
 
 def see_other(path: str) -> Response:
-    """`path` starts at the service's top, with no slash."""
+    """Redirect to `path`, which starts at the service's top, with no slash."""
     return Response(status=303, headers={"Location": root() + path})
 
 
@@ -73,7 +73,7 @@ def _templates() -> Environment:
 
 
 def _visible(value: Any) -> Any:
-    """Escaping stops markup, but not the characters that reorder or hide text."""
+    """Neutralize the characters that reorder or hide text, which escaping lets through."""
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
@@ -86,12 +86,12 @@ def _with_code(text: str, addresses: Sequence[str]) -> Markup:
 
 
 def _utc(moment: datetime | float | str) -> datetime:
-    """SQLite drops the zone of the UTC times that it is given."""
+    """Convert a time to UTC. One without a zone is in UTC already."""
     if not isinstance(moment, datetime):
         moment = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment, UTC)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _is_web_link(url: str | None) -> bool:
-    """HTTP, HTTPS or relative. Links come from requests and policies, which could name any scheme."""
+    """Whether a link is HTTP, HTTPS or relative. Requests and policies could name any scheme."""
     return bool(url and re.match(r"https?://|[^:]*(?:[/?#]|\Z)", url, re.IGNORECASE))
