@@ -101,7 +101,7 @@ def test_opa_inherits_neither_a_memory_limit_nor_the_settings(uncapped):
     children = service.children(recursive=True)
     assert {each.rlimit(psutil.RLIMIT_DATA) for each in children} == {service.rlimit(psutil.RLIMIT_DATA)}
     [opa] = [each for each in children if each.name() == "opa"]
-    assert "POLICYSVC_HMAC_KEY" in service.environ()
+    assert uncapped.settings["hmac_key"]
     assert [name for name in opa.environ() if name.startswith("POLICYSVC_")] == []
 
 
