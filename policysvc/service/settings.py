@@ -43,7 +43,7 @@ class OidcSettings:
     client_secret: str = field(repr=False)
     scopes: tuple[str, ...]
     groups_claim: str
-    roles: str  # as typed; access/group_roles.py reads it
+    roles: str  # as typed; access/people.py reads it
 
     @classmethod
     def names(cls) -> set[str]:

@@ -38,7 +38,7 @@ _WAIT_SECONDS = 15
 
 class UnfinishedApply(NamedTuple):
     run_id: str
-    creates: Mapping[str, str]  # as `Reading.creates` has them
+    creates: Mapping[str, str]  # as `PlanClaims.creates` has them
 
 
 def unfinished_applies(connection: sa.Connection, asker: WorkspaceKey, except_run: str | None) -> list[UnfinishedApply]:
@@ -109,7 +109,7 @@ def _cause(failures: Sequence[Failure] | None, address: str, planned_id: str | N
 
 @dataclass(frozen=True)
 class ApplyLogs:
-    """An `orphans.ApplyFailures`. It only narrows advice, so trouble with TFE never fails a run."""
+    """Reads from an apply log in TFE which creates were lost. It only narrows advice, so it never fails a run."""
 
     api: TfeApi
 
