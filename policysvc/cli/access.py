@@ -8,6 +8,7 @@ from urllib.parse import quote
 import click
 
 from policysvc.cli import remote
+from policysvc.render.summary import shortened
 from policysvc.render.terminal import one_line
 
 _SCOPE_KEYS = ("organizations", "workspaces", "projects", "tags")
@@ -42,8 +43,7 @@ def token_command() -> None:
 @remote.url_option
 def create(url: str, output: str, **fields: Any) -> None:
     """Make a token and print it. It is never shown again."""
-    body = {field: value for field, value in fields.items() if value not in (None, ())}
-    made = remote.call(url, "POST", "/v1/tokens", expect="token", json=body)
+    made = remote.call(url, "POST", "/v1/tokens", expect="token", json=remote.given(fields))
     if output == "json":
         click.echo(json.dumps(made, indent=2))
         return
@@ -119,4 +119,4 @@ def _brief(details: dict[str, Any]) -> str:
         ((key, value) for key, value in details.items() if value), key=lambda pair: isinstance(pair[1], list)
     )
     text = " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in pairs)
-    return text if len(text) <= _DETAILS_WIDTH else f"{text[: _DETAILS_WIDTH - 3]}..."
+    return shortened(text, _DETAILS_WIDTH)

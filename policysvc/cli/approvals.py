@@ -32,8 +32,7 @@ def approve_command(url: str, output: str, queue_run: bool | None, **fields: Any
 
     An approver's token is read from POLICYSVC_API_TOKEN.
     """
-    body = {field: value for field, value in fields.items() if value not in (None, ())}
-    approval = remote.call(url, "POST", "/v1/approvals", expect="findings", json=body)
+    approval = remote.call(url, "POST", "/v1/approvals", expect="findings", json=remote.given(fields))
     click.echo(json.dumps(approval, indent=2) if output == "json" else "\n".join(map(one_line, _lines(approval))))
     if queue_run is None and approval["can_queue_run"] and sys.stdin.isatty():
         queue_run = click.confirm("Queue the run again in TFE?", default=True, err=True)

@@ -153,8 +153,8 @@ def rules_command(name: str | None, format_name: str, flags: options.RulebookFla
 @click.command("diagnose")
 @click.argument("log", type=click.File("rb"))
 @click.option("--plan", type=click.File("rb"), help="The plan JSON that was applied. Supplies what the log lacks.")
-@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True)
-def diagnose_command(log: IO[bytes], plan: IO[bytes] | None, output_format: str) -> None:
+@options.format_option(["text", "json"])
+def diagnose_command(log: IO[bytes], plan: IO[bytes] | None, format_name: str) -> None:
     """Explain a failed apply, and print import blocks for what it left outside state.
 
     LOG is the output of `terraform apply`: plain, coloured or -json. `-` is standard input.
@@ -169,4 +169,4 @@ def diagnose_command(log: IO[bytes], plan: IO[bytes] | None, output_format: str)
 
         inventory = Inventory(read_plan(plan, Limits.from_environment()), None, load_facts())
     diagnosis = diagnose(read_log(log), inventory)
-    click.echo(as_json(diagnosis) if output_format == "json" else as_text(diagnosis))
+    click.echo(as_json(diagnosis) if format_name == "json" else as_text(diagnosis))

@@ -58,8 +58,7 @@ def search(url: str, output: str, **filters: Any) -> None:
 @remote.url_option
 def release(url: str, output: str, **fields: str | bool | None) -> None:
     """Free NAME, all the names of a deleted workspace, or all that are probably gone."""
-    body = {field: value for field, value in fields.items() if value is not None}
-    remote.show(_call(url, "POST", "releases", json=body), "releases", _RELEASE_COLUMNS, output)
+    remote.show(_call(url, "POST", "releases", json=remote.given(fields)), "releases", _RELEASE_COLUMNS, output)
 
 
 @ledger_command.command()
@@ -126,6 +125,5 @@ def finish_command(url: str, **fields: str | None) -> None:
 
     The API token is read from POLICYSVC_API_TOKEN.
     """
-    body = {field: value for field, value in fields.items() if value is not None}
-    answer = remote.call(url, "POST", "/v1/run-results", expect="run_id", json=body)
+    answer = remote.call(url, "POST", "/v1/run-results", expect="run_id", json=remote.given(fields))
     click.echo(one_line("Run {run_id} of {organization}/{workspace}: {status}.".format_map(answer)))

@@ -14,7 +14,6 @@ import click
 from policysvc.model.errors import BadInput
 from policysvc.model.limits import MIB, Limits
 from policysvc.model.run import Run, read_environment, read_tags
-from policysvc.terraform.source.files import is_terraform_file
 
 if TYPE_CHECKING:
     from policysvc.policy.configuration.rulebook import Rulebook
@@ -132,7 +131,14 @@ class RulebookFlags:
         return given_facts(self.organization, self.workspace)
 
     def local_run(self) -> Run:
-        return local_run(self.organization, self.workspace)
+        text = os.environ.get("TF_REATTACH_PROVIDERS", "").strip()
+        try:
+            reattached = tuple(json.loads(text or "{}").keys())
+        except (ValueError, AttributeError):
+            raise BadInput(
+                "TF_REATTACH_PROVIDERS is not a JSON object, so Terraform refuses it too. Unset it."
+            ) from None
+        return replace(self.given_facts(), reattached_providers=reattached, on_command_line=True)
 
 
 def rulebook_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -189,6 +195,8 @@ def planned_in(source_folder: Path, working_directory: str) -> str:
     unit = source_folder / working_directory.lstrip("/")
     if not (unit / "terragrunt.hcl").is_file():
         return working_directory
+    from policysvc.terraform.source.files import is_terraform_file  # OPA need not wait for it
+
     copies = [
         min(marks, key=lambda mark: len(mark.parts)).parent
         for download in unit.glob(".terragrunt-cache/*/*")
@@ -227,12 +235,3 @@ def _known_variables(environment: dict[str, str]) -> dict[str, str]:
     for name in sorted(name for name in environment if not is_known_variable(name)):
         click.echo(f"warning: --env {name!r} is ignored: it is not known to choose a region or an account.", err=True)
     return worth_keeping(environment)
-
-
-def local_run(organization: str | None, workspace: str | None) -> Run:
-    text = os.environ.get("TF_REATTACH_PROVIDERS", "").strip()
-    try:
-        reattached = tuple(json.loads(text or "{}").keys())
-    except (ValueError, AttributeError):
-        raise BadInput("TF_REATTACH_PROVIDERS is not a JSON object, so Terraform refuses it too. Unset it.") from None
-    return replace(given_facts(organization, workspace), reattached_providers=reattached, on_command_line=True)

@@ -75,6 +75,11 @@ def send(url: str, method: str, path: str, *, timeout: float = 60, **options: An
     raise not_policysvc(url, response)
 
 
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a command's options as a request's body, without those that were left out."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
 def not_policysvc(url: str, response: "requests.Response") -> CannotJudge:
     return CannotJudge(f"{url} answered {response.status_code}, but not as policysvc does. Check --url.")
 

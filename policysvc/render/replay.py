@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from policysvc.render.markdown import MAX_CHARACTERS, code, escape
-from policysvc.render.summary import counted, first_few
+from policysvc.render.summary import counted, first_few, shortened
 from policysvc.render.terminal import one_line
 from policysvc.terraform.plan.model import Json
 
@@ -67,5 +67,4 @@ def _place(run: Json) -> str:
 
 
 def _message(run: Json, rule: str) -> str:
-    message = str(run["messages"][rule] or "it was blocked by this rule")
-    return message if len(message) <= _MESSAGE_LENGTH else f"{message[: _MESSAGE_LENGTH - 3]}..."
+    return shortened(str(run["messages"][rule] or "it was blocked by this rule"), _MESSAGE_LENGTH)

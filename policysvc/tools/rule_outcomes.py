@@ -17,6 +17,8 @@ from policysvc.policy.sets.native_dialect import NativeDialect
 from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Subject
 from policysvc.redaction.documents import masked
+from policysvc.render.summary import shortened
+from policysvc.terraform.plan.address import without_keys
 from policysvc.terraform.plan.model import Json, Plan
 from policysvc.testing.rego_trace import Stop, furthest_stop
 from policysvc.testing.staging import StagedSet
@@ -26,7 +28,6 @@ MAX_STOPS = 3
 MAX_LINE = 110
 # A line that reads one of these chooses what the rule is about. Any other line tests it.
 _SELECTS = re.compile(r"\.(type|mode|cloud|regional|actions?|provider_name)\b")
-_INSTANCE_KEY = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
 
 
 class RuleStatus(StrEnum):
@@ -126,7 +127,7 @@ class RuleTracer:
             return bool(found)
         empty = replace(self._subject, plan=Plan(narrowed(self._subject.plan.document, ())))
         regardless, _ = self._trace(rule, self._policies.dialect_of(rule).input(empty)) or ([], [])
-        block = ".".join(_INSTANCE_KEY.sub("", self._thing.address).split(".")[-2:])
+        block = ".".join(without_keys(self._thing.address).split(".")[-2:])
         names_it = re.compile(rf"\b{re.escape(block)}(?![\w-])")
         return any(each not in regardless or names_it.search(json.dumps(each)) for each in found)
 
@@ -206,7 +207,7 @@ class RuleTracer:
         lines = [self._stage.line(stop.file, stop.line)]
         if with_values and stop.is_known:
             lines.append(stop.cause)
-        return [text if len(text) <= MAX_LINE else text[: MAX_LINE - 3] + "..." for text in lines]
+        return [shortened(text, MAX_LINE) for text in lines]
 
     def _place(self, stop: Stop) -> str:
         return f"{self._stage.own_file(stop.file)}:{stop.line}"

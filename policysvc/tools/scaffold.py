@@ -38,8 +38,8 @@ def new_rule(name: str, home: Path) -> dict[Path, str]:
     folder = home / name
     require_absent(folder, "Choose another name.")
     declaration = re.compile(rf"^\ufeff?package\s+rules\.{name}\s*$", re.MULTILINE)
-    for file in [home / file for file in walk(home) if file.endswith(".rego")] if home.is_dir() else []:
-        if file.is_file() and declaration.search(file.read_text(encoding="utf-8", errors="replace")):
+    for file, text in _rego_texts(home).items():
+        if declaration.search(text):
             raise BadInput(f"{file} defines the rule {name} already. Choose another name.")
     templates = {
         folder / f"{name}.rego": "rule.rego.template",
@@ -53,6 +53,11 @@ def new_rule(name: str, home: Path) -> dict[Path, str]:
     }
 
 
+def _rego_texts(home: Path) -> dict[Path, str]:
+    files = [home / file for file in walk(home) if file.endswith(".rego")] if home.is_dir() else []
+    return {file: file.read_text(encoding="utf-8", errors="replace") for file in files if file.is_file()}
+
+
 def _check_name(name: str) -> None:
     if not re.fullmatch("[a-z][a-z0-9_]{0,63}", name):
         nearest = re.sub("[^a-z0-9]+", "_", name.lower()).lstrip("_0123456789").rstrip("_")[:64] or "owner_tag"
@@ -63,9 +68,7 @@ def _check_name(name: str) -> None:
 
 def library_copy(home: Path) -> dict[Path, str]:
     """Return the files of our library, without the packages that the folder defines itself."""
-    files = [home / file for file in walk(home) if file.endswith(".rego")] if home.is_dir() else []
-    texts = (file.read_text(encoding="utf-8", errors="replace") for file in files if file.is_file())
-    own = {name for text in texts for name in _LIBRARY_PACKAGE.findall(text)}
+    own = {name for text in _rego_texts(home).values() for name in _LIBRARY_PACKAGE.findall(text)}
     copy = {home / LIBRARY_COPY / file.removeprefix(FILE_PREFIX): text for file, text in read_library().texts.items()}
     return {path: text for path, text in copy.items() if path.stem not in own}
 

@@ -21,7 +21,6 @@ from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.marks import has_mark, marks_at
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.source.budget import Budget, OverBudget
-from policysvc.terraform.source.functions.encodings import escaped, json_parts
 from policysvc.terraform.source.values import (
     TextPart,
     Undecided,
@@ -152,6 +151,8 @@ class KnownParts:
                 inner = part.parts or self._predicted(part)
                 yield from self._text(inner) if inner else [part]
             elif part.value.is_text:
+                from policysvc.terraform.source.functions.encodings import escaped  # most checks need no function
+
                 yield '"'
                 yield from (escaped(each) if isinstance(each, str) else each for each in self._text([part.value]))
                 yield '"'
@@ -172,6 +173,8 @@ class KnownParts:
         return self._policy(value.resource) if _is_policy_text(value.resource, name) else []
 
     def _policy(self, document: Resource) -> list[TextPart]:
+        from policysvc.terraform.source.functions.encodings import json_parts  # most checks need no function
+
         if document not in self._policies:
             self._policies[document] = []
             marks = marks_of(document)

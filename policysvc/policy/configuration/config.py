@@ -162,6 +162,10 @@ class Config:
             )
         return merged
 
+    def sets_left_out(self, run: Run) -> set[str]:
+        """Return the names of the policy sets whose scope does not cover the run."""
+        return {setting.name for setting in self.policy_sets if not setting.scope.covers(run)}
+
     def accounts(self, run: Run) -> dict[str, str]:
         doubtful = self.doubtful_accounts(run)
         return {cloud: account for cloud, account in self._mapped_accounts(run).items() if cloud not in doubtful}

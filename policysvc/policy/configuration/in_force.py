@@ -153,7 +153,7 @@ class InForce:
         return {rule for levels in self.default_levels.values() for rule in levels}
 
     def _rules_on(self, run: Run) -> set[str]:
-        elsewhere = {setting.name for setting in self.config.policy_sets if not setting.scope.covers(run)}
+        elsewhere = self.config.sets_left_out(run)
         configured = {rule: setting.level for rule, setting in self.config.rule_settings(run).items()}
         return {
             rule

@@ -87,7 +87,7 @@ class Rulebook:
         return [bundle for policies in self.sets for bundle in policies.bundles]
 
     def sets_for(self, run: Run) -> list[PolicySet]:
-        elsewhere = {setting.name for setting in self.config.policy_sets if not setting.scope.covers(run)}
+        elsewhere = self.config.sets_left_out(run)
         return [policies for policies in self.sets if policies.name not in elsewhere]
 
     def rules_for(self, run: Run) -> list[Rule]:
