@@ -45,7 +45,7 @@ def served(report, overview, run=RUN):
     """The base URL of one run's pages. It has a path prefix, as behind a proxy."""
     app = Flask(__name__)
     app.add_url_rule("/reports/<_>", "report", lambda _: report_page(report, overview, run))
-    app.add_url_rule("/docs/rules/<name>.md", "rule", rule_page)
+    app.add_url_rule("/docs/rules/<rule>.md", "rule", rule_page)
     server = make_server("127.0.0.1", 0, DispatcherMiddleware(NotFound(), {"/prefix": app}), threaded=True)
     Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:
