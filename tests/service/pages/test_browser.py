@@ -102,6 +102,8 @@ def test_users_text_stays_text_everywhere(page):
         "providers": [node],
         "regions": [node | {"flagged": 1, "types": [text], "type_count": 1}],
         "links": [node | {"provider": 0, "region": 0}],
+        "routes": [dict.fromkeys(("provider", "account", "region"), text) | {"count": 1, "deleted": 0}],
+        "omitted_routes": 0,
         "crossings": [],
         "names": {"regions": [text], "rows": [row], "omitted": 0},
     }
