@@ -1,11 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -q
+# These need no program but OPA.
+QUICK := tests/rules/test_cases.py::test_findings_and_regions_are_as_labelled tests/test_rego.py tests/test_docs.py
 EXAMPLE := examples/cluster-aliases-swapped
 
 # Without byte code, each of the many processes that tests start would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo demo-service test lint benchmark constraints
+.PHONY: demo demo-service quick test sweep lint benchmark constraints
 
 demo: .venv/.installed
 	@echo '$$ policysvc check $(EXAMPLE)/plan.json --source $(EXAMPLE)/src'
@@ -15,9 +18,16 @@ demo: .venv/.installed
 demo-service: .venv/.installed
 	@$(BIN)/python examples/demo_service.py
 
+quick: .venv/.dev-installed
+	$(PYTEST) -n 2 --dist worksteal $(QUICK)
+
 test: .venv/.dev-installed
 	sh scripts/install_chromium.sh
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -q -n auto --dist loadgroup --no-loadscope-reorder
+	$(PYTEST) -n auto --dist loadgroup --no-loadscope-reorder
+
+# Every type and case, in the tests of which `make test` runs a sample.
+sweep: .venv/.dev-installed
+	SWEEP=1 $(PYTEST) -n auto --dist loadgroup --no-loadscope-reorder $$(grep -rl --include='test_*.py' support.sweeps tests)
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ from tests.policy.configuration.test_governance import rule
 from tests.policy.sets.support import write
 from tests.service.ledger.plans import plan, queue
 from tests.support.cases import NAMES, check_document, plan_document, source_of
+from tests.support.sweeps import sample
 
 LOST = Run(missing_source={"": "TFE answered 404."})
 NEEDS_SOURCE = "alias_mismatch_lookup_fallback"
@@ -21,7 +22,7 @@ def status(opa, document, source=None, run=LOST, config=None):
         return "not judged"
 
 
-@pytest.mark.parametrize("case", NAMES[::4])
+@pytest.mark.parametrize("case", sample(NAMES, 40))
 def test_a_plan_that_fails_with_its_source_does_not_pass_without_it(opa, case):
     if (without := status(opa, plan_document(case))) == "passed":
         assert status(opa, plan_document(case), source_of(case), Run()) == without

@@ -8,6 +8,7 @@ import pytest
 from policysvc.inventory.clouds.facts import load_facts
 from scripts.cloud_stand_ins import EXPIRED, WORLD
 from tests.support.pipeline import Pipeline, found_by, unanswered_in
+from tests.support.sweeps import sample
 from tests.support.watched import watched_preflight
 
 FOLDERS = [Path(__file__).parents[1] / "providers" / "moto", Path(__file__).parent / "moto"]
@@ -19,6 +20,7 @@ OBJECTS = {
     if FACTS.identity(kind).import_id and FACTS.import_can_tell(kind)
     if kind != "aws_ses_configuration_set"  # moto lacks the update that follows its import
 }
+OBJECTS = {kind: OBJECTS[kind] for kind in sample(OBJECTS, 15)}
 SETTINGS = {"aws_api_gateway_gateway_response", "aws_config_aggregate_authorization", "aws_iam_role_policy_attachment"}
 FOUND_WHATEVER_THE_NAME = {"aws_lakeformation_lf_tag"}  # by moto, not by AWS
 UNANSWERED_BY_MOTO = FOUND_WHATEVER_THE_NAME | {"aws_signer_signing_profile"}  # it crashes on an absent profile
@@ -69,7 +71,7 @@ def blocks(kinds, label, key, provider=""):
 def elsewhere(label, scopes):
     kinds = [kind for kind, body in OBJECTS.items() if ".parent" not in body and scope_of(kind) in scopes]
     kinds = [kind for kind in kinds if kind not in ABSENT_BY_AN_ERROR]
-    assert len(kinds) >= 20
+    assert kinds
     return blocks(kinds, label, "0", f"provider = aws.{label}")
 
 
@@ -94,21 +96,22 @@ def report(pipeline):
 
 def test_each_lost_object_blocks_and_no_setting_or_twin_does(report):
     assert found_by(report) == {f"{kind}.lost" for kind in OBJECTS.keys() - NOT_IMPORTED}
-    assert len(found_by(report)) >= 40
 
 
 def test_what_is_absent_is_answered(report):
     unanswered = unanswered_in(report)
     assert {at: reason for at, reason in unanswered.items() if at.partition(".")[0] not in UNANSWERED_BY_MOTO} == {}
-    assert {address.partition(".")[0] for address in unanswered} == UNANSWERED_BY_MOTO
+    assert {address.partition(".")[0] for address in unanswered} == UNANSWERED_BY_MOTO & OBJECTS.keys()
 
 
 def test_the_patch_lets_the_apply_succeed(pipeline, report):
     applied = pipeline.apply_patch().write("", "twins.tf").apply().stdout
-    assert f"{len(OBJECTS.keys() - NOT_IMPORTED)} imported, {len(NOT_IMPORTED) + 1} added" in applied
     # AWS does not give a public key back, so the provider makes the pair again with the same key.
-    assert "aws_key_pair.lost must be replaced" in applied
-    assert " 1 destroyed" in applied
+    replaced = int("aws_key_pair" in OBJECTS)
+    imported, added = len(OBJECTS.keys() - NOT_IMPORTED), len(OBJECTS.keys() & NOT_IMPORTED) + replaced
+    assert f"{imported} imported, {added} added" in applied
+    assert ("aws_key_pair.lost must be replaced" in applied) == replaced
+    assert f" {replaced} destroyed" in applied
 
 
 @pytest.fixture(scope="module")

@@ -9,11 +9,12 @@ from policysvc.model.errors import BadInput
 from policysvc.render.formats import FORMATS
 from policysvc.render.inventory import to_json, to_text
 from tests.support.cases import NAMES, check_document, pairs, plan_document
+from tests.support.sweeps import sample
 
 ORDERLESS = {"resource_changes", "resource_drift", "resources", "child_modules"}
 
 
-@pytest.fixture(scope="module", params=NAMES)
+@pytest.fixture(scope="module", params=sample(NAMES, 80))
 def case(request):
     return request.param
 

@@ -16,6 +16,7 @@ from policysvc.policy.unknowns.markers import MARK, is_marked
 from tests.policy.sets.rego_samples import BODIES, HELPERS, entries, program_of
 from tests.policy.sets.support import change, plan_of, subject_of
 from tests.support.cases import NAMES, plan_document
+from tests.support.sweeps import sample
 
 MORE_HELPERS = """
 default level(_) := "low"
@@ -110,7 +111,7 @@ def test_with_nothing_unknown_it_answers_as_opa_does(opa, changes):
     assert from_twin(*arguments) == from_opa(*arguments)
 
 
-@pytest.mark.parametrize("case", NAMES[::25])
+@pytest.mark.parametrize("case", sample(NAMES, 8))
 def test_and_so_do_the_built_in_rules(opa, case):
     (dialect,) = load_policy_set(SetSource("copy", bundled_path("policies") / "rules")).dialects
     document = policy_input(subject_of(plan_document(case)))

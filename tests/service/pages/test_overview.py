@@ -7,6 +7,7 @@ from policysvc.render.overview import MAX_NAME_REGIONS, MAX_NAMES, MAX_NODES
 from policysvc.service.web.pages.report import report_page
 from tests.service.pages.samples import RUN, judged, judged_case, queues_everywhere
 from tests.support.cases import NAMES, plan_document
+from tests.support.sweeps import sample
 
 pytestmark = pytest.mark.usefixtures("in_request")
 
@@ -18,7 +19,7 @@ def links(summary):
     }
 
 
-@pytest.mark.parametrize("case", NAMES)
+@pytest.mark.parametrize("case", sample(NAMES, 60))
 def test_every_case_is_drawn_and_each_column_counts_the_same_resources(opa, case):
     document = plan_document(case)
     report, summary = judged(opa, document)

@@ -15,6 +15,7 @@ from policysvc.service.replay.keeping import KeptRun, NotingSource, blocking_rul
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.read import read_plan
 from tests.support.cases import NAMES
+from tests.support.sweeps import sample
 from tests.support.tfe import case_files
 
 # Its finding rests on a region that is itself secret. A replay lists it as unsure.
@@ -39,7 +40,7 @@ def essence(report):
     return findings, {each.address for each in report.unchecked}
 
 
-@pytest.mark.parametrize("case", NAMES)
+@pytest.mark.parametrize("case", sample(NAMES, 80))
 def test_kept_case_gives_the_same_findings(checker, case):
     first, _, again = judged_twice(checker, *case_files(case))
     assert (essence(again) == essence(first)) == (case not in SECRET_PLACES)

@@ -7,6 +7,7 @@ from policysvc.tools.explain import as_text, explain
 from policysvc.tools.rule_outcomes import RuleStatus
 from tests.support.cases import CASES, NAMES, check_document, plan_document, source_of
 from tests.support.paths import ROOT
+from tests.support.sweeps import sample
 
 EXAMPLES = ROOT / "examples" / "policies"
 PLAN = EXAMPLES / "allowed_regions" / "fixtures" / "two_queues" / "plan.json"
@@ -67,7 +68,7 @@ def outcomes(cli, *arguments):
     return {each["rule"]: (each["result"], each["why"], *each["details"]) for each in rules}
 
 
-@pytest.mark.parametrize("case", NAMES[::15])
+@pytest.mark.parametrize("case", sample(NAMES, 8))
 def test_every_address_agrees_with_the_report_on_one_screen(opa, case):
     checked, rulebook = check_document(opa, plan_document(case), source_of(case)), Rulebook.load()
     for address in list(checked.subject.inventory.by_address)[-4:]:

@@ -15,6 +15,7 @@ from policysvc.tools import make_fixture as make
 from policysvc.tools.make_fixture import make_fixture
 from tests.support.cases import CASES, NAMES, check_document, labels, plan_document
 from tests.support.paths import ROOT
+from tests.support.sweeps import sample
 
 CANARY = "Canary-7f3a9c"
 STARTER = ROOT / "policysvc/tools/starter/plan.json"
@@ -84,7 +85,7 @@ def varied_cases():
     return sorted({*first.values(), *(case for case in NAMES if re.search("secret|sensitive|credential|token", case))})
 
 
-@pytest.mark.parametrize("case", varied_cases())
+@pytest.mark.parametrize("case", sample(varied_cases(), 20))
 def test_findings_survive_and_secrets_do_not(opa, remembering_opa, case):
     document = with_canaries(plan_document(case))
     small = fixture_of(remembering_opa, document)
@@ -92,7 +93,7 @@ def test_findings_survive_and_secrets_do_not(opa, remembering_opa, case):
     assert len(json.dumps(small)) < len(json.dumps(document))
 
 
-@pytest.mark.parametrize("case", NAMES)
+@pytest.mark.parametrize("case", sample(NAMES, 50))
 def test_findings_survive_and_secrets_do_not_even_if_nothing_can_be_left_out(remembering_opa, monkeypatch, case):
     monkeypatch.setattr(make, "shrink", lambda document, *_: document)
     document = with_canaries(plan_document(case))
