@@ -102,7 +102,7 @@ class Settings:
     preflight_mib: int = 2048
     require_sign_in: bool = False  # for report pages too
     oidc: OidcSettings | None = None  # POLICYSVC_OIDC_*
-    notify: Mapping[str, str] = field(default_factory=dict, repr=False)  # POLICYSVC_NOTIFY_*, by their whole names
+    notify: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)  # POLICYSVC_NOTIFY_*, by whole name
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
