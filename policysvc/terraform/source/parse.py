@@ -230,7 +230,8 @@ def _tokens(text: str, parse: _Parse) -> Iterator[str | Expression]:
         token = _TOKEN.match(text, at)
         if token is None:
             single = text[at] == "'"
-            raise SyntaxFault("strings need double quotes" if single else "a character is out of place", at)
+            character = unicodedata.name(text[at], "character").lower()
+            raise SyntaxFault("strings need double quotes" if single else f"a {character} is out of place", at)
         start, at = token.span()
         match token.lastgroup:
             case "sign":

@@ -20,8 +20,8 @@ def test_blocks_and_values(tmp_path, text):
     ("line", "cause"),
     [
         (b"a = 2", "set twice, first on line 1"),
-        ("b = \u201cx\u201d".encode(), "out of place"),
-        ("b =\u00a01".encode(), "out of place"),
+        ("b = \u201cx\u201d".encode(), "a left double quotation mark is out of place"),
+        ("b =\u00a01".encode(), "a no-break space is out of place"),
         (b"b = 'x'", "double quotes"),
         (b"b = 1 c = 2", "not valid HCL"),
         (b"b =", "no value"),
