@@ -1,4 +1,4 @@
-"""Runs a job on a caller's configuration, in a process that has its own OPA and yields the processor to live runs."""
+"""Runs a job on a caller's configuration, in a process that has its own OPA and a low priority."""
 
 import json
 import logging
@@ -24,7 +24,6 @@ log = logging.getLogger("policysvc.job")
 # A job gets the folder of the unpacked copy and the path of its configuration. It yields progress, and last a result.
 ConfigJob = Callable[[Path, str], Iterator[Json]]
 
-_LOWEST_PRIORITY = 19
 _DIED = "The process that did this died, most likely for lack of memory. Give the service more."
 
 
@@ -47,13 +46,13 @@ class JobPermit:
 class JobProcess:
     """A running job. Iterating gives its lines as JSON, the last with `result` or `error`. Closing ends it."""
 
-    def __init__(self, job: ConfigJob, copy: ConfigCopy) -> None:
+    def __init__(self, job: ConfigJob, copy: ConfigCopy, niceness: int) -> None:
         with ExitStack() as stack:
             root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="policysvc-job-")))
             copy.unpack(root)
             self._process = stack.enter_context(
                 subprocess.Popen(
-                    [sys.executable, "-m", __name__, str(root)],
+                    [sys.executable, "-m", __name__, str(root), str(niceness)],
                     env={name: value for name, value in os.environ.items() if not name.startswith("POLICYSVC_")},
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
@@ -73,7 +72,7 @@ class JobProcess:
 
 
 def _main() -> None:
-    os.nice(_LOWEST_PRIORITY)
+    os.nice(int(sys.argv[2]))
     configure_logging()
     root, (job, config) = Path(sys.argv[1]), pickle.load(sys.stdin.buffer)
     for line in _guarded(job(root, config)):

@@ -28,6 +28,7 @@ from policysvc.testing.results import CaseStatus, Results, as_text
 from policysvc.testing.suite import Suite
 
 TEST_SECONDS = 600
+_NICENESS = 10  # that of the judges, so that a busy service cannot starve the mending of its rules
 
 
 class NotPublished(CannotJudge, code="not_published", status=422):
@@ -55,7 +56,7 @@ class Publisher:
     def _test_and_add(self, copy: ConfigCopy, commit: str | None, *, is_new: bool) -> Json:
         in_force = self._revisions.in_force()
         job = partial(_examine, self._settings, self._revisions.content(in_force) if in_force else None, is_new)
-        result = _result_of(JobProcess(job, copy))
+        result = _result_of(JobProcess(job, copy, _NICENESS))
         details = {name: lost for name, lost in result["losses"].items() if lost and name != "dropped_files"}
         details |= {"tests_passed": result["tests_passed"]} if is_new else {"went_back": True}
         # Fixtures are plans, and nothing needs them again.

@@ -19,6 +19,8 @@ from policysvc.service.web.services import Refusal, services
 from policysvc.terraform.plan.model import Json
 
 blueprint = Blueprint("policies", __name__)
+
+_LOWEST_PRIORITY = 19  # a replay yields the processor to live runs
 _ADVICE = "Give config and files, and optionally commit. To go back, give only revision."
 
 
@@ -72,7 +74,7 @@ def replay_runs() -> Response:
     job = Replay(settings, caller().scopes(Right.REPLAY), _start(since), only_latest)
     with ExitStack() as stack:
         stack.enter_context(services().replay_permit)
-        replay = stack.enter_context(closing(JobProcess(job, ConfigCopy(body["config"], body["files"]))))
+        replay = stack.enter_context(closing(JobProcess(job, ConfigCopy(body["config"], body["files"]), _LOWEST_PRIORITY)))
         with services().engine.begin() as connection:
             record(connection, caller(), Action.REPLAY_STARTED, {"since": since, "latest": only_latest})
         response = Response(iter(replay), mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
