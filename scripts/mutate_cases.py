@@ -2,7 +2,9 @@
 
     python scripts/mutate_cases.py [--sample N] [--keep FOLDER]
 
-docs/accuracy.md describes the method.
+A mutant drops a `provider` argument, swaps entries of a `providers` map, or swaps two providers' accounts. If one
+passes, the script compares the two plans without our inventory or tables, and prints each reference that began or
+ceased to cross a region or an account. `--sample` takes each cloud and kind of mistake in turn, in a seeded order.
 """
 
 import argparse

@@ -74,7 +74,7 @@ def test_a_level_without_parameters_fails_the_run(opa, tmp_path, rule):
 
 @pytest.mark.parametrize("rule", GUARDRAILS)
 def test_the_configuration_on_a_page_works(opa, tmp_path, rule):
-    block = re.search(r"(?s)```hcl\n(.*?)```", (ROOT / f"docs/rules/{rule}.md").read_text())[1]
+    block = re.search(r"(?s)```hcl\n(rule .*?)```", (ROOT / f"docs/rules/{rule}.md").read_text())[1]
     report = judge(opa, tmp_path, block)
 
     assert rule in {each.name for each in report.rules}
