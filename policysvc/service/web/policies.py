@@ -74,7 +74,9 @@ def replay_runs() -> Response:
     job = Replay(settings, caller().scopes(Right.REPLAY), _start(since), only_latest)
     with ExitStack() as stack:
         stack.enter_context(services().replay_permit)
-        replay = stack.enter_context(closing(JobProcess(job, ConfigCopy(body["config"], body["files"]), _LOWEST_PRIORITY)))
+        replay = stack.enter_context(
+            closing(JobProcess(job, ConfigCopy(body["config"], body["files"]), _LOWEST_PRIORITY))
+        )
         with services().engine.begin() as connection:
             record(connection, caller(), Action.REPLAY_STARTED, {"since": since, "latest": only_latest})
         response = Response(iter(replay), mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
