@@ -79,7 +79,7 @@ class LedgerView:
         return {"holders": self.holders, "unnamed": unnamed, "unfinished": unfinished}
 
 
-class Approvals(Protocol):
+class ApprovalSource(Protocol):
     def applied_to(self, checked: Checked) -> Checked: ...
 
     def spend(self, report: Report, connection: Connection) -> None: ...
@@ -92,7 +92,7 @@ def check_and_record(
     source: Source | None,
     run: Run,
     secret: bytes,
-    approvals: Approvals,
+    approvals: ApprovalSource,
     *,
     reservation_hours: float = 24,
     apply_failures: ApplyFailures | None = None,
