@@ -2,7 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -q
 # These need no program but OPA.
-QUICK := tests/rules/test_cases.py::test_findings_and_regions_are_as_labelled tests/test_rego.py tests/test_docs.py
+QUICK := tests/rules/test_cases.py::test_findings_and_regions_are_as_labelled tests/rules/test_word_signs.py \
+	tests/rules/test_identity.py tests/edits tests/render tests/inventory tests/terraform/plan \
+	tests/terraform/source/test_evaluate.py tests/terraform/source/test_tree.py tests/redaction/test_secrets.py \
+	tests/policy/configuration/test_governance.py tests/policy/configuration/test_scopes.py tests/cli/test_local_config.py \
+	tests/policy/sets/test_loading.py tests/tools/diagnose/test_log.py \
+	tests/test_rego.py tests/test_docs.py --ignore tests/inventory/test_known_parts.py
 EXAMPLE := examples/cluster-aliases-swapped
 
 # Without byte code, each of the many processes that tests start would compile the source again.

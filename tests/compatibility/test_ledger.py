@@ -9,8 +9,10 @@ import pytest
 
 from policysvc.pipeline import Checker
 from policysvc.policy.configuration.rulebook import Rulebook
+from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import open_database
 from policysvc.service.database.migrate import migrate
+from policysvc.service.ledger.operating import search
 from tests.service.ledger.runs import Organization
 from tests.support.cases import plan_document
 
@@ -45,3 +47,8 @@ def test_what_was_taken_is_still_taken(engine, checker, case):
     }
     assert len(organization.entries()) == RECORDED[case]["entries"]
     assert taken >= set(RECORDED[case]["taken"])
+
+
+def test_a_worldwide_name_is_listed_as_it_was(engine):
+    found = search(engine, b"secret", Reach(engine), 10, type="aws_s3_bucket")
+    assert {(each["account"], *each["unique_across"]) for each in found} == {(None, "account", "region")}

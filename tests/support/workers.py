@@ -18,7 +18,8 @@ TOGETHER = (
 )
 # These start first, so that no worker is left alone with one at the end.
 SLOWEST = (
-    "tests/tools/authoring/test_explain.py",
+    "tests/preflight/",
+    "tests/service/policies/",
     "tests/service/test_faults.py",
     "tests/service/replay/",
     "tests/service/access/",
@@ -27,9 +28,12 @@ SLOWEST = (
     "tests/rules/",
     "tests/service/ledger/",
     "tests/service/console/",
-    "tests/tools/authoring/test_fixture.py",
+    "tests/providers/",
     "tests/helm/",
-    "tests/inventory/test_canaries.py",
+    "tests/policy/unknowns/",
+    "tests/inventory/test_known_parts.py",
+    "tests/redaction/",
+    "tests/tools/authoring/",
     "tests/service/",
     "tests/test_",
 )

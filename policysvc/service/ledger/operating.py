@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from policysvc.inventory.keys.model import PartKind, decode_part, is_placeholder
+from policysvc.inventory.keys.model import ANY_PARTITION, PartKind, decode_part, is_placeholder
 from policysvc.inventory.views.estate import State
 from policysvc.model.errors import BadInput
 from policysvc.redaction.secrets import MASK
@@ -220,6 +220,7 @@ def _is_workspace(name_or_id: str) -> sa.ColumnElement[bool]:
 
 
 def _entry_document(row: Any) -> Json:
+    scope = {"account": "" if row.account == ANY_PARTITION.text else row.account, "region": row.region}
     return {
         "organization": row.organization,
         "workspace": row.workspace_name,
@@ -228,11 +229,10 @@ def _entry_document(row: Any) -> Json:
         "name": shown(row.name),
         "type": row.type,
         "address": row.address,
-        "account": None if is_placeholder(row.account) else shown(row.account),
-        "region": None if is_placeholder(row.region) else shown(row.region),
+        **{part: None if is_placeholder(text) else shown(text) for part, text in scope.items()},
         "state": row.shown_state,
         "probably_gone": bool(row.probably_gone),
-        "unique_across": [part for part in ("account", "region") if not getattr(row, part)],
+        "unique_across": [part for part, text in scope.items() if not text],
         "exact": bool(row.is_whole),
         "seen_at": utc_text(row.seen_at) if row.seen_at else None,
         "run_id": row.run_id,
