@@ -94,7 +94,9 @@ def test_each_kind_arrives_once(team, replicas, hook, tfe, page):
         "Sync failed: org": 1,
         "Reload failed": 1,
     }
-    failure, request, approval = (each["message"] for each in told if each["title"].endswith("/app"))
+    # Two replicas send side by side, so the order varies.
+    about_app = {each["title"].partition(":")[0]: each["message"] for each in told if each["title"].endswith("/app")}
+    failure, request, approval = (about_app[kind] for kind in ("Run blocked", "Approval requested", "Approval given"))
     assert "started by ann, is blocked" in failure
     assert "\nname_collision: " in failure
     assert "Asked by someone with the link: It is <b>urgent</b>" in request
