@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from policysvc.model.errors import CannotJudge
-from policysvc.policy.configuration.config import Scope, matches
+from policysvc.policy.configuration.config import Scope, matches, split_tag
 
 SCOPE_KEYS = ("organizations", "workspaces", "projects", "tags")
 EVERYWHERE = Scope()
@@ -125,10 +125,15 @@ def scope_document(scope: Scope) -> dict[str, list[str]]:
 
 
 def _contains(outer: Scope, inner: Scope) -> bool:
-    """Whether `outer` covers all of `inner`. A pattern that matches another's text matches all that it does."""
+    return all(_is_within(getattr(outer, key), getattr(inner, key), is_tag=key == "tags") for key in SCOPE_KEYS)
 
-    def is_within(patterns: Sequence[str], narrower: Sequence[str]) -> bool:
-        covered = (any(matches(pattern.lower(), each.lower()) for pattern in patterns) for each in narrower)
-        return not patterns or (bool(narrower) and all(covered))
 
-    return all(is_within(getattr(outer, key), getattr(inner, key)) for key in SCOPE_KEYS)
+def _is_within(patterns: Sequence[str], narrower: Sequence[str], *, is_tag: bool) -> bool:
+    """Whether the patterns cover all that `narrower` does. One that matches another's text matches all that it does."""
+
+    def covers(pattern: str, text: str) -> bool:
+        # A tag's pattern without a value is matched against keys, so `*prod` does not cover `env=prod`.
+        texts = (text, split_tag(text)[0]) if is_tag and "=" not in pattern else (text,)
+        return all(matches(pattern.lower(), each.lower()) for each in texts)
+
+    return not patterns or (bool(narrower) and all(any(covers(each, text) for each in patterns) for text in narrower))

@@ -18,18 +18,12 @@ _NAME_CLAIMS = ("preferred_username", "email", "upn", "nickname")
 _VERIFIED_CLAIMS = ("email_verified", "xms_edov")  # the second is Entra ID's
 
 
-@dataclass(frozen=True)
-class GroupRole:
-    group: str
-    grant: Grant
-
-
 def grants_of(groups: Collection[str], roles: str) -> tuple[Grant, ...]:
-    return tuple(each.grant for each in read_group_roles(roles) if each.group in groups)
+    return tuple(grant for group, grant in read_group_roles(roles) if group in groups)
 
 
 @cache
-def read_group_roles(text: str) -> tuple[GroupRole, ...]:
+def read_group_roles(text: str) -> tuple[tuple[str, Grant], ...]:
     found = []
     for entry in filter(None, map(str.strip, re.split(r"[;\n]", text))):
         try:
@@ -41,7 +35,7 @@ def read_group_roles(text: str) -> tuple[GroupRole, ...]:
     return tuple(found)
 
 
-def _read_entry(entry: str) -> GroupRole:
+def _read_entry(entry: str) -> tuple[str, Grant]:
     # A group's name may hold spaces, colons and equals signs, as those from LDAP and GitHub do.
     parts = re.fullmatch(r"(.+?)\s*:\s+(\S+)(.*)", entry)
     if not parts:
@@ -51,7 +45,7 @@ def _read_entry(entry: str) -> GroupRole:
         raise ValueError("write the group's name alone and in full, with no quotes or wildcard")
     if role.lower() not in _ROLES:
         raise ValueError(f"the role must be one of {', '.join(_ROLES)}")
-    return GroupRole(group, Grant(Role(role.lower()), read_scope(limits)))
+    return group, Grant(Role(role.lower()), read_scope(limits))
 
 
 @dataclass(frozen=True)

@@ -29,13 +29,10 @@ class Reach:
         return self._reached
 
     def over(self, organization: Column, ledger_id: Column | None = None) -> Condition:
-        """Return the condition for a table's rows.
-
-        One with no workspace is its organization's, or else the service's.
-        """
+        """Return the condition on a table's rows. One with no workspace is its organization's, or the service's."""
         if EVERYWHERE in self._scopes:
             return sa.true()
-        whole = [_matches(organization, scope.organizations) for scope in self._scopes if _is_whole(scope)]
+        whole = [_matches(organization, scope.organizations) for scope in self._scopes if is_whole(scope)]
         if ledger_id is None:
             return sa.or_(sa.false(), *whole)
         # For whole organizations, the index of ids would have every row read and sorted before the first page.
@@ -109,7 +106,8 @@ def _matches(text: Column, patterns: Sequence[str]) -> Condition:
     return sa.or_(*(is_like(text, each) for each in patterns)) if patterns else sa.true()
 
 
-def _is_whole(scope: Scope) -> bool:
+def is_whole(scope: Scope) -> bool:
+    """Whether the scope covers whole organizations."""
     return not (scope.workspaces or scope.projects or scope.tags)
 
 

@@ -14,6 +14,7 @@ from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import (
     API_TOKEN,
     LOCAL,
+    SCOPE_KEYS,
     SERVICE,
     Forbidden,
     Grant,
@@ -25,9 +26,9 @@ from policysvc.service.access.identity import (
     scope_of,
 )
 from policysvc.service.access.times import read_expiry
-from policysvc.service.database.engine import UNAVAILABLE, Now, exclusive
+from policysvc.service.database.engine import UNAVAILABLE, Now, database_time, exclusive
 from policysvc.service.database.tables import sign_ins, tokens
-from policysvc.service.database.values import utc_text
+from policysvc.service.database.values import row_document
 from policysvc.terraform.plan.model import Json
 
 PREFIX = "psv_"  # lets secret scanners know one
@@ -67,7 +68,7 @@ class Tokens:
         with exclusive(self._engine, "tokens") as connection:
             if connection.execute(_ACTIVE.where(sa.func.lower(tokens.c.name) == sa.func.lower(name))).first():
                 raise NameInUse(f"A token named {name} is active. Revoke it first, or choose another name.")
-            now = connection.execute(sa.select(Now())).scalar_one()
+            now = database_time(connection)
             new = tokens.insert().values(
                 id=id,
                 digest=secret_digest(secret),
@@ -122,21 +123,14 @@ class Tokens:
 
 def _note(connection: sa.Connection, actor: Identity, action: Action, id: str) -> Json:
     document = _document(connection.execute(_ALL.where(tokens.c.id == id)).one())
-    details = {
-        key: value for key, value in document.items() if value and not key.startswith(("created", "state", "last"))
-    }
-    record(connection, actor, action, details)
+    told = ("id", "name", "role", *SCOPE_KEYS, "expires_at")
+    record(connection, actor, action, {key: document[key] for key in told if document[key]})
     return document
 
 
 def _document(row: Any) -> Json:
-    return {
-        **{name: getattr(row, name) for name in ("id", "name", "role", "state", "created_by")},
-        **row.scope,
-        "created_at": utc_text(row.created_at),
-        "expires_at": row.expires_at and utc_text(row.expires_at),
-        "last_used_at": row.last_used_at and utc_text(row.last_used_at),
-    }
+    times = ("created_at", "expires_at", "last_used_at")
+    return row_document(row, "id", "name", "role", "state", "created_by", *times) | dict(row.scope)
 
 
 class SignIns:

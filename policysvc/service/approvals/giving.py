@@ -18,9 +18,9 @@ from policysvc.service.access.reach import Reach, is_of_workspace
 from policysvc.service.access.times import read_expiry
 from policysvc.service.approvals.asking import why_not_approvable
 from policysvc.service.approvals.states import STATE
-from policysvc.service.database.engine import Now, exclusive
+from policysvc.service.database.engine import Now, database_time, exclusive
 from policysvc.service.database.tables import approvals, reports, runs
-from policysvc.service.database.values import is_like, storable, utc_text
+from policysvc.service.database.values import is_like, row_document, storable
 from policysvc.service.ledger.naming import of_workspace_called
 from policysvc.terraform.plan.model import Json
 
@@ -61,7 +61,7 @@ class Approvals:
             raise NotApprovable(why_not_approvable(unseen))
         id, organization = f"apr-{secrets.token_hex(8)}", run.organization.lower()
         with exclusive(self._engine, f"approvals {organization}") as connection:
-            now = connection.execute(sa.select(Now())).scalar_one()
+            now = database_time(connection)
             expires_at = read_expiry(DEFAULT_EXPIRY if request.expires is None else request.expires, now)
             if expires_at > now + _MAX_DAYS * 86_400:
                 raise BadInput(f"An approval lasts {_MAX_DAYS} days at most. For longer, write a waiver.")
@@ -151,10 +151,9 @@ class Approvals:
 
     def set_queued_run(self, id: str, old: str | None, new: str | None) -> bool:
         """Set the approval's queued run to `new` if it is `old`, and return whether it was."""
+        update = approvals.update().filter_by(id=id, queued_run=old).values(queued_run=new)
         with self._engine.begin() as connection:
-            return bool(
-                connection.execute(approvals.update().filter_by(id=id, queued_run=old).values(queued_run=new)).rowcount
-            )
+            return bool(connection.execute(update).rowcount)
 
     def _find(self, query: sa.Select[Any]) -> list[Json]:
         visible = self._readable.over(approvals.c.organization, approvals.c.ledger_id)
@@ -171,11 +170,9 @@ class Approvals:
             checks = of_workspace_called(connection, query.order_by(runs.c.created_at.desc()), organization, workspace)
             if not checks:
                 raise NotFound(f"There is no run {run_id} in your scope that awaits an apply. /v1/runs lists the runs.")
-            places = sorted(
-                {each.ledger_id: f"{each.organization}/{each.workspace}".lower() for each in checks}.values()
-            )
+            places = {each.ledger_id: f"{each.organization}/{each.workspace}".lower() for each in checks}
             if len(places) > 1:
-                listed = ", ".join(first_few(places, 3))
+                listed = ", ".join(first_few(sorted(places.values()), 3))
                 raise BadInput(
                     f"Several workspaces have a run {run_id}: {listed}. Give the organization and workspace."
                 )
@@ -224,13 +221,9 @@ def _stored(finding: Finding, changes: Mapping[str, str]) -> Json:
 
 def _document(row: Any) -> Json:
     texts = ("id", "state", "organization", "workspace", "run_id", "reason", "approved_by", "spent_by", "withdrawn_by")
-    times = {name: getattr(row, name) for name in ("created_at", "expires_at", "spent_at", "withdrawn_at")}
+    times = ("created_at", "expires_at", "spent_at", "withdrawn_at")
     return {
-        **{name: getattr(row, name) for name in texts},
-        **{name: seconds and utc_text(seconds) for name, seconds in times.items()},
+        **row_document(row, *texts, *times, "ledger_id", "report_key", "is_of_tfe_run"),
         "findings": [{key: value for key, value in each.items() if key != "changes"} for each in row.findings],
         "queued_run": row.queued_run or None,
-        "ledger_id": row.ledger_id,
-        "report_key": row.report_key,
-        "is_of_tfe_run": row.is_of_tfe_run,
     }

@@ -177,3 +177,7 @@ def _now_in_sqlite(*_: Any, **__: Any) -> str:
 @compiles(Now, "postgresql")
 def _now_in_postgres(*_: Any, **__: Any) -> str:
     return "date_part('epoch', statement_timestamp())"
+
+
+def database_time(connection: sa.Connection) -> float:
+    return connection.execute(sa.select(Now())).scalar_one()

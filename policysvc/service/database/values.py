@@ -17,6 +17,13 @@ def utc_text(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def row_document(row: sa.Row[Any], *columns: str) -> dict[str, Any]:
+    """Return some of a row's columns as the API shows them. One whose name ends in `_at` is a time."""
+    values = {name: getattr(row, name) for name in columns}
+    times = {name: value and utc_text(value) for name, value in values.items() if name.endswith("_at")}
+    return values | times
+
+
 def is_one_of(id: sa.ColumnElement[Any], ids: Sequence[int]) -> sa.ColumnElement[bool]:
     """Match any of the ids, of which there may be more than a statement can have parameters."""
     return id.in_(sa.bindparam(None, ids, sa.Integer, expanding=True, literal_execute=True))

@@ -6,7 +6,6 @@ from functools import cache, partial
 from typing import Any, Protocol
 
 import sqlalchemy as sa
-from sqlalchemy import Connection, Engine
 
 from policysvc.inventory.inventory import Inventory
 from policysvc.inventory.views.estate import unnamed_section
@@ -31,7 +30,7 @@ from policysvc.terraform.source.tree import Source
 MAX_ROUNDS = 50
 
 # Raises if the report may no longer be recorded.
-Guard = Callable[[Report, Connection], None]
+Guard = Callable[[Report, sa.Connection], None]
 
 
 class LedgerView:
@@ -55,12 +54,13 @@ class LedgerView:
 
     def claims(self, inventory: Inventory) -> PlanClaims:
         if self._claims is None or self._claims.inventory is not inventory:
-            with self._engine.connect() as connection:
-                former_names = former_names_of(connection, self.asker.organization)
-            self._claims = PlanClaims(
-                inventory, self.asker.organization, self._hash, former_names, accounts_of=self._accounts_of
-            )
+            self._claims = self.new_claims(inventory)
         return self._claims
+
+    def new_claims(self, inventory: Inventory) -> PlanClaims:
+        with self._engine.connect() as connection:
+            former_names = former_names_of(connection, self.asker.organization)
+        return PlanClaims(inventory, self.asker.organization, self._hash, former_names, accounts_of=self._accounts_of)
 
     def notes(self) -> list[str]:
         organization = self.asker.organization
@@ -82,11 +82,11 @@ class LedgerView:
 class ApprovalSource(Protocol):
     def applied_to(self, checked: Checked) -> Checked: ...
 
-    def spend(self, report: Report, connection: Connection) -> None: ...
+    def spend(self, report: Report, connection: sa.Connection) -> None: ...
 
 
 def check_and_record(
-    engine: Engine,
+    engine: sa.Engine,
     checker: Checker,
     plan: Plan,
     source: Source | None,
@@ -104,14 +104,13 @@ def check_and_record(
     if run.speculative or not stage:
         return approvals.applied_to(checker.check(plan, source, run, ledger))
 
-    def alongside(report: Report, connection: Connection) -> None:
+    def alongside(report: Report, connection: sa.Connection) -> None:
         if guard:
             guard(report, connection)
         approvals.spend(report, connection)
 
     def part_of(checked: Checked, part: Plan | None) -> PlanClaims | None:
-        inventory = replace(checked.subject, plan=part).inventory if part else None
-        return PlanClaims(inventory, key.organization, KeyedHash(secret)) if inventory else None
+        return ledger.new_claims(replace(checked.subject, plan=part).inventory) if part else None
 
     key = RunKey.of(run)
     is_mandatory = not run.task_is_advisory

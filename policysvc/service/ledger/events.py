@@ -63,15 +63,8 @@ class RunKey(WorkspaceKey):
     @classmethod
     def of(cls, run: Run) -> Self:
         key = WorkspaceKey.named(run.organization, run.workspace, run.workspace_id)
-        run_id = identifier(run.id, "run_id")
-        return cls(
-            key.organization,
-            key.workspace_id,
-            key.workspace,
-            run_id,
-            timestamp(run.created_at),
-            ledger_id=run.ledger_id,
-        )
+        run_id, created_at = identifier(run.id, "run_id"), timestamp(run.created_at)
+        return cls(key.organization, key.workspace_id, key.workspace, run_id, created_at, ledger_id=run.ledger_id)
 
 
 def identifier(value: str | None, what: str) -> str:

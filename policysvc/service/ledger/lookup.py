@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from policysvc.inventory.keys.model import Claim
 from policysvc.inventory.views.estate import Holder, Named, State, holders_section
 from policysvc.model.run import Run
-from policysvc.service.database.engine import Now
+from policysvc.service.database.engine import database_time
 from policysvc.service.database.ledger_tables import IS_STILL_TAKEN, names, runs, workspaces
 from policysvc.service.database.values import utc_text
 from policysvc.service.ledger.claims import PlanClaims
@@ -38,7 +38,7 @@ def has_neighbours(connection: sa.Connection, asker: WorkspaceKey) -> bool:
 def find_holders(
     connection: sa.Connection, asker: WorkspaceKey, claims: PlanClaims, wanted: Sequence[Named]
 ) -> dict[str, list[Json]]:
-    now = connection.execute(sa.select(Now())).scalar_one()
+    now = database_time(connection)
     slots = list({slot for named in wanted if named.is_live for slot in claims.slots(named.claim)})
     turn = sa.select(runs.c.id).where(runs.c.workspace == names.c.workspace, runs.c.run_id == names.c.run_id)
     # The organization is compared below: a condition on it here could lead the planner off the index of slots.

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from policysvc.inventory.views.estate import State
 from policysvc.model.errors import BadInput
 from policysvc.service.database import tables
-from policysvc.service.database.engine import Now, insert, try_exclusive
+from policysvc.service.database.engine import Now, database_time, insert, try_exclusive
 from policysvc.service.database.ledger_tables import HAS_NAME, IS_FROM_TFE, names, releases, runs, workspaces
 from policysvc.service.database.tables import approvals
 from policysvc.service.database.values import storable
@@ -60,11 +60,11 @@ def find_workspace(connection: sa.Connection, key: WorkspaceKey, *, is_current: 
         return found[0] if found else _add_without_id(connection, key)
     row = found[0] if found else _add_nameless(connection, key)
     if not is_from_tfe(row):
-        row = _update(connection, row, tfe_id=key.workspace_id, name=key.workspace)
+        row = update_workspace(connection, row, tfe_id=key.workspace_id, name=key.workspace)
     at = _event_time(connection, key)
     if is_settled(found, key):
         news = {"named_at": max(row.named_at, at), "name_is_from_api": row.name_is_from_api or is_current}
-        return row if news.items() <= row._asdict().items() else _update(connection, row, **news)
+        return row if news.items() <= row._asdict().items() else update_workspace(connection, row, **news)
     others = (workspaces.c.organization == key.organization, workspaces.c.id != row.id, ~workspaces.c.name_lost)
     rivals = connection.execute(sa.select(workspaces).where(_is_called(key), *others)).all()
     if not (is_current or _is_news(row, key, at, rivals)):
@@ -75,7 +75,9 @@ def find_workspace(connection: sa.Connection, key: WorkspaceKey, *, is_current: 
             merge(connection, rival, row)
         else:
             _take_name(connection, rival, named_at=at, name_is_from_api=is_current)
-    return _update(connection, row, name=key.workspace, name_lost=False, named_at=at, name_is_from_api=is_current)
+    return update_workspace(
+        connection, row, name=key.workspace, name_lost=False, named_at=at, name_is_from_api=is_current
+    )
 
 
 def workspace_for_task(connection: sa.Connection, key: WorkspaceKey) -> int:
@@ -131,8 +133,8 @@ def merge(connection: sa.Connection, dropped: Any, kept: Any) -> None:
     connection.execute(workspaces.update().where(workspaces.c.merged_into == dropped.id).values(merged_into=kept.id))
     # The row stays, in no organization, since the audit trail has its id and cannot be changed.
     gone = {"organization": "", "tfe_id": _former_id(dropped), "name_lost": True, "removed_at": Now()}
-    _update(connection, dropped, merged_into=kept.id, **gone)
-    _update(connection, kept, state_digest=None)
+    update_workspace(connection, dropped, merged_into=kept.id, **gone)
+    update_workspace(connection, kept, state_digest=None)
 
 
 def _is_news(row: Any, key: WorkspaceKey, at: float, rivals: Any) -> bool:
@@ -148,7 +150,7 @@ def _is_news(row: Any, key: WorkspaceKey, at: float, rivals: Any) -> bool:
 def _event_time(connection: sa.Connection, key: WorkspaceKey) -> float:
     if not isinstance(key, RunKey):
         return 0
-    now: float = connection.execute(sa.select(Now())).scalar_one()
+    now = database_time(connection)
     return key.created_at if key.created_at and key.created_at < now + _FUTURE_SECONDS else now
 
 
@@ -177,13 +179,13 @@ def _add(connection: sa.Connection, key: WorkspaceKey, tfe_id: str, *, name_lost
 
 def _take_name(connection: sa.Connection, row: Any, **values: Any) -> None:
     tfe_id = row.tfe_id if is_from_tfe(row) else _former_id(row)
-    _update(connection, row, name_lost=True, tfe_id=tfe_id, **values)
+    update_workspace(connection, row, name_lost=True, tfe_id=tfe_id, **values)
 
 
 def _former_id(row: Any) -> str:
     return f"former-{row.id}"
 
 
-def _update(connection: sa.Connection, row: Any, **values: Any) -> Any:
+def update_workspace(connection: sa.Connection, row: Any, **values: Any) -> Any:
     update = workspaces.update().where(workspaces.c.id == row.id).values(values)
     return connection.execute(update.returning(workspaces)).one()

@@ -18,7 +18,7 @@ from policysvc.service.access.identity import Identity, Right
 from policysvc.service.access.reach import Condition, Reach
 from policysvc.service.database.engine import Now
 from policysvc.service.database.ledger_tables import IS_STILL_TAKEN, names, releases, runs, workspaces
-from policysvc.service.database.values import is_like, is_one_of, storable, utc_text
+from policysvc.service.database.values import is_like, is_one_of, row_document, storable
 from policysvc.service.hashing import HASH_PREFIX, KeyedHash, folded
 from policysvc.service.ledger.entries import FROM_STATE
 from policysvc.service.ledger.workspace import IS_DESCRIBED, locked
@@ -84,9 +84,8 @@ def search(
     query = query.where(IS_STILL_TAKEN, (names.c.state != State.RESERVED.value) | ~_is_outlasted())
     if name:
         is_part = is_like(names.c.name, f"*{folded(name)}*") & ~names.c.name.startswith(HASH_PREFIX)
-        query = query.where(is_whole if filters.get("exact") == "true" else is_whole | is_part).order_by(
-            is_whole.desc()
-        )
+        query = query.where(is_whole if filters.get("exact") == "true" else is_whole | is_part)
+        query = query.order_by(is_whole.desc())
     if organization := filters.get("organization"):
         query = query.where(is_like(workspaces.c.organization, organization.lower()))
     if workspace := filters.get("workspace"):
@@ -159,10 +158,7 @@ def release(engine: sa.Engine, secret: bytes, actor: Identity, request: Release)
 
 
 def just_released(engine: sa.Engine, actor: Identity, request: Release) -> list[Json]:
-    """Return the actor's own record of this release, if it was a moment ago.
-
-    The workspace may be out of reach since.
-    """
+    """Return the actor's own record of this release, if it was a moment ago. It may be out of their reach since."""
     query = sa.select(releases).join(workspaces, workspaces.c.id == releases.c.ledger_id)
     query = query.where(_in_organization(request.organization), _is_workspace(request.workspace or "")).where(
         releases.c.released_at > Now() - _REPEAT_SECONDS,
@@ -222,27 +218,23 @@ def _is_workspace(name_or_id: str) -> sa.ColumnElement[bool]:
 def _entry_document(row: Any) -> Json:
     scope = {"account": "" if row.account == ANY_PARTITION.text else row.account, "region": row.region}
     return {
-        "organization": row.organization,
+        **row_document(row, "organization", "type", "address", "run_id", "seen_at", "expires_at"),
         "workspace": row.workspace_name,
         "workspace_id": row.tfe_id,
         "ledger_id": row.workspace,
         "name": shown(row.name),
-        "type": row.type,
-        "address": row.address,
         **{part: None if is_placeholder(text) else shown(text) for part, text in scope.items()},
         "state": row.shown_state,
         "probably_gone": bool(row.probably_gone),
         "unique_across": [part for part, text in scope.items() if not text],
         "exact": bool(row.is_whole),
-        "seen_at": utc_text(row.seen_at) if row.seen_at else None,
-        "run_id": row.run_id,
-        "expires_at": row.expires_at and utc_text(row.expires_at),
     }
 
 
 def _release_document(row: Any) -> Json:
-    document = {name: value for name, value in row._asdict().items() if name != "ledger_id"}
-    return document | {"released_at": utc_text(row.released_at)}
+    return row_document(
+        row, "id", "released_at", "organization", "workspace", "name", "entries", "released_by", "reason"
+    )
 
 
 def shown(stored: str) -> str | None:

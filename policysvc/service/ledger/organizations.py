@@ -9,12 +9,12 @@ from policysvc.inventory.views.estate import State
 from policysvc.model.errors import BadInput
 from policysvc.service.access.audit import Action, record
 from policysvc.service.access.identity import Identity
-from policysvc.service.database.engine import Now, insert
+from policysvc.service.database.engine import Now, also_exclusive, insert
 from policysvc.service.database.ledger_tables import IS_FROM_TFE, former_names, names, releases, runs, syncs, workspaces
 from policysvc.service.database.values import storable
 from policysvc.service.ledger.events import Stage
-from policysvc.service.ledger.naming import is_from_tfe, merge
-from policysvc.service.ledger.workspace import lock, locked
+from policysvc.service.ledger.naming import is_from_tfe, lock_name, merge, update_workspace
+from policysvc.service.ledger.workspace import locked
 
 
 def former_names_of(connection: sa.Connection, organization: str) -> list[str]:
@@ -71,7 +71,7 @@ def rename(engine: sa.Engine, actor: Identity, old: str, new: str) -> int:
         raise BadInput("The two names are the same. The ledger ignores letter case in an organization's name.")
     first, second = sorted((old, new))  # one order, so that two renames cannot deadlock
     with locked(engine, first) as connection:
-        lock(connection, second)
+        also_exclusive(connection, lock_name(second))
         moving = connection.execute(sa.select(workspaces).where(workspaces.c.organization == old)).all()
         present = connection.execute(sa.select(workspaces).where(workspaces.c.organization == new)).all()
         by_id = {row.tfe_id: row for row in present}
@@ -86,7 +86,7 @@ def rename(engine: sa.Engine, actor: Identity, old: str, new: str) -> int:
                 merge(connection, dropped, kept)
                 by_name.pop(row.name.lower(), None)
             elif namesake:
-                connection.execute(workspaces.update().where(workspaces.c.id == row.id).values(name_lost=True))
+                update_workspace(connection, row, name_lost=True)
         if not moving:
             return 0
         connection.execute(

@@ -5,6 +5,7 @@ state. So the runs that are applied reach the ledger in the order of their appli
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import sqlalchemy as sa
 
 from policysvc.inventory.model import grouped
 from policysvc.inventory.views.estate import State
-from policysvc.service.database.engine import Now
+from policysvc.service.database.engine import database_time
 from policysvc.service.database.ledger_tables import runs
 from policysvc.service.ledger.claims import PlanClaims
 from policysvc.service.ledger.entries import (
@@ -35,6 +36,8 @@ from policysvc.service.ledger.workspace import LedgerWorkspace, WorkspaceInRun, 
 from policysvc.terraform.plan.model import Json
 
 Holders = Mapping[str, list[Json]]
+
+_SLOT = re.compile(r'"slot": "([^"]*)"')  # in what `_as_text` writes
 
 
 class RaceLost(Exception):
@@ -60,11 +63,11 @@ def record_plan(
     key, claims = plan.key, plan.claims
     # What needs no lock comes first: on SQLite every other writer waits for it.
     with engine.connect() as connection:
-        expires_at = connection.execute(sa.select(Now())).scalar_one() + reservation_seconds
+        expires_at = database_time(connection) + reservation_seconds
     planned = claims.entries(key.run_id, expires_at)
     vanished = plan.vanished.entries(key.run_id, expires_at) if plan.vanished else []
     changes = changes_among(planned)
-    changes_as_text, creates = as_text(changes + vanished), claims.creates
+    changes_as_text, creates = _as_text(changes + vanished), claims.creates
     with opened(engine, key) as workspace:
         alongside(workspace.connection)
         before = workspace.run
@@ -96,7 +99,7 @@ def record_plan(
 
 def _learn(workspace: WorkspaceInRun, plan: PlanToRecord, planned: list[Entry], vanished: Sequence[Entry]) -> None:
     all_claims = [each for each in (plan.claims, plan.unplanned) if each]
-    past, run_id = PastRuns(workspace), plan.key.run_id
+    run_id = plan.key.run_id
     if workspace.row.removed_at is not None:
         workspace.update(removed_at=None)
     workspace.settle_earlier_creates({address for each in all_claims for address in each.in_state})
@@ -107,13 +110,20 @@ def _learn(workspace: WorkspaceInRun, plan: PlanToRecord, planned: list[Entry], 
     # A plan that creates what the workspace is thought to have shows that it was lost, as drift does.
     created = EntryIndex(each for each in planned if each.state == State.RESERVED)
     if found_gone := [*vanished, *(each for each in workspace.entries if each.is_in_state and created.like(each))]:
-        workspace.update_run(found_gone=as_text(found_gone))
+        workspace.update_run(found_gone=_as_text(found_gone))
     workspace.entries = learned(workspace.entries, shown, usual_slots, plan.claims.is_partial, workspace.now)
+    vanished = _in_stored_slots(vanished, workspace.entries, plan.vanished.usual_slots) if plan.vanished else []
     # The plan may be older than a destroy that it does not show, or than the create that followed its drift.
-    workspace.entries = doubted(workspace.entries, [*past.given_up_by_others(unheard_of, run_id), *vanished])
-    stale = set(past.given_up_by_others(vanished, run_id))
+    stale = _given_up_by_others(workspace, [*unheard_of, *vanished])
+    workspace.entries = doubted(workspace.entries, [*stale, *vanished])
     gone = [each for each in vanished if each not in stale]
     workspace.entries = carried_out(workspace.entries, gone, workspace.now, workspace.now)
+
+
+def _in_stored_slots(shown: Iterable[Entry], stored: Iterable[Entry], usual_slots: Mapping[str, str]) -> list[Entry]:
+    """Give entries the slots that their names had before they became sensitive, or the organization was renamed."""
+    slots = {usual_slots[each.slot]: each.slot for each in stored if each.is_in_state and each.slot in usual_slots}
+    return [each._replace(slot=slots.get(each.slot, each.slot)) for each in shown]
 
 
 def _require_no_new_holder(workspace: WorkspaceInRun, plan: PlanToRecord) -> None:
@@ -164,20 +174,25 @@ def record_status(engine: sa.Engine, key: RunKey, status: str) -> None:
 def _hold_for_apply(workspace: WorkspaceInRun) -> None:
     """Keep a run's reservations from lapsing: its objects may exist from now on, even if it did not pass."""
     run, in_state = workspace.run, EntryIndex(entry for entry in workspace.entries if entry.is_in_state)
-    changes = PastRuns(workspace).yet_to_do(run) if run.changes else _promised_to(workspace)
+    changes = _yet_to_do(workspace)
     pending = [each._replace(expires_at=None) for each in changes if each.is_given_up or not in_state.like(each)]
     workspace.entries = promised(workspace.entries, pending, run.run_id, workspace.now)
 
 
-def _promised_to(workspace: WorkspaceInRun) -> list[Entry]:
-    return [each for each in workspace.entries if (each.run_id, each.state) == (workspace.run.run_id, State.RESERVED)]
+def _yet_to_do(workspace: WorkspaceInRun) -> list[Entry]:
+    """Return what the run's apply does. Its changes also hold the drift that its plan only found."""
+    run = workspace.run
+    if not run.changes:
+        return [each for each in workspace.entries if (each.run_id, each.state) == (run.run_id, State.RESERVED)]
+    found_gone = set(_entries(run.found_gone))
+    return [change for change in _not_undone(workspace, run, _entries(run.changes)) if change not in found_gone]
 
 
 def _confirm(workspace: WorkspaceInRun, addresses: Iterable[str]) -> None:
     workspace.update_run(applied_at=workspace.run.applied_at or workspace.now)
     run = workspace.run
     if run.changes:
-        PastRuns(workspace).carry_out(run)
+        carry_out(workspace, run)
         workspace.entries = withdrawn(workspace.entries, run.run_id)
     else:
         workspace.entries = confirmed(workspace.entries, run.run_id, workspace.now)
@@ -185,7 +200,7 @@ def _confirm(workspace: WorkspaceInRun, addresses: Iterable[str]) -> None:
     workspace.update_run(creates=None)
 
 
-def as_text(changes: Sequence[Entry]) -> str:
+def _as_text(changes: Sequence[Entry]) -> str:
     """Serialize entries for a text column. JSON columns refuse the infinity in a name that lingers for ever."""
     return json.dumps([entry._asdict() for entry in changes])
 
@@ -194,59 +209,50 @@ def _entries(stored: str | None) -> list[Entry]:
     return [Entry(**fields) for fields in json.loads(stored or "[]")]
 
 
-class PastRuns:
-    def __init__(self, workspace: LedgerWorkspace) -> None:
-        self._workspace = workspace
+def _entries_in(slots: set[str], stored: str | None) -> list[Entry]:
+    """Return the entries in these slots. Most runs have none, and parsing them all would hold the lock for long."""
+    if slots.isdisjoint(_SLOT.findall(stored or "")):
+        return []
+    return [entry for entry in _entries(stored) if entry.slot in slots]
 
-    def carry_out(self, run: Any) -> None:
-        """Makes facts of an applied run's changes, less those that a later run may have reversed."""
-        workspace, changes = self._workspace, _entries(run.changes)
-        standing = self.not_undone(run)
-        workspace.entries = carried_out(workspace.entries, standing, run.applied_at, workspace.now)
+
+def carry_out(workspace: LedgerWorkspace, run: Any) -> None:
+    """Make facts of an applied run's changes, less those that a later run may have reversed."""
+    changes = _entries(run.changes)
+    standing = _not_undone(workspace, run, changes)
+    workspace.entries = carried_out(workspace.entries, standing, run.applied_at, workspace.now)
+    if not run.is_ordered:
         still_there = EntryIndex(each for each in standing if each.state == State.RESERVED)
         unsure = (each for each in set(changes) - set(standing) if each.is_given_up and not still_there.like(each))
-        workspace.entries = doubted(workspace.entries, unsure if not run.is_ordered else ())
+        workspace.entries = doubted(workspace.entries, unsure)
 
-    def not_undone(self, run: Any) -> list[Entry]:
-        """Return the run's changes that no later run reversed. Where their order is not known, a name stays."""
-        others = self._changes(runs.c.id > run.id if run.is_ordered else runs.c.id != run.id)
-        reserved = {(each.run_id, each.slot) for each in self._workspace.entries if each.state == State.RESERVED}
 
-        def is_undone(change: Entry) -> bool:
-            later = [(other, each) for other, each in others.get(change.slot, ()) if each.may_be_in_place_of(change)]
-            if change.is_given_up:
-                # A run that still has its reservation will hold the name by itself.
-                return any(
-                    each.state == State.RESERVED and (other.run_id, each.slot) not in reserved for other, each in later
-                )
-            return run.is_ordered and any(
-                each.is_given_up
-                and each.address == change.address
-                and other.is_ordered
-                and other.outcome == Ending.APPLIED
-                for other, each in later
-            )
+def _not_undone(workspace: LedgerWorkspace, run: Any, changes: Sequence[Entry]) -> list[Entry]:
+    """Return the run's changes that no later run reversed. Where their order is not known, a name stays."""
+    may_be_later = runs.c.id > run.id if run.is_ordered else runs.c.id != run.id
+    rows = workspace.connection.execute(sa.select(runs).where(workspace.own_runs, may_be_later))
+    slots = {change.slot for change in changes}
+    others = grouped((entry.slot, (row, entry)) for row in rows for entry in _entries_in(slots, row.changes))
+    reserved = {(each.run_id, each.slot) for each in workspace.entries if each.state == State.RESERVED}
 
-        return [change for change in _entries(run.changes) if not is_undone(change)]
+    def is_undone(change: Entry) -> bool:
+        later = [(other, each) for other, each in others.get(change.slot, ()) if each.may_be_in_place_of(change)]
+        if change.is_given_up:
+            # A run that still has its reservation will hold the name by itself.
+            creates = ((other.run_id, each.slot) for other, each in later if each.state == State.RESERVED)
+            return not reserved.issuperset(creates)
+        applied = (each for other, each in later if other.is_ordered and other.outcome == Ending.APPLIED)
+        return run.is_ordered and any(each.is_given_up and each.address == change.address for each in applied)
 
-    def given_up_by_others(self, entries: Collection[Entry], run_id: str) -> list[Entry]:
-        """Return those of the entries whose object another run has destroyed, forgotten or found gone, or may have."""
-        query = sa.select(runs.c.changes, runs.c.found_gone).where(self._workspace.own_runs, runs.c.run_id != run_id)
-        rows = self._workspace.connection.execute(query).all() if entries else ()
-        gone = grouped(
-            (each.slot, each)
-            for row in rows
-            for each in (*(each for each in _entries(row.changes) if each.is_given_up), *_entries(row.found_gone))
-        )
-        return [entry for entry in entries if any(each.may_be_in_place_of(entry) for each in gone.get(entry.slot, ()))]
+    return [change for change in changes if not is_undone(change)]
 
-    def yet_to_do(self, run: Any) -> list[Entry]:
-        """Return what its apply does, as opposed to what its plan found."""
-        found_gone = set(_entries(run.found_gone))
-        return [change for change in self.not_undone(run) if change not in found_gone]
 
-    def _changes(self, chosen: sa.ColumnElement[bool]) -> dict[str, list[tuple[Any, Entry]]]:
-        """Return the chosen runs' changes by slot. A run that is known not to have been applied has none."""
-        query = sa.select(runs).where(self._workspace.own_runs, runs.c.changes.is_not(None), chosen)
-        rows = self._workspace.connection.execute(query)
-        return grouped((entry.slot, (row, entry)) for row in rows for entry in _entries(row.changes))
+def _given_up_by_others(workspace: WorkspaceInRun, entries: Collection[Entry]) -> set[Entry]:
+    """Return those of the entries whose object another run has destroyed, forgotten or found gone, or may have."""
+    query = sa.select(runs.c.changes, runs.c.found_gone).where(workspace.own_runs, runs.c.id != workspace.run.id)
+    slots, gone = {entry.slot for entry in entries}, list[Entry]()
+    for row in workspace.connection.execute(query) if entries else ():
+        gone += (each for each in _entries_in(slots, row.changes) if each.is_given_up)
+        gone += _entries_in(slots, row.found_gone)
+    by_slot = grouped((each.slot, each) for each in gone)
+    return {entry for entry in entries if any(each.may_be_in_place_of(entry) for each in by_slot.get(entry.slot, ()))}

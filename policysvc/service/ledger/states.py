@@ -22,7 +22,7 @@ from policysvc.service.ledger.entries import FROM_STATE, synced
 from policysvc.service.ledger.events import Ending, WorkspaceKey
 from policysvc.service.ledger.operating import shown
 from policysvc.service.ledger.organizations import former_names_of
-from policysvc.service.ledger.recording import PastRuns
+from policysvc.service.ledger.recording import carry_out
 from policysvc.service.ledger.workspace import LedgerWorkspace, locked
 from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.plan.state import StateFile
@@ -90,7 +90,7 @@ def record_state(
         workspace.entries = synced(workspace.entries, in_state, usual_slots, failed_runs, workspace.now)
         applied_since = sa.select(runs).where(workspace.own_runs, runs.c.applied_at >= asked_at).order_by(runs.c.id)
         for run in connection.execute(applied_since).all() if not is_newest else ():
-            PastRuns(workspace).carry_out(run)
+            carry_out(workspace, run)
         workspace.settle_creates({address for claims in all_claims for address in claims.in_state})
         after = _held(workspace)
         # By name, since an address may have moved and a slot changes with the organization's name.
@@ -118,15 +118,8 @@ def record_state(
         )
         learned = Learned(sum(len(part.resources) for part in parts), len(after), len(freed), tuple(freed[:MAX_NAMED]))
         if actor := snapshot.imported_by:
-            record(
-                connection,
-                actor,
-                Action.STATE_IMPORTED,
-                vars(learned),
-                organization,
-                workspace.row.name,
-                workspace.row.id,
-            )
+            row = workspace.row
+            record(connection, actor, Action.STATE_IMPORTED, vars(learned), organization, row.name, row.id)
     return learned
 
 

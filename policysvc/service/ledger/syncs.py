@@ -11,7 +11,7 @@ from policysvc.service.access.identity import SERVICE, Identity
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import Now, exclusive
 from policysvc.service.database.ledger_tables import syncs, workspaces
-from policysvc.service.database.values import utc_text
+from policysvc.service.database.values import row_document
 from policysvc.terraform.plan.model import Json
 
 _KEEP_SECONDS = 30 * 86_400
@@ -124,13 +124,8 @@ def _open_sync(connection: sa.Connection, actor: Identity, organization: str) ->
 
 
 def _document(row: Any) -> Json:
-    return {
-        **{name: getattr(row, name) for name in ("id", "organization", "status", "total", "done", "downloaded")},
-        "created_at": utc_text(row.created_at),
-        "ended_at": row.ended_at and utc_text(row.ended_at),
-        "error": row.error,
-        "found": row.found,
-    }
+    progress = ("status", "total", "done", "downloaded")
+    return row_document(row, "id", "organization", *progress, "created_at", "ended_at", "error", "found")
 
 
 def gap_notes(connection: sa.Connection, organization: str) -> list[str]:

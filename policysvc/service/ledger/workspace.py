@@ -9,12 +9,19 @@ import sqlalchemy as sa
 
 from policysvc.inventory.views.estate import State
 from policysvc.model.run import Run
-from policysvc.service.database.engine import Now, also_exclusive, exclusive
+from policysvc.service.database.engine import database_time, exclusive
 from policysvc.service.database.ledger_tables import HAS_NAME, names, runs, workspaces
 from policysvc.service.database.values import storable
 from policysvc.service.ledger.entries import Entry
 from policysvc.service.ledger.events import RunKey, Stage, WorkspaceKey
-from policysvc.service.ledger.naming import find_workspace, is_settled, known_workspaces, lock_name, trust_events_again
+from policysvc.service.ledger.naming import (
+    find_workspace,
+    is_settled,
+    known_workspaces,
+    lock_name,
+    trust_events_again,
+    update_workspace,
+)
 
 ENTRY_COLUMNS = [names.c[field] for field in Entry._fields]
 RUN_MEMORY_SECONDS = 90 * 86_400
@@ -24,10 +31,6 @@ IS_DESCRIBED = (workspaces.c.project.is_not(None) | workspaces.c.tags.is_not(Non
 def locked(engine: sa.Engine, organization: str) -> AbstractContextManager[sa.Connection]:
     """Lock an organization's ledger. No unique index would do: waivers share names, and a name has two slots."""
     return exclusive(engine, lock_name(organization))
-
-
-def lock(connection: sa.Connection, organization: str) -> None:
-    also_exclusive(connection, lock_name(organization))
 
 
 def tfe_id_of(run: Run) -> str | None:
@@ -59,14 +62,12 @@ def identified(engine: sa.Engine, run: Run) -> Run:
             trust_events_again(connection, key)
         row = find_workspace(connection, key, is_current=bool(described))
         if facts:
-            connection.execute(workspaces.update().where(workspaces.c.id == row.id).values(facts))
+            update_workspace(connection, row, **facts)
     return replace(run, ledger_id=row.id)
 
 
 def last_known(engine: sa.Engine, run: Run) -> Any:
-    """Return the row of the workspace that has the run's name or, if none has, that had it last.
-
-    None if there is neither.
+    """Return the row of the workspace that has the run's name or, if none has, that had it last, or else None.
 
     One that a sync no longer finds counts too, since it may only be hidden from the token.
     """
@@ -85,7 +86,7 @@ class LedgerWorkspace:
 
     def __init__(self, connection: sa.Connection, key: WorkspaceKey) -> None:
         self.connection = connection
-        self.now: float = connection.execute(sa.select(Now())).scalar_one()
+        self.now = database_time(connection)
         self.row = find_workspace(connection, key)
         self.own_runs = runs.c.workspace == self.row.id
         rows = connection.execute(sa.select(names.c.id, *ENTRY_COLUMNS).where(names.c.workspace == self.row.id))
@@ -93,7 +94,7 @@ class LedgerWorkspace:
         self.entries = list(self._stored)
 
     def update(self, **values: Any) -> None:
-        self.connection.execute(workspaces.update().where(workspaces.c.id == self.row.id).values(values))
+        update_workspace(self.connection, self.row, **values)
 
     def settle_creates(self, in_state: Collection[str], *chosen: sa.ColumnElement[bool]) -> None:
         """Strike the addresses that are in state off the runs' lists of creates that may have been lost."""

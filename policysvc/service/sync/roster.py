@@ -6,11 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from policysvc.inventory.views.estate import State
-from policysvc.service.database.engine import Now
+from policysvc.service.database.engine import Now, database_time
 from policysvc.service.database.ledger_tables import IS_FROM_TFE, names, workspaces
 from policysvc.service.database.values import storable
 from policysvc.service.ledger.events import WorkspaceKey
-from policysvc.service.ledger.naming import find_workspace
+from policysvc.service.ledger.naming import find_workspace, update_workspace
 from policysvc.service.ledger.operating import managed_twice
 from policysvc.service.ledger.organizations import rename_notes
 from policysvc.service.ledger.workspace import locked
@@ -30,7 +30,7 @@ class Roster:
 
     def now(self) -> float:
         with self._engine.connect() as connection:
-            return float(connection.execute(sa.select(Now())).scalar_one())
+            return database_time(connection)
 
     def key(self, workspace: Workspace) -> WorkspaceKey:
         return WorkspaceKey.named(self._organization, workspace.name, workspace.id)
@@ -41,16 +41,9 @@ class Roster:
         with locked(self._engine, self._organization) as connection:
             rows = [find_workspace(connection, self.key(workspace), is_current=True) for workspace in listed]
             for workspace, row in zip(listed, rows, strict=True):
-                connection.execute(
-                    workspaces.update()
-                    .where(workspaces.c.id == row.id)
-                    .values(
-                        project=workspace.project and storable(workspace.project),
-                        tags=workspace.tags,
-                        listed_by=self._token_hash,
-                        removed_at=None,
-                    )
-                )
+                project = workspace.project and storable(workspace.project)
+                facts = {"project": project, "tags": workspace.tags, "listed_by": self._token_hash}
+                update_workspace(connection, row, removed_at=None, **facts)
         return rows
 
     def note_read(self, workspace_ids: Sequence[str]) -> None:
@@ -65,12 +58,8 @@ class Roster:
 
     def unlisted(self) -> Sequence[Any]:
         """Return the workspaces that the ledger has and this sync has not seen."""
-        query = sa.select(
-            workspaces.c.id,
-            workspaces.c.tfe_id,
-            workspaces.c.name,
-            (workspaces.c.listed_by == self._token_hash).label("was_visible"),
-        ).where(self._current)
+        was_visible = (workspaces.c.listed_by == self._token_hash).label("was_visible")
+        query = sa.select(*workspaces.c["id", "tfe_id", "name"], was_visible).where(self._current)
         with self._engine.connect() as connection:
             rows = connection.execute(query.order_by(workspaces.c.name))
             return [row for row in rows if row.tfe_id not in self._listed]
@@ -80,11 +69,7 @@ class Roster:
         with locked(self._engine, self._organization) as connection:
             own = names.update().where(names.c.workspace == row.id, names.c.state != State.DELETED.value)
             connection.execute(own.values(probably_gone=True))
-            connection.execute(
-                workspaces.update()
-                .where(workspaces.c.id == row.id)
-                .values(removed_at=Now(), state_digest=None, sync_problem=None)
-            )
+            update_workspace(connection, row, removed_at=Now(), state_digest=None, sync_problem=None)
 
 
 def summary(engine: sa.Engine, organization: str, freed: Sequence[str], gone: Sequence[str]) -> Json:

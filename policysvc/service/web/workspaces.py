@@ -3,6 +3,7 @@
 from flask import Blueprint, Response, flash, request
 
 from policysvc.service.access.identity import Right
+from policysvc.service.access.reach import is_whole
 from policysvc.service.database.values import storable
 from policysvc.service.ledger import coverage
 from policysvc.service.ledger.events import identifier
@@ -63,7 +64,7 @@ def show_workspaces() -> Response:
         releasable=reach(Right.ADMINISTER).among({each["ledger_id"] for each in found}),
         counts=ledger.counts(),
         organizations=ledger.organizations(),
-        may_sync=any(not (s.workspaces or s.projects or s.tags) for s in caller().scopes(Right.ADMINISTER)),
+        may_sync=any(map(is_whole, caller().scopes(Right.ADMINISTER))),
         why_no_sync=why_no_sync(services().settings),
     )
 
