@@ -1,7 +1,7 @@
 """Finds the secrets that a plan shows by itself: by their marks, and by the names of their arguments."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import translate
 from functools import lru_cache
 from itertools import filterfalse
@@ -17,6 +17,7 @@ from policysvc.terraform.plan.tracing import PlanExpression, ReferenceTracer, Va
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|-")
 # A tag called Secret says how its resource is classified.
 _IN_TAGS = re.compile(r"(?:^|[._])(?:tags|labels)\.")
+_NO_MARKS = dict.fromkeys(("after_unknown", "before_sensitive", "after_sensitive"))
 _REMEMBERED_NAMES = 8192
 
 
@@ -134,9 +135,14 @@ def named_secrets(plan: Plan, names_of: NamesOfCloud) -> set[str]:
     named: list[Any] = []
     in_urls: set[str] = set()
     harmless: set[str] = set()  # keys, most of which recur in every resource of a type
-    pending: list[Any] = [plan.document]
+    # Most of a plan is marks, which hold no text, and state, which says again what the changes say.
+    unmarked = [entry | {"change": entry["change"] | _NO_MARKS} for entry in plan.changes]
+    changes = {entry["address"]: entry["change"] for entry in unmarked}
+    pending: list[Any] = [plan.document | {"resource_changes": unmarked}]
     for node in pending:
         if type(node) is dict:
+            if "sensitive_values" in node and _repeats_a_change(node, changes):
+                continue
             pending += filter(None, node.values())
             if harmless.issuperset(node):
                 continue
@@ -150,6 +156,12 @@ def named_secrets(plan: Plan, names_of: NamesOfCloud) -> set[str]:
             in_urls.update(URL_PASSWORD.findall(node))
     named += _behind_secret_arguments(plan, names_of)
     return in_urls | {text for text in named if type(text) is str and len(text) >= WHOLE_WORD_BELOW}
+
+
+def _repeats_a_change(resource: Json, changes: Mapping[str, Json]) -> bool:
+    change, values = changes.get(str(resource.get("address"))), resource.get("values")
+    is_repeated = change is not None and (values == change.get("after") or values == change.get("before"))
+    return is_repeated and "identity" not in resource
 
 
 def _behind_secret_arguments(plan: Plan, names_of: NamesOfCloud) -> set[str]:

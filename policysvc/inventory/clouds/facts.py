@@ -100,6 +100,7 @@ class CloudFacts:
         self.constraints = constraints
         self._users_keys = users_keys
         self.identity = identities.of
+        self.name_of = lru_cache(_REMEMBERED_TYPES)(self._name_of)
         self.users_key_paths = lru_cache(_REMEMBERED_TYPES)(identities.written_paths)
         self.regions: dict[str, dict[str, Region]] = {}
         for row in tables["regions"]:
@@ -137,9 +138,6 @@ class CloudFacts:
     def revision(self) -> str:
         facts = [self._tables, self.constraints.rows, self._users_keys, self.declarations.users, __version__]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]
-
-    def name_of(self, kind: str) -> KeyDefinition | None:
-        return self.identity(kind).name
 
     def is_regionless(self, kind: str) -> bool:
         return "regionless" in self._traits(kind)
@@ -193,6 +191,9 @@ class CloudFacts:
         """Return the secret names of a provider's block or, by default, those that are secret wherever they stand."""
         rows = self._tables["secret_arguments"]
         return secret_names_of(cloud, tuple(row["argument"] for row in rows if row["cloud"] in (cloud, "*")))
+
+    def _name_of(self, kind: str) -> KeyDefinition | None:
+        return self.identity(kind).name
 
     def _attributes_in_role(self, role: str) -> dict[str, str]:
         return {row["type"]: row["attribute"] for row in self._tables["attribute_roles"] if row["role"] == role}

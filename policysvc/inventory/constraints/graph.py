@@ -9,7 +9,7 @@ from policysvc.inventory.clouds.registry import may_show_place
 from policysvc.inventory.constraints.ends import Ends, lookups_by_id
 from policysvc.inventory.constraints.model import Constraint, Places, may_differ
 from policysvc.inventory.model import NO_FACT, Fact, Resource, ResourceBlock, grouped
-from policysvc.inventory.values.references import References
+from policysvc.inventory.values.references import References, is_written
 
 
 class Constraints:
@@ -60,7 +60,7 @@ class Constraints:
 
     @cached_property
     def at_risk(self) -> dict[Resource, list[ConstraintRow]]:
-        """The rows that each resource could break. Following references is costly, and most cannot leave home."""
+        """The rows that each resource could break. Making a constraint is costly, and most cannot leave home."""
         found: dict[Resource, list[ConstraintRow]] = {}
         for block, instances in self._places.instances.items():
             rows = self._rows_of(block)
@@ -77,7 +77,16 @@ class Constraints:
             return True
         if len(self._places.of_block(row.part, None)) < 2 and not self._places.has_global:
             return False
-        return self._places.has_global or self._may_leave(self._places.of_referrer(row.part, resource), row)
+        home = self._places.of_referrer(row.part, resource)
+        return (self._places.has_global or self._may_leave(home, row)) and not self._stays_in(home, resource, row)
+
+    def _stays_in(self, home: Fact, resource: Resource, row: ConstraintRow) -> bool:
+        """Return whether the row's argument is followed to its end, and leads only to objects that are at home."""
+        references, possible = self._references.follow(resource, row.attribute, row.targets)
+        if possible != () or not references:
+            return False
+        targets = (self._references.meant_by(each, row.targets).target for each in references)
+        return all(each and not each.is_global and self._places.of(row.part, each) == home for each in targets)
 
     def _find_may_leave(self, home: Fact, row: ConstraintRow) -> bool:
         return any(may_differ(home, each) for each in self._places.of_types(row.part, row.targets))
@@ -91,9 +100,11 @@ class Constraints:
     def _rows_of(self, block: ResourceBlock) -> list[ConstraintRow]:
         """Return the rows whose attributes a block may set. Most rows are for a whole cloud, and few apply."""
         if block not in self._rows:
-            sample = self._places.instances[block][0]
+            instances = self._places.instances[block]
+            sample = instances[0]
             rows = self._attributes(sample.type) if sample.managed else ()
-            self._rows[block] = [row for row, attribute in rows if not attribute or _may_set(sample, attribute)]
+            possible = (row for row, attribute in rows if not attribute or _may_set(sample, attribute))
+            self._rows[block] = [row for row in possible if _has_both_ends(instances, row)]
         return self._rows[block]
 
     @cached_property
@@ -117,3 +128,17 @@ def _may_set(resource: Resource, path: str) -> bool:
     """Return whether a block may set a path. A plan lists no expression of a dynamic or a removed block."""
     head, block = path.partition(".")[0], resource.block
     return head in block.expressions or ((head != path or not block.configured) and resource.has(head))
+
+
+def _has_both_ends(instances: Sequence[Resource], row: ConstraintRow) -> bool:
+    """Return False if none of a block's instances gives an argument from which one of a row's ends could come."""
+    sides = (row.one,) if row.need is Relation.IN else (row.one, row.other)
+    return all(any(_may_lead_anywhere(instances, path) for path in paths) for paths in sides if paths)
+
+
+def _may_lead_anywhere(instances: Sequence[Resource], path: str) -> bool:
+    step = path.partition(">")[0]
+    head, block = step.partition(".")[0], instances[0].block
+    if step.endswith("?") or head in block.expressions or any(each.values.get(head) for each in instances):
+        return True
+    return any(each.unknown_marks.get(head) for each in instances) and is_written(block, head)

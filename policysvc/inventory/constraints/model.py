@@ -73,13 +73,14 @@ class Places:
         self._accounts: dict[Resource, Fact] = {}
         self._by_block: dict[tuple[str, ResourceBlock | None], frozenset[Fact]] = {}
         self.of_types = cache(self._of_types)
+        self._known = cache(Fact)
 
     def of(self, part: str, end: Resource | str) -> Fact:
         """Return an end's place, without evidence so that equal places are equal. NO_FACT if it has none to compare."""
         if isinstance(end, str):
-            return Fact(end)
+            return self._known(end)
         if part != ACCOUNT:
-            return Fact(end.zone if part == ZONE else end.region.value)
+            return self._known(end.zone if part == ZONE else end.region.value)
         if end not in self._accounts:
             self._accounts[end] = NO_FACT  # a parent may lead back to its child
             self._accounts[end] = self._owner(end)
@@ -100,8 +101,11 @@ class Places:
     def of_block(self, part: str, block: ResourceBlock | None) -> frozenset[Fact]:
         """Return where a block's instances are or, for None, where anything in the plan is."""
         if (part, block) not in self._by_block:
-            members = self.instances.get(block, ()) if block else self.resources
-            self._by_block[part, block] = frozenset(self.of(part, each) for each in members) - {NO_FACT}
+            if block is None:
+                found = frozenset().union(*(self.of_block(part, each) for each in self.instances))
+            else:
+                found = frozenset(self.of(part, each) for each in self.instances.get(block, ()))
+            self._by_block[part, block] = found - {NO_FACT}
         return self._by_block[part, block]
 
     @cached_property

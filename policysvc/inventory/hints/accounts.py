@@ -324,8 +324,9 @@ class AccountWords:
         sets_account = cloud_named(resource.cloud).account_attribute in resource.block.expressions
         return bool(self._aliases) and not sets_account and not resource.provider.candidates
 
-    def may_read(self, cloud: str, where: str, text: str) -> bool:
-        return self._in_text(cloud, where, text) is not None
+    def may_name_other(self, cloud: str, where: str, text: str, place: str | None) -> bool:
+        mention = self._in_text(cloud, where, text) if self._aliases else None
+        return mention is not None and place not in mention.places
 
     def read(self, resource: Resource, where: str, text: str) -> Mention | None:
         mention = None if where == "zone" else self._in_text(resource.cloud, where, text)

@@ -19,6 +19,7 @@ from policysvc.terraform.plan.expressions import values_at
 
 _WORD = re.compile(r"[a-z0-9]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ZONE_ARGUMENTS = ("availability_zone", "availability_zones")
 
 
 class Confidence(IntEnum):
@@ -60,8 +61,8 @@ class PlaceWording(Protocol):
     def speaks_for(self, resource: Resource) -> bool:
         """Return whether words in a resource's name and address can say where it is."""
 
-    def may_read(self, cloud: str, where: str, text: str) -> bool:
-        """Return False if the text suggests no place, whichever resource has it."""
+    def may_name_other(self, cloud: str, where: str, text: str, place: str | None) -> bool:
+        """Return False if the text suggests this place or none, whichever resource has it."""
 
     def read(self, resource: Resource, where: str, text: str) -> Mention | None: ...
 
@@ -76,6 +77,7 @@ class Mentions:
         self._facts = facts
         self.of = cache(self._find)
         self._module_texts = cache(self._find_module_texts)
+        self._may_name_other = cache(part.may_name_other)
 
     def is_astray(self, resource: Resource, mention: Mention) -> bool:
         place = self.part.place_of(resource)
@@ -83,7 +85,8 @@ class Mentions:
 
     def astray(self, resource: Resource) -> list[Mention]:
         """Return those of a resource's mentions that name another place than it is in."""
-        return [mention for mention in self.of(resource) if self.is_astray(resource, mention)]
+        mentions = self.of(resource) if self._may_stray(resource) else ()
+        return [mention for mention in mentions if self.is_astray(resource, mention)]
 
     def name_of(self, resource: Resource) -> str | None:
         return None if self._names.is_sensitive(resource) else self._names.name(resource)
@@ -95,6 +98,20 @@ class Mentions:
     def members_there(self, module: Module, mention: Mention) -> list[Resource]:
         """Return the resources in a module, at any depth, that are where the words say. One stands for all like it."""
         return [each for (place, _), each in self._members[module].items() if place in mention.places]
+
+    def _may_stray(self, resource: Resource) -> bool:
+        """Return False if no text of a resource names another place. This spares most resources `_find`."""
+        place, cloud, names_other = self.part.place_of(resource), resource.cloud, self._may_name_other
+        if place is None:
+            return False
+        name = self._names.name(resource) if self.part.reads_names else None
+        return bool(
+            names_other(cloud, "label", resource.label, place)
+            or (name and names_other(cloud, "name", name, place))
+            or (isinstance(resource.key, str) and names_other(cloud, "key", resource.key, place))
+            or self._module_texts(resource.module, cloud, place)
+            or not resource.values.keys().isdisjoint(_ZONE_ARGUMENTS)
+        )
 
     def _find(self, resource: Resource) -> list[Mention]:
         if resource.leaves_state:
@@ -113,18 +130,19 @@ class Mentions:
 
     def _of_modules(self, resource: Resource) -> Iterator[Mention]:
         """Yield the words of the modules around it, from the innermost outwards, as far as the first sure one."""
-        for module, where, text in self._module_texts(resource.module, resource.cloud):
+        for module, where, text in self._module_texts(resource.module, resource.cloud, None):
             if mention := self.part.read(resource, where, text):
                 yield mention._replace(module=module)
                 if mention.confidence is Confidence.SURE:
                     return
 
-    def _find_module_texts(self, innermost: Module, cloud: str) -> list[tuple[Module, str, str]]:
+    def _find_module_texts(self, innermost: Module, cloud: str, place: str | None) -> list[tuple[Module, str, str]]:
+        """List the keys and names of a module and those around it that may suggest another place than this."""
         return [
             (module, where, text)
             for module in innermost.lineage()[:-1]
             for where, text in (("module key", module.key), ("module", module.call.name))
-            if isinstance(text, str) and self.part.may_read(cloud, where, text)
+            if isinstance(text, str) and self._may_name_other(cloud, where, text, place)
         ]
 
     def _without_overruled(self, resource: Resource, mentions: list[Mention]) -> list[Mention]:
@@ -171,8 +189,7 @@ def _block_in_source(resource: Resource) -> Hashable:
 
 
 def _zones(resource: Resource) -> list[str]:
-    zones = values_at(resource.values, "availability_zone") + values_at(resource.values, "availability_zones")
-    return zones and [zone for zone in zones if isinstance(zone, str)]
+    return [zone for name in _ZONE_ARGUMENTS for zone in values_at(resource.values, name) if isinstance(zone, str)]
 
 
 def split_words(text: str) -> list[str]:

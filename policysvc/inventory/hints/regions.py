@@ -100,9 +100,8 @@ class Vocabulary:
             links = end < len(words) - 1 and words[end] in self._roles.joins_places
             is_pronoun = place and place.words in self._roles.pronoun and previous in self._roles.before_pronoun
             if place and previous not in self._roles.points_away and not links and not is_pronoun:
-                yield place._replace(
-                    is_whole_text=start == 0 and end == len(words), next_word="".join(words[end : end + 1])
-                )
+                is_whole_text, next_word = start == 0 and end == len(words), "".join(words[end : end + 1])
+                yield PlaceName(place.words, place.regions, place.certainty, is_whole_text, next_word)
             start = end
 
     def _longest_at(self, words: list[str], start: int) -> tuple[PlaceName | None, int]:
@@ -135,8 +134,8 @@ class RegionWords:
         self._aliases = [each for each in providers if each.alias and each.region.value]
         self._idle_aliases = {each.alias for each in self._aliases if each.used is False}
         self._in_use: dict[str, set[str]] = defaultdict(set)
-        for thing in (thing for things in (resources, providers) for thing in things):
-            self._in_use[thing.cloud].update([thing.region.value] if thing.region.value else [])
+        for cloud, region in {(each.cloud, each.region.value) for things in (resources, providers) for each in things}:
+            self._in_use[cloud].update([region] if region else [])
         self._vocabularies = {cloud: _vocabulary(cloud, regions, facts) for cloud, regions in self._in_use.items()}
         self._alias_words = {
             (provider.cloud, place.words)
@@ -165,13 +164,12 @@ class RegionWords:
         if where == "zone":
             region = region_of_zone(text) if resource.regional else None
             return Mention(where, text, frozenset({region})) if region else None
-        if not self.may_read(resource.cloud, where, text):
-            return None
         mention = self._in_text(resource.cloud, resource.type, where, text)
         return mention and self._if_comparable(mention, resource)
 
-    def may_read(self, cloud: str, where: str, text: str) -> bool:
-        return bool(self._places_in(cloud, where, text)) or (where == "module" and text in self._idle_aliases)
+    def may_name_other(self, cloud: str, where: str, text: str, place: str | None) -> bool:
+        is_idle_alias = where == "module" and text in self._idle_aliases
+        return is_idle_alias or any(place not in each.regions for each in self._places_in(cloud, where, text))
 
     def _find_places(self, cloud: str, where: str, text: str) -> Sequence[PlaceName]:
         if where == "name":

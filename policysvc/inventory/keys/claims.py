@@ -55,10 +55,10 @@ class Names:
         return list(self.keys.uses)
 
     def has_namesake(self, resource: Resource) -> bool:
-        return self.keys.is_shared(resource, is_name=True)
+        return resource in self.keys.with_namesake
 
     def shares_key(self, resource: Resource) -> bool:
-        return self.keys.is_shared(resource, is_name=False)
+        return resource in self.keys.with_shared_key
 
     def not_covered(self) -> Counter[str]:
         """Count by type the resources that stay and whose keys we do not know."""

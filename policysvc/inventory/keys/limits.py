@@ -84,7 +84,8 @@ def _breaches(row: NameLimit, name: str) -> Iterator[Breach]:
 
 
 def _outside(stated: str, text: str) -> str:
-    return "".join(sorted(set(text) - _characters(stated))) if stated else ""
+    allowed = _characters(stated)
+    return "" if not stated or allowed.issuperset(text) else "".join(sorted(set(text) - allowed))
 
 
 @cache

@@ -1,10 +1,10 @@
 """The keys that each resource has before and after the apply: its name, its priority, the bucket whose policy it is."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -227,18 +227,21 @@ class UniqueKeys:
         self._origins = origins
         self._references = references
         self._facts = facts
+        self.name = cache(self._find_name)
         self.uses: dict[Resource, list[KeyUse]] = defaultdict(list)
-        self._counts: Counter[UniqueKey] = Counter()
+        self._counts: dict[UniqueKey, int] = defaultdict(int)
+        types = {resource.type for resource in resources}
         # Names go first, since another key may hold the name of its parent.
         for are_names in (True, False):
+            rows = {kind: [row for row in facts.identity(kind).keys if row.is_name is are_names] for kind in types}
             for resource in resources:
-                for row in facts.identity(resource.type).keys:
-                    if row.is_name is are_names and (uses := self._uses(resource, row)):
+                for row in rows[resource.type]:
+                    if uses := self._uses(resource, row):
                         self.uses[resource] += uses
                         for use in uses:
                             self._counts[use.key] += 1
 
-    def name(self, resource: Resource) -> str | None:
+    def _find_name(self, resource: Resource) -> str | None:
         row = self._facts.name_of(resource.type)
         change = self.attributes.usual_change(resource, resource.change)
         values = (
@@ -253,9 +256,19 @@ class UniqueKeys:
         path, change = row.attribute if row else "name", resource.change
         return is_marked_at(change.get("after_sensitive"), path) or is_marked_at(change.get("before_sensitive"), path)
 
-    def is_shared(self, resource: Resource, *, is_name: bool) -> bool:
-        """Return whether its name, or one of its other keys, is in the plan twice, in any scope."""
-        return any(self._counts[use.key] > 1 for use in self.uses.get(resource, ()) if use.row.is_name is is_name)
+    @cached_property
+    def with_namesake(self) -> set[Resource]:
+        """The resources whose name is in the plan twice, in any scope."""
+        return {use.resource for use in self._repeated if use.row.is_name}
+
+    @cached_property
+    def with_shared_key(self) -> set[Resource]:
+        """The resources with another key than a name that is in the plan twice, in any scope."""
+        return {use.resource for use in self._repeated if not use.row.is_name}
+
+    @cached_property
+    def _repeated(self) -> list[KeyUse]:
+        return [use for uses in self.uses.values() for use in uses if self._counts[use.key] > 1]
 
     def shares_name(self, resource: Resource) -> bool:
         """Return whether another resource has its name. Here its own former self does not count."""
@@ -339,9 +352,8 @@ class UniqueKeys:
 
     def _uses(self, resource: Resource, row: KeyDefinition) -> list[KeyUse]:
         """Return a resource's uses of one key: first those that stay or come, then those that end."""
-        change, *deposed = (
-            self.attributes.usual_change(resource, each) for each in (resource.change, *resource.deposed)
-        )
+        change = self.attributes.usual_change(resource, resource.change)
+        deposed = [self.attributes.usual_change(resource, each) for each in resource.deposed]
         coming = {} if resource.leaves_state else dict(self._keys(resource, row, change, "after"))
         if resource.action == "create" and not deposed and change.get("before") is None:  # by far the commonest case
             return [KeyUse(resource, row, key, _live_state(resource, False), change, coming[key]) for key in coming]
@@ -362,10 +374,14 @@ class UniqueKeys:
         is_open = row.when and side == "after" and any(_is_pending(resource, path) for path in paths_in(row.when))
         if values is None or is_open or (row.when and not holds(row.when, values)):
             return
+        namespace = row.namespace_for(values)
+        if row.is_name:
+            for name in self._values(resource, row, row.parts[0], change, side):
+                yield UniqueKey(namespace, name.text, name.is_known), (name,)
+            return
         for combination in product(*(self._values(resource, row, part, change, side) for part in row.parts)):
-            texts = [value.text if value.is_known else [value.text] for value in combination]
-            text = combination[0].text if row.is_name else json.dumps(texts)
-            yield UniqueKey(row.namespace_for(values), text, all(value.is_known for value in combination)), combination
+            text = json.dumps([value.text if value.is_known else [value.text] for value in combination])
+            yield UniqueKey(namespace, text, all(value.is_known for value in combination)), combination
 
     def _values(self, resource: Resource, row: KeyDefinition, part: KeyPart, change: Json, side: str) -> list[_Value]:
         """Return the values of one part of a key, one for each member of a list. With none, there is no such key."""

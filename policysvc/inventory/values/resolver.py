@@ -1,7 +1,7 @@
 """The value of an argument: from source where there is source, and otherwise from the plan."""
 
 from collections.abc import Set
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from policysvc.inventory.model import Module, Provider, Resolved, Resource
@@ -34,6 +34,7 @@ class Resolver:
         self.sensitive_arguments: dict[tuple[Provider | Resource, str], Any] = {}
         self.computed_secrets: list[Any] = []  # the sensitive values that source has given so far
         self.from_plan = PlanReader(plan, credentials.__contains__)
+        self.resource_argument = cache(self._resource_argument)
 
     @cached_property
     def from_source(self) -> "SourceReader":
@@ -63,7 +64,7 @@ class Resolver:
         value = self._argument(site, [expression], call.source_call, name).value
         return None if sensitive_parts(value) else value
 
-    def resource_argument(self, resource: Resource, path: str) -> Resolved:
+    def _resource_argument(self, resource: Resource, path: str) -> Resolved:
         expressions = resource.block.arguments.get(path)
         if not expressions:
             return UNSET

@@ -18,11 +18,11 @@ class Trait(NamedTuple):
 
 
 def _with_namesake(inventory: Inventory, _: Sections) -> Iterable[Resource]:
-    return filter(inventory.names.has_namesake, inventory.resources)
+    return inventory.names.keys.with_namesake
 
 
 def _sharing_a_key(inventory: Inventory, _: Sections) -> Iterable[Resource]:
-    return filter(inventory.names.shares_key, inventory.resources)
+    return inventory.names.keys.with_shared_key
 
 
 def _known_elsewhere(inventory: Inventory, estate: Sections) -> Iterable[Resource]:

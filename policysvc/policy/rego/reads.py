@@ -51,6 +51,13 @@ class Reads:
         long_enough = (read for read in self.touched if len(read) >= len(path))
         return any(_agree(read, path) for read in chain(self.whole, long_enough))
 
+    def keys_reached(self, path: Sequence[str | int]) -> set[Key] | None:
+        """Return the keys of the object at this path that `reaches` holds for, or None for all."""
+        depth = len(path)
+        keys = {read[depth] for read in self.whole | self.touched if len(read) > depth and _agree(read, path)}
+        is_whole = any(len(read) <= depth and _agree(read, path) for read in self.whole)
+        return None if is_whole or not keys.isdisjoint(Step) else keys
+
 
 def _agree(read: InputPath, path: Sequence[str | int]) -> bool:
     """Tell whether two paths go the same way for as long as both last."""

@@ -1,7 +1,7 @@
 """Lists the resources that a conftest or HCP policy could not judge. Its verdict stays that of its own tool."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from policysvc.inventory.model import Resource
@@ -41,10 +41,9 @@ class _MarkedPlan:
     def __init__(self, subject: Subject, reads: Reads, plan_at: ValuePath) -> None:
         self.markers = Markers()
         self._subject = subject
-        self._reaches = cache(reads.reaches)
-        self._names_read = cache(lambda start, names: [name for name in names if self._reaches((*start, name))])
+        self._reaches = reads.reaches
+        self._names_read = cache(reads.keys_reached)
         self._plan_at = plan_at
-        self._marks = {each["address"]: each["change"].get("after_unknown") for each in subject.plan.changes}
 
     def document(self) -> Json:
         plan = dict(self._subject.plan.document)
@@ -54,6 +53,10 @@ class _MarkedPlan:
             root = self._module(plan["planned_values"]["root_module"], path)
             plan["planned_values"] = plan["planned_values"] | {"root_module": root}
         return plan
+
+    @cached_property
+    def _marks(self) -> dict[str, Any]:
+        return {each["address"]: each["change"].get("after_unknown") for each in self._subject.plan.changes}
 
     def _change(self, entry: Json, path: ValuePath) -> Json:
         known = entry["change"].get("after")
@@ -73,7 +76,10 @@ class _MarkedPlan:
         marks = self._marks.get(entry["address"])
         if not isinstance(marks, dict) or not isinstance(values, dict):
             return values
-        if not (names := [name for name in self._names_read(start, tuple(marks)) if marks[name]]):
+        read = self._names_read(start)
+        if read is not None and not any(map(marks.get, read)):
+            return values
+        if not (names := [name for name, mark in marks.items() if mark and (read is None or name in read)]):
             return values
         inventory = self._subject.inventory
         if not isinstance(resource := inventory.by_address.get(entry["address"]), Resource):
