@@ -6,8 +6,6 @@ from policysvc.terraform.plan.expressions import cloud_of
 from policysvc.terraform.plan.marks import marked_values, with_placeholders_unknown
 from policysvc.terraform.plan.model import PLACEHOLDER, Json, Plan
 
-_SIDES = ("before", "after")
-
 
 def list_resources(plan: Plan, root: Module) -> list[Resource]:
     """List managed resources and data sources. A deposed object joins the resource whose address it repeats."""
@@ -51,7 +49,7 @@ def list_resources(plan: Plan, root: Module) -> list[Resource]:
     deposed = []
     for entry in plan.changes:
         change = entry["change"]
-        if any(PLACEHOLDER in marked_values(change.get(side), change.get(f"{side}_sensitive")) for side in _SIDES):
+        if _has_placeholder(change):
             change = with_placeholders_unknown(change)
         if entry.get("deposed"):
             deposed.append(entry | {"change": change})
@@ -64,6 +62,11 @@ def list_resources(plan: Plan, root: Module) -> list[Resource]:
         else:
             add(entry, entry["address"], entry["change"], entry["change"].get("before"))
     return sorted(resources.values(), key=lambda resource: resource.address)
+
+
+def _has_placeholder(change: Json) -> bool:
+    before = marked_values(change.get("before"), change.get("before_sensitive"))
+    return PLACEHOLDER in before + marked_values(change.get("after"), change.get("after_sensitive"))
 
 
 def _action(actions: list[str]) -> str:

@@ -98,9 +98,10 @@ def missing_native_fields(rule: str, reads: Reads, run: Run) -> Iterator[Uncheck
 
     A rule that compares a field with null deals with its absence itself.
     """
-    known = _all_known(run)
-    absent = {}
-    for written in _fields(reads.paths):
+    if not (read := _fields(reads.paths)):
+        return
+    known, absent = _all_known(run), {}
+    for written in read:
         if (start := _NATIVE_FIELDS.get(written[0])) is None:
             continue
         is_handled = ("run", written[0]) in reads.tested_for_null and follow(known, start) is None
@@ -139,8 +140,8 @@ def _known(**fields: Any) -> Json:
 
 
 def _fields(paths: Iterable[InputPath]) -> set[Field]:
-    named = (tuple(map(str, takewhile(lambda key: isinstance(key, str), path))) for path in paths)
-    return {keys[1:] for keys in named if keys[:1] == ("run",) and keys[1:]}
+    in_run = (path[1:] for path in paths if path and path[0] == "run")
+    return {tuple(map(str, takewhile(lambda key: isinstance(key, str), path))) for path in in_run} - {()}
 
 
 def _deepest(fields: Iterable[Field]) -> list[Field]:

@@ -158,9 +158,8 @@ class _UnlistedCrossings:
                     continue
                 may_leave = self._may_leave(part, block, path, homes, listed)
                 head = path.partition(".")[0]
-                for resource in instances:
-                    if may_leave or may_show_place(resource.values.get(head)):
-                        yield from self._crossings(resource, part, path, listed)
+                for resource in instances if may_leave else _showing_place(instances, head):
+                    yield from self._crossings(resource, part, path, listed)
 
     def _lookups(self, source: Resource, part: str) -> Iterator[UncheckedConstraint]:
         """Yield an entry for each argument of a data source that refers to another place.
@@ -200,6 +199,13 @@ class _UnlistedCrossings:
             is_comparable = cloud == resource.cloud and not is_among(reference, listed)
             if end and is_comparable and differ(home, self._places.of(part, end)):
                 yield UncheckedConstraint(resource, _reason(resource, part, reference))
+
+
+def _showing_place(instances: list[Resource], attribute: str) -> list[Resource]:
+    """Return the instances whose attribute may hold an identifier. Most blocks have none, which one search shows."""
+    if not may_show_place([each.values.get(attribute) for each in instances]):
+        return []
+    return [each for each in instances if may_show_place(each.values.get(attribute))]
 
 
 def _may_find_nothing(source: Resource) -> bool:

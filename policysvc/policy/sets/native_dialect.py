@@ -85,6 +85,7 @@ class NativeDialect(Dialect):
     def __init__(self, program: Program, metadata: Sequence[Metadata]) -> None:
         super().__init__(program, [each.rule for each in metadata])
         self.metadata = {each.rule.name: each for each in metadata}
+        self._top_keys = {rule: {path[:1] for path in reads.paths} for rule, reads in program.reads.items()}
         self._pruners: dict[tuple[str, ...], Pruner] = {}
 
     def query(self, rule: str) -> str:
@@ -99,7 +100,7 @@ class NativeDialect(Dialect):
         return self.metadata[rule].narrowing.given(subject.parameters.get(rule, {}))
 
     def reads_resources(self, rule: str, listed_in: str = "resources") -> bool:
-        return any(path[:1] in ((), (listed_in,), (Step.ANY,)) for path in self.program.reads[rule].paths)
+        return not self._top_keys[rule].isdisjoint({(), (listed_in,), (Step.ANY,)})
 
     def begin(self, opa: Opa, subject: Subject, rules: Sequence[Rule]) -> Pending[Judgement]:
         groups = self._by_resources_seen(subject, rules)

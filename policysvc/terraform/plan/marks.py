@@ -9,7 +9,7 @@ from policysvc.terraform.plan.model import PLACEHOLDER, Json
 
 def has_mark(marks: Any) -> bool:
     """Return whether a tree marks anything. Most only mirror a value's lists and maps."""
-    if not marks:
+    if not marks or (type(marks) is dict and not any(marks.values())):
         return False
     pending = [marks]
     for mark in pending:
