@@ -150,7 +150,7 @@ class Places:
     def _worked_in(self, resource: Resource) -> Fact:
         account = account_asked(resource, self._facts)
         if account.value or account.origin:
-            return account.comparable(resource.address)
+            return self._known(account.value) if account.value else account.comparable(resource.address)
         attribute = cloud_named(resource.cloud).account_attribute
         if attribute and attribute in resource.block.expressions:
             return Fact(None, origin=self._references.origin(resource, attribute))

@@ -234,7 +234,8 @@ def made_by_platform(resources: Sequence[Resource], names: Names, facts: CloudFa
         resource: row.reason
         for resource in new
         for row in facts.platform_names(resource.type)
-        if (name := names.name(resource)) and holds(row.when, resource.values) and is_made(resource, name, row)
+        if not row.witness or row.witness in existing
+        if (name := names.name(resource)) and is_made(resource, name, row) and holds(row.when, resource.values)
     }
 
 

@@ -76,7 +76,7 @@ def _breaches(row: NameLimit, name: str) -> Iterator[Breach]:
     if refused := _outside(row.characters, name):
         yield Breach(row.name_attribute, "characters", row.characters, refused)
     for limit, stated, character in (("first", row.first, name[0]), ("last", row.last, name[-1])):
-        if character not in refused and _outside(stated, character):
+        if stated and character not in refused and _outside(stated, character):
             yield Breach(row.name_attribute, limit, stated, character)
     for pattern in row.never.split():
         if fnmatchcase(name, pattern):

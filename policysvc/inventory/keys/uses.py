@@ -159,8 +159,8 @@ class NameSpellings:
 
 
 def _written_name(row: KeyDefinition, values: Json) -> str | None:
-    name = next(iter(values_at(values, row.attribute)), None)
-    return str(name) if type(name) in (str, int, float) else None
+    names = values_at(values, row.attribute)
+    return str(names[0]) if names and type(names[0]) in (str, int, float) else None
 
 
 def folded(row: KeyDefinition, name: str) -> str:
@@ -247,8 +247,8 @@ class UniqueKeys:
         values = (
             resource.values if change is resource.change else change["before" if resource.leaves_state else "after"]
         )
-        name = next(iter(values_at(values, row.attribute if row else "name")), None)
-        return name if type(name) is str else None
+        names = values_at(values, row.attribute if row else "name")
+        return names[0] if names and type(names[0]) is str else None
 
     def is_sensitive(self, resource: Resource) -> bool:
         """Return whether a resource's name is or was sensitive."""
@@ -282,7 +282,7 @@ class UniqueKeys:
             use
             for uses in self.uses.values()
             for use in uses
-            if use.row.is_name and not use.key.is_known and self._is_chosen(use.resource, use.row.attribute)
+            if not use.key.is_known and use.row.is_name and self._is_chosen(use.resource, use.row.attribute)
         ]
         makers = {use.resource: self._makers(use) for use in pending}
         # Without source, two blocks that take their names from one resource may or may not take the same.
@@ -300,7 +300,7 @@ class UniqueKeys:
     def may_clash(self) -> list[Resource]:
         """The resources in `unknown` whose name may turn out to be another's."""
         unknown = set(self.unknown)
-        names = [use for uses in self.uses.values() for use in uses if use.row.is_name and not use.is_ending]
+        names = (use for uses in self.uses.values() for use in uses if use.row.is_name and not use.is_ending)
         found: list[Resource] = []
         for rivals in grouped((use.row.namespace, use) for use in names).values() if unknown else ():
             if len(rivals) > 1 and any(use.resource in unknown for use in rivals):

@@ -142,7 +142,8 @@ def _pruned(value: Any, shape: Shape) -> Any:
         kept = {}
         for key, inner in shape.items():
             if key in value:
-                kept[key] = value[key] if inner is None else _pruned(value[key], inner)
+                item = value[key]
+                kept[key] = item if inner is None or type(item) is str else _pruned(item, inner)
         return kept
     if type(value) is list:
         inner = shape.get(_ANY, {})

@@ -1,6 +1,6 @@
 """Lists the resources that a conftest or HCP policy could not judge. Its verdict stays that of its own tool."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from policysvc.inventory.values.known_parts import Hole
 from policysvc.model.report import Unchecked
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.rego.program import Program
-from policysvc.policy.rego.reads import Reads
+from policysvc.policy.rego.reads import Key, Reads
 from policysvc.policy.subject import Subject
 from policysvc.policy.unknowns.holes import holes_in, why_unknown
 from policysvc.policy.unknowns.markers import Markers, UnknownValue, ValuePath, ask_twin, within_reach
@@ -35,6 +35,11 @@ def unjudged(
         yield Unchecked(address, subject.secrets.mask(reason), (query,))
 
 
+def _may_be_unknown(marks: Any, attributes: Collection[Key] | None) -> bool:
+    """Return whether a change's `after_unknown` has marks for one of the attributes or, with None, for any."""
+    return type(marks) is dict and any(marks.values() if attributes is None else map(marks.get, attributes))
+
+
 class _MarkedPlan:
     """A plan in which each value that is set and not known is a marker, with none of its known parts."""
 
@@ -48,7 +53,11 @@ class _MarkedPlan:
     def document(self) -> Json:
         plan = dict(self._subject.plan.document)
         if self._reaches(path := (*self._plan_at, "resource_changes", 0, "change", "after")):
-            plan["resource_changes"] = [self._change(each, path) for each in self._subject.plan.changes]
+            read = self._names_read(path)
+            plan["resource_changes"] = [
+                self._change(each, path) if _may_be_unknown(each["change"].get("after_unknown"), read) else each
+                for each in self._subject.plan.changes
+            ]
         if self._reaches(path := (*self._plan_at, "planned_values", "root_module")) and follow(plan, path[-2:]):
             root = self._module(plan["planned_values"]["root_module"], path)
             plan["planned_values"] = plan["planned_values"] | {"root_module": root}
@@ -73,14 +82,11 @@ class _MarkedPlan:
         return module
 
     def _values(self, entry: Json, values: Any, start: ValuePath) -> Any:
-        marks = self._marks.get(entry["address"])
-        if not isinstance(marks, dict) or not isinstance(values, dict):
-            return values
+        marks: Any = self._marks.get(entry["address"])
         read = self._names_read(start)
-        if read is not None and not any(map(marks.get, read)):
+        if not isinstance(values, dict) or not _may_be_unknown(marks, read):
             return values
-        if not (names := [name for name, mark in marks.items() if mark and (read is None or name in read)]):
-            return values
+        names = [name for name, mark in marks.items() if mark and (read is None or name in read)]
         inventory = self._subject.inventory
         if not isinstance(resource := inventory.by_address.get(entry["address"]), Resource):
             return values
