@@ -10,12 +10,10 @@ from typing import Any
 import click
 
 from policysvc.cli import remote
-from policysvc.model.errors import BadInput
 from policysvc.render.terminal import one_line, plain
 
 _ANSWER_SECONDS = 700  # longer than the service lets the tests take
 _TESTS_FAILED = 1
-_LINK, _SUBMODULE = "120000", "160000"  # modes in git's index
 
 _SOURCES = {
     "published": "The service judges by the revision that was published last.",
@@ -65,45 +63,21 @@ def _files_and_commit(config: Path, commit: str | None) -> dict[str, Any]:
     from policysvc.policy.configuration.config_copy import ConfigCopy
     from policysvc.policy.configuration.config_file import read_config
     from policysvc.testing.files import DEFAULT_FOLDER
-    from policysvc.testing.suite import files_of_tests
+    from policysvc.testing.suite import Suite, folders_of
 
-    folders = read_config(config).folders
-    for folder in folders:
-        _require_checked_out(folder)
-    copy = ConfigCopy.of(config, (file for folder in folders for file in files_of_tests(folder)))
+    settings = read_config(config)
+    copy = ConfigCopy.of(config, Suite(folders_of(settings), lambda: settings).files())
     sent = {Path(name).resolve() for name in copy.files if not name.endswith("/")}
     usual = config.parent / DEFAULT_FOLDER  # `policysvc new` writes there, and `policysvc test` looks there
     if (rules := {file.resolve() for file in usual.rglob("*.rego")}) and rules.isdisjoint(sent):
         click.echo(one_line(f"warning: the rules in {usual} are left out, since no policy_set names it."), err=True)
-    commit = (commit or "").strip() or _head(config, folders, sent)
+    commit = (commit or "").strip() or _head(config, settings.folders, sent)
     return vars(copy) | ({"commit": commit} if commit else {})
 
 
 def _git(folder: Path, *arguments: str | Path) -> str:
     command = ["git", "-C", folder, "--literal-pathspecs", *arguments]
     return subprocess.run(command, capture_output=True, check=True, text=True, errors="replace").stdout
-
-
-def _require_checked_out(folder: Path) -> None:
-    """Raise for a submodule or a link that is not checked out.
-
-    git calls such a checkout clean, and the rules that it lacks would go without a word.
-    """
-    try:
-        entries = _git(folder, "ls-files", "-z", "--stage").split("\0")[:-1]
-    except (OSError, subprocess.CalledProcessError):  # not in a repository
-        return
-    for entry in entries:
-        name = Path(entry.partition("\t")[2])
-        path = folder / name
-        if any(part.startswith(".") for part in name.parts):
-            continue
-        if entry.startswith(_SUBMODULE) and path.is_dir() and not any(path.iterdir()):
-            raise BadInput(f"The submodule {path} is not checked out. Run `git submodule update --init --recursive`.")
-        if entry.startswith(_LINK) and path.is_file() and not path.is_symlink():
-            raise BadInput(f"{path} is a link in git, but a plain file here. Clone with `-c core.symlinks=true`.")
-        if entry.startswith(_SUBMODULE) and (path / ".git").exists():
-            _require_checked_out(path)
 
 
 def _head(config: Path, folders: list[Path], sent: set[Path]) -> str | None:

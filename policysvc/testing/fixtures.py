@@ -5,7 +5,7 @@ Levels, scopes and waivers take no part, so a fixture outlives changes to policy
 
 import json
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from policysvc.policy.sets.policy_set import PolicySet
 from policysvc.policy.subject import Judgement, Subject
 from policysvc.terraform.plan.model import Json
 from policysvc.terraform.plan.read import read_plan
+from policysvc.terraform.source.files import INSTALLED_MODULES
 from policysvc.terraform.source.tree import Source
 from policysvc.testing.files import write_files
 from policysvc.testing.results import LEGEND, CaseResult, CaseStatus
@@ -138,6 +139,13 @@ def find_fixtures(folder: Path) -> list[Path]:
     parents = {file.parent.as_posix() for file in map(Path, walk(folder)) if file.name in (PLAN, EXPECTED)}
     found = (folder / parent for parent in distinct(folder, parents))
     return sorted(each for each in found if FIXTURES in (each.parent.name, each.resolve().parent.name))
+
+
+def files_of_fixture(folder: Path) -> Iterator[Path]:
+    """Yield the plan, the expected result, and the files of every subfolder, since the source may call any."""
+    yield from (folder / file for file in walk(folder) if "/" in file or file in (PLAN, EXPECTED))
+    if (installed := folder / SOURCE / INSTALLED_MODULES).is_dir():
+        yield from (installed / file for file in walk(installed))
 
 
 def run_fixture(folder: Path, opa: Opa, rulebook: Rulebook, *, update: bool) -> CaseResult:

@@ -13,13 +13,13 @@ from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.sets.compiling import compile_helpers
-from policysvc.policy.sets.files import TEST_SUFFIXES, walk
+from policysvc.policy.sets.files import walk
 from policysvc.policy.sets.library import users_region_codes
 from policysvc.policy.sets.policy_set import PolicySet, SetSource
 from policysvc.testing.files import DEFAULT_FOLDER
-from policysvc.testing.fixtures import SOURCE, find_fixtures, run_fixture
+from policysvc.testing.fixtures import files_of_fixture, find_fixtures, run_fixture
 from policysvc.testing.results import CaseResult, CaseStatus, Results, percent
-from policysvc.testing.units import run_unit_tests
+from policysvc.testing.units import files_of_unit_tests, run_unit_tests
 
 POLL_SECONDS = 0.25
 
@@ -27,16 +27,12 @@ POLL_SECONDS = 0.25
 def folders_to_test(folder: Path | None, config: Path | None) -> list[Path]:
     if folder:
         return [folder]
-    configured = [setting.path for setting in read_config(config).policy_sets] if config else []
-    return list(dict.fromkeys(configured)) or [DEFAULT_FOLDER if DEFAULT_FOLDER.is_dir() else Path()]
+    configured = folders_of(read_config(config)) if config else []
+    return configured or [DEFAULT_FOLDER if DEFAULT_FOLDER.is_dir() else Path()]
 
 
-def files_of_tests(folder: Path) -> Iterator[Path]:
-    """Yield the unit tests in a folder, and what its fixtures are made of."""
-    yield from (folder / file for file in walk(folder) if file.endswith(TEST_SUFFIXES))
-    for fixture in find_fixtures(folder):
-        for part in (fixture, fixture / SOURCE / ".terraform/modules"):
-            yield from (part / file for file in (walk(part) if part.is_dir() else ()))
+def folders_of(config: Config) -> list[Path]:
+    return list(dict.fromkeys(setting.path for setting in config.policy_sets))
 
 
 def _lint_errors(policies: PolicySet) -> list[CaseResult]:
@@ -66,7 +62,7 @@ class Suite:
             if own:
                 results.cases += [case for case in _lint_errors(own) if self.only in case.name]
                 results.warnings += (str(each) for each in own.diagnostics if each.text and not each.error_at)
-                units = run_unit_tests(own)
+                units = run_unit_tests(own, rulebook.config.allowed_builtins)
                 results.cases += [case for case in units.cases if self.only in f"{case.group}.{case.name}"]
                 results.coverage += units.coverage if (units.cases or self.min_coverage) and not self.only else ()
             fixtures = [each for each in find_fixtures(folder) if self.only in each.as_posix()]
@@ -78,6 +74,13 @@ class Suite:
             place = f"--min-coverage {self.min_coverage}"
             results.cases.append(CaseResult("coverage", "coverage", place, CaseStatus.FAILED, details=(shortfall,)))
         return results
+
+    def files(self) -> Iterator[Path]:
+        """Yield the files that the tests read, besides those that the rules do."""
+        for folder in self.folders:
+            _, own = self._load(folder)
+            yield from files_of_unit_tests(own) if own else ()
+            yield from (file for fixture in find_fixtures(folder) for file in files_of_fixture(fixture))
 
     def _load(self, folder: Path) -> tuple[Rulebook, PolicySet | None]:
         """Load the configuration with a folder's own set.

@@ -3,15 +3,16 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import ndiff
 from pathlib import Path
 from typing import Any
 
-from policysvc.policy.rego.parser import parse_all
+from policysvc.policy.rego.parser import ParsedFile, parse_all
 from policysvc.policy.rego.reads import Name, overlap
 from policysvc.policy.rego.resolve import package_of
-from policysvc.policy.sets.data_files import read_data
+from policysvc.policy.sets.compiling import FORBIDDEN_BUILTINS
+from policysvc.policy.sets.data_files import SetData, read_data
 from policysvc.policy.sets.files import TEST_SUFFIXES, distinct, read_text, walk
 from policysvc.policy.sets.policy_set import PolicySet, errors_of
 from policysvc.terraform.plan.model import Json
@@ -26,13 +27,11 @@ DATA_REFERENCE = re.compile(r"(?<![\w.])data\.(\w+(?:\.\w+)*)")
 ONE_LINE = 70
 
 
-def run_unit_tests(policies: PolicySet) -> Results:
+def run_unit_tests(policies: PolicySet, allowed_builtins: Collection[str]) -> Results:
     with errors_of(policies.name):
-        tests = {file: read_text(policies.folders[0], file) for file in _test_files(policies.folders[0])}
-        texts = {**policies.texts, **tests}
-        parsed = parse_all(texts)
-        data = data_for(policies, "\n".join(texts.values()), [package_of(each.tree) for each in parsed.values()])
-        with staged(policies, texts, [file for file in texts if parsed[file].is_v0], data) as stage:
+        texts, parsed, named = _read_with_tests(policies)
+        v0_files, data = [file for file in texts if parsed[file].is_v0], _merged(named.document, policies.data)
+        with staged(policies, texts, v0_files, data, set(FORBIDDEN_BUILTINS) - set(allowed_builtins)) as stage:
             done = stage.run("test", "--var-values", "--explain=fails")
             try:
                 outcomes = json.loads(done.stdout) or []
@@ -45,6 +44,21 @@ def run_unit_tests(policies: PolicySet) -> Results:
     return results
 
 
+def files_of_unit_tests(policies: PolicySet) -> list[Path]:
+    """Return the tests, and the data files that they read."""
+    with errors_of(policies.name):
+        *_, named = _read_with_tests(policies)
+    return [*(policies.folders[0] / file for file in _test_files(policies.folders[0])), *named.files]
+
+
+def _read_with_tests(policies: PolicySet) -> tuple[dict[str, str], dict[str, ParsedFile], SetData]:
+    tests = {file: read_text(policies.folders[0], file) for file in _test_files(policies.folders[0])}
+    texts = {**policies.texts, **tests}
+    parsed = parse_all(texts)
+    packages = [package_of(each.tree) for each in parsed.values()]
+    return texts, parsed, _data_named_in("\n".join(texts.values()), policies, packages)
+
+
 def _test_files(folder: Path) -> list[str]:
     return distinct(folder, (file for file in walk(folder) if file.endswith(TEST_SUFFIXES)))
 
@@ -54,9 +68,13 @@ def data_for(policies: PolicySet, code: str, packages: list[Name]) -> Json:
 
     Tests and queries may read data files, such as mocks, which the set itself is not given.
     """
+    return _merged(_data_named_in(code, policies, packages).document, policies.data)
+
+
+def _data_named_in(code: str, policies: PolicySet, packages: list[Name]) -> SetData:
     named = {tuple(path.split(".")) for path in DATA_REFERENCE.findall(code)}
     wanted = [name for name in named if not any(overlap(name, package) for package in (("lib",), *packages))]
-    return _merged(read_data(policies.folders, wanted, by_folder=True).document, policies.data)
+    return read_data(policies.folders, wanted, by_folder=True)
 
 
 def _merged(base: Json, over: Json) -> Json:

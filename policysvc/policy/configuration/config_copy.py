@@ -9,10 +9,9 @@ from typing import Self
 from policysvc.model.errors import BadInput, PolicyError
 from policysvc.policy.configuration.config import Config
 from policysvc.policy.configuration.config_file import beneath, read_config
-from policysvc.policy.sets.files import DATA_SUFFIXES, fact_files, list_files
-
-# A log or a database in a policy folder would never settle.
-_SET_ENDINGS = (".rego", "policies.hcl", *DATA_SUFFIXES)
+from policysvc.policy.sets.files import fact_files
+from policysvc.policy.sets.loading import load_policy_set
+from policysvc.policy.sets.policy_set import SetSource
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class ConfigCopy:
     @classmethod
     def of(cls, config: Path, more_files: Iterable[Path] = ()) -> Self:
         settings = read_config(config)
-        texts = {_absolute(file): _content(file) for file in (config, *loadable_files(settings), *more_files)}
+        texts = {_absolute(file): _content(file) for file in (config, *_loaded_files(settings), *more_files)}
         return cls(_absolute(config), texts | {f"{_absolute(folder)}/": "" for folder in settings.folders})
 
     def without(self, paths: Iterable[str]) -> Self:
@@ -38,6 +37,8 @@ class ConfigCopy:
             raise BadInput("`config` must be the path of one of `files`.")
         for path, text in self.files.items():
             file = beneath(root, path)
+            if ".git" in file.relative_to(root).parts:  # loading may run git, which would obey it
+                raise BadInput(f"The file {path[:200]!r} is git's own. Leave it out.")
             try:
                 if path.endswith("/"):
                     file.mkdir(parents=True, exist_ok=True)
@@ -70,8 +71,9 @@ def _absolute(path: Path) -> str:
     return os.path.normpath(path.absolute())
 
 
-def loadable_files(settings: Config) -> Iterator[Path]:
-    """Yield the files that loading may read in the folders that the configuration names."""
-    for folder in (folder for each in settings.policy_sets for folder in (each.path, *each.libraries)):
-        yield from (folder / file for file in list_files(folder) if file.endswith(_SET_ENDINGS))
+def _loaded_files(settings: Config) -> Iterator[Path]:
+    """Yield only what loading reads, so that a plan or a key that lies in a policy folder stays there."""
+    for each in settings.policy_sets:
+        source = SetSource(each.name, each.path, each.libraries, each.namespaces, settings.allowed_builtins)
+        yield from load_policy_set(source).files
     yield from fact_files(settings.cloud_facts)

@@ -13,11 +13,14 @@ from policysvc.model.errors import CannotJudge, ConfigError
 from policysvc.model.report import Level
 from policysvc.model.run import Run
 from policysvc.policy.configuration.config import Config, split_tag
-from policysvc.policy.configuration.config_copy import loadable_files
 from policysvc.policy.configuration.config_file import read_config
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.rego.reads import Name
+from policysvc.policy.sets.files import DATA_SUFFIXES, fact_files, list_files
 from policysvc.terraform.source.settings_file import read_blocks
+
+# A log or a database in a policy folder would never settle.
+_SET_ENDINGS = (".rego", "policies.hcl", *DATA_SUFFIXES)
 
 
 class FileState(NamedTuple):
@@ -50,7 +53,10 @@ def _files(config: Path) -> Iterator[Path]:
     """Yield the files that the configuration names now, so that mending a broken new set is noticed too."""
     yield config
     with suppress(CannotJudge):
-        yield from loadable_files(read_config(config))
+        settings = read_config(config)
+        for folder in (folder for each in settings.policy_sets for folder in (each.path, *each.libraries)):
+            yield from (folder / file for file in list_files(folder) if file.endswith(_SET_ENDINGS))
+        yield from fact_files(settings.cloud_facts)
 
 
 @dataclass(frozen=True)

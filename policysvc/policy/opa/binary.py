@@ -1,5 +1,6 @@
 """Finds the `opa` program, or installs it once."""
 
+import os
 import shutil
 import sys
 from functools import cache
@@ -37,6 +38,11 @@ def opa_binary() -> Path:
                 "If this machine is offline, put OPA 1.x on PATH or set POLICYSVC_OPA_URL."
             ) from error
     return prefix / "bin" / "opa"
+
+
+def opa_environment() -> dict[str, str]:
+    """Return the environment for any `opa` process. It lacks our own settings, which hold secrets."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("POLICYSVC_")}
 
 
 def _prefix() -> Path:

@@ -1,7 +1,6 @@
 """The two places where OPA can be: a sidecar, or a process of our own."""
 
 import json
-import os
 import shutil
 import socket
 import subprocess
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Protocol
 from urllib.parse import urlsplit
 
 from policysvc.model.errors import ConfigError, OpaUnavailable
-from policysvc.policy.opa.binary import opa_binary
+from policysvc.policy.opa.binary import opa_binary, opa_environment
 from policysvc.policy.opa.bundle import ROOT, Bundle, module_id
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ class OwnProcess:
     description = "policysvc's own OPA"
 
     def __init__(self, preload: Sequence[Bundle] = (), *, for_small_input: bool = False) -> None:
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("POLICYSVC_")}  # secrets
+        inherited = opa_environment()
         # Collecting garbage less often starts OPA a third sooner, and would cost much memory on a large input.
         self._environment = {"GOGC": "400", **inherited} if for_small_input else inherited
         self._preload = preload

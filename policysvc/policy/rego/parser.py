@@ -15,12 +15,17 @@ import yaml
 
 from policysvc.model.errors import OpaUnavailable, PolicyError
 from policysvc.model.limits import Limits
-from policysvc.policy.opa.binary import opa_binary
+from policysvc.policy.opa.binary import opa_binary, opa_environment
 from policysvc.policy.opa.bundle import ANSWER, MODULE_FILE, Bundle
 from policysvc.policy.opa.client import Opa
 from policysvc.policy.opa.servers import Sidecar
 
 PARALLEL_PARSERS = 4
+
+# These fetch any URL or file that a schema's $ref names, so they are allowed only along with http.send.
+_SCHEMA_BUILTINS = ("json.match_schema", "json.verify_schema")
+_NETWORK_BUILTINS = {"http.send", "net.lookup_ip_addr"}
+_UNDEFINED_FUNCTION = re.compile(r"undefined function ([\w.]+)")
 
 _PARSER = Bundle.of("parser", f"import rego.v1\n{ANSWER}[file] := rego.parse_module(file, input[file])", {})
 _PACKAGE_METADATA = re.compile(r"^# METADATA\n((?:#.*\n)+)package ", re.MULTILINE)
@@ -63,10 +68,36 @@ def parse_all(texts: Mapping[str, str]) -> dict[str, ParsedFile]:
 
 def check(text: str, forbidden: Collection[str]) -> list[CompileError]:
     """Compile a module as an OPA without the forbidden built-in functions would."""
-    capabilities = _capabilities()
-    builtins = [builtin for builtin in capabilities["builtins"] if builtin["name"] not in forbidden]
-    files = {MODULE_FILE: text, "capabilities.json": json.dumps(capabilities | {"builtins": builtins})}
-    return _problems(_run(["check", "--format=json", "--capabilities=capabilities.json", MODULE_FILE], files))
+    files = {MODULE_FILE: text, "capabilities.json": capabilities_without(forbidden)}
+    errors = _problems(_run(["check", "--format=json", "--capabilities=capabilities.json", MODULE_FILE], files))
+    return [error._replace(message=explain_forbidden(error.message, forbidden)) for error in errors]
+
+
+def capabilities_without(forbidden: Collection[str]) -> str:
+    """Return a file for OPA's --capabilities."""
+    capabilities, left_out = _capabilities(), _permissions(forbidden)
+    builtins = [builtin for builtin in capabilities["builtins"] if builtin["name"] not in left_out]
+    # The compiler itself fetches the schemas that METADATA names.
+    hosts: dict[str, list[str]] = {"allow_net": []} if _NETWORK_BUILTINS.issubset(forbidden) else {}
+    return json.dumps(capabilities | {"builtins": builtins} | hosts)
+
+
+def explain_forbidden(message: str, forbidden: Collection[str]) -> str:
+    """Reword OPA's errors about the functions that `capabilities_without` left out."""
+
+    def explained(match: re.Match[str]) -> str:
+        if (permission := _permissions(forbidden).get(match[1])) is None:
+            return match[0]
+        entry = "it" if permission == match[1] else permission
+        return f"{match[1]} is not allowed. To allow it, add {entry} to allowed_builtins in policysvc.hcl"
+
+    return _UNDEFINED_FUNCTION.sub(explained, message)
+
+
+def _permissions(forbidden: Collection[str]) -> dict[str, str]:
+    """Return, for each function that may not be called, the entry of allowed_builtins that would allow it."""
+    implied = dict.fromkeys(_SCHEMA_BUILTINS, "http.send") if "http.send" in forbidden else {}
+    return {name: name for name in forbidden} | implied
 
 
 @cache
@@ -100,7 +131,8 @@ def _run(arguments: list[str], files: Mapping[str, str]) -> "subprocess.Complete
     with tempfile.TemporaryDirectory(prefix="policysvc-") as folder:
         for name, text in files.items():
             Path(folder, name).write_bytes(text.encode())
-        return subprocess.run([opa_binary().absolute(), *arguments], cwd=folder, capture_output=True, check=False)
+        command = [str(opa_binary().absolute()), *arguments]
+        return subprocess.run(command, cwd=folder, env=opa_environment(), capture_output=True, check=False)
 
 
 def _problems(done: "subprocess.CompletedProcess[bytes]") -> list[CompileError]:

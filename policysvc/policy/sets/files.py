@@ -1,8 +1,11 @@
 """Finds and reads the files in users' folders."""
 
 import os
+import re
 import stat
+import subprocess
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from policysvc.model.errors import PolicyError
@@ -11,12 +14,19 @@ DATA_SUFFIXES = (".json", ".yaml", ".yml")
 MAX_ENTRIES = 100_000
 TEST_SUFFIXES = ("_test.rego", ".test.rego")
 
+_LOADED_SUFFIXES = (".rego", ".hcl", ".tsv", ".toml", *DATA_SUFFIXES)
+_SUBMODULE_PATH = re.compile(r'(?m)^\s*path\s*=\s*"?(.+?)"?\s*$')
+_SUBMODULE_MODE = b"160000"
+_LINK_TEXT = re.compile(r"[\w.@+-]*(?:/[\w.@+ -]+)+/?")
+_MAX_LINK_BYTES = 255
+
 
 def walk(folder: Path) -> list[str]:
     """Return every file that is not hidden, as relative paths in order.
 
     Links are followed, since Kubernetes mounts a ConfigMap as links into a hidden folder. A link is not followed
-    into a folder that the walk is already inside. A broken link is refused, since it may stand for missing rules.
+    into a folder that the walk is already inside. A broken link or an empty submodule is refused, since it may stand
+    for missing rules.
     """
     files: list[str] = []
     entries = 0
@@ -27,7 +37,12 @@ def walk(folder: Path) -> list[str]:
         if real in outer:
             continue
         inside = outer | {real}
-        for entry in _entries(folder / prefix):
+        listed = _entries(folder / prefix)
+        if all(entry.name == ".git" for entry in listed) and _is_submodule(Path(real)):
+            raise PolicyError(
+                f"The submodule {folder / prefix} is not checked out. Run `git submodule update --init --recursive`."
+            )
+        for entry in listed:
             if (entries := entries + 1) > MAX_ENTRIES:
                 raise PolicyError(
                     f"{folder} holds more than {MAX_ENTRIES:,} files and folders, counting those that links lead to. "
@@ -56,7 +71,10 @@ def list_files(folder: Path) -> list[str]:
     files = [file for file in walk(folder) if not file.endswith(TEST_SUFFIXES)]
     # A folder named fixtures that has policies in it is not ours to skip.
     with_policies = {outer for file in files if file.endswith(".rego") for outer in _fixture_folders(file)}
-    return [file for file in files if _fixture_folders(file) <= with_policies]
+    files = [file for file in files if _fixture_folders(file) <= with_policies]
+    for link in filter(_is_link_as_text, (folder / file for file in files)):
+        raise PolicyError(f"{link} looks like a link, but is a plain file here. Clone with `-c core.symlinks=true`.")
+    return files
 
 
 def fact_files(folders: Iterable[Path]) -> list[Path]:
@@ -71,6 +89,39 @@ def read_text(folder: Path, file: str) -> str:
         raise PolicyError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise PolicyError(f"{file} cannot be read ({error.strerror}). Fix it, or remove it.") from None
+
+
+def _is_submodule(folder: Path) -> bool:
+    """Tell whether .gitmodules or git's index lists the folder.
+
+    A copy in an image has no index, and a clone that was committed inside another is in no .gitmodules.
+    """
+    for outer in folder.parents:
+        with suppress(OSError):
+            paths = _SUBMODULE_PATH.findall((outer / ".gitmodules").read_text(errors="surrogateescape"))
+            if folder in (outer / path for path in paths):
+                return True
+        with suppress(OSError):
+            if (outer / ".git").exists():
+                command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-s", str(folder)]
+                return subprocess.run(command, cwd=outer, capture_output=True).stdout.startswith(_SUBMODULE_MODE)
+    return False
+
+
+def _is_link_as_text(file: Path) -> bool:
+    """Tell whether a file stands for a link that may lead to policies.
+
+    Where git makes no links, it writes the target's path in a file, with no line break.
+    """
+    with suppress(OSError):
+        if file.is_file() and file.stat().st_size <= _MAX_LINK_BYTES:
+            text = file.read_text(errors="replace")
+            if not _LINK_TEXT.fullmatch(text):
+                return False
+            if (target := file.parent / text).is_file():
+                return text.endswith(_LOADED_SUFFIXES)
+            return text.startswith("../") or any(target.glob("*.rego"))
+    return False
 
 
 def _is_being_removed(link: Path) -> bool:

@@ -25,7 +25,7 @@ from policysvc.service.policies.revisions import Revisions
 from policysvc.service.settings import Settings
 from policysvc.terraform.plan.model import Json
 from policysvc.testing.results import CaseStatus, Results, as_text
-from policysvc.testing.suite import Suite
+from policysvc.testing.suite import Suite, folders_of
 
 TEST_SECONDS = 600
 _NICENESS = 10  # that of the judges, so that a busy service cannot starve the mending of its rules
@@ -88,9 +88,8 @@ def _examine(settings: Settings, earlier: ConfigCopy | None, is_new: bool, root:
         for policies in rulebook.sets:
             policies.load(opa)
         if is_new:
-            folders = list(dict.fromkeys(each.path for each in rulebook.config.policy_sets))
             with suppress(NoTests):
-                results = Suite(folders, lambda: rulebook.config).run(opa)
+                results = Suite(folders_of(rulebook.config), lambda: rulebook.config).run(opa)
     if results.count(CaseStatus.FAILED):
         raise TestsFailed(f"Tests failed:\n{click.unstyle(as_text(results, verbose=False))}")
     if before and is_new:
