@@ -81,7 +81,7 @@ class Settings:
     tfe_url: str | None = None  # the origin that `tfe_token` belongs to
     tfe_withholds_source: bool = False  # so a run that is given none is judged without it
     registry_origins: tuple[str, ...] = ()  # where modules may come from, besides TFE
-    git_origins: tuple[str, ...] = ()
+    git_origins: tuple[str, ...] = ()  # each may have the path of an owner or a repository
     git_config: Path | None = None  # the operator's, with the credentials for `git_origins`
     ca_bundle: Path | None = None
     public_url: str | None = None
@@ -212,13 +212,13 @@ def _origins(variable: str, text: str) -> tuple[str, ...]:
 def _git_origins(text: str) -> tuple[str, ...]:
     origins = []
     for position, entry in enumerate(text.replace(",", " ").split(), 1):
-        found = git_source(f"git::{entry.rstrip('/')}/repository")
-        if found is None or entry.rstrip("/").count("/") != 2 or ("@" in entry and not found[0].user):
+        address, subdir = git_source(f"git::{entry.rstrip('/')}/repository") or (None, "")
+        if address is None or subdir != "." or "?" in entry or ("@" in entry and not address.user):
             raise ConfigError(
-                f"Entry {position} of POLICYSVC_GIT_ORIGINS is not an origin. "
-                "Give a scheme and a host with no path or password, such as https://github.com or ssh://github.com."
+                f"Entry {position} of POLICYSVC_GIT_ORIGINS is not an origin. Give a scheme, a host and any path, "
+                "with no wildcard or password, such as https://github.com/acme or ssh://github.com/acme/vpc."
             )
-        origins.append(found[0].origin)
+        origins.append(str(address).removesuffix("/repository"))
     return tuple(origins)
 
 

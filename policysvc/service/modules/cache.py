@@ -18,8 +18,11 @@ _MAX_MOVES = 50  # of one ref
 Key = tuple[str, str, str]  # the origin, the module or repository, and the version or git's id
 
 
-class _Sighting(NamedTuple):
+class Sighting(NamedTuple):
+    """What a ref pointed to, and when it was first and last seen there."""
+
     id: str
+    dated: int  # when that commit or tag was made
     first: float
     last: float
 
@@ -30,21 +33,25 @@ class ModuleCache:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._entries: OrderedDict[Key, tuple[Package, float]] = OrderedDict()
-        self._sightings: OrderedDict[Key, list[_Sighting]] = OrderedDict()
+        self._sightings: OrderedDict[Key, list[Sighting]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def ids_at(self, ref: Key, id: str, planned_at: float | None) -> list[str]:
-        """Notes that a ref points to `id` now. Returns what it was seen to point to just after and before a plan."""
+    def ids_at(self, ref: Key, latest: Sighting, planned_at: float | None) -> list[str]:
+        """Notes where a ref points now. Returns what it was seen to point to just after and before a plan."""
         with self._lock:
-            now, seen = time.time(), self._sightings.pop(ref, [])
-            first = seen.pop().first if seen and seen[-1].id == id else now
-            self._sightings[ref] = seen = [*seen[-_MAX_MOVES:], _Sighting(id, first, now)]
+            seen = self._sightings.pop(ref, [])
+            first = seen.pop().first if seen and seen[-1].id == latest.id else latest.first
+            self._sightings[ref] = seen = [*seen[-_MAX_MOVES:], latest._replace(first=first)]
             if len(self._sightings) > MAX_REFS:
                 self._sightings.popitem(last=False)
-            moment = min(planned_at or now, now)
-            after = next(each for each in seen if each.last >= moment)
-            before = [each.id for each in seen if moment - KEEP_SECONDS < each.last < moment]
-            return [after.id] if after.first < moment else [after.id, *before[-1:]]
+        moment = min(planned_at or latest.last, latest.last)
+        after = next(each for each in seen if each.last >= moment)
+        before = next((each for each in reversed(seen) if each.last < moment), None)
+        if before is None or after.first < moment:
+            return [after.id]
+        # A move to a newer commit is taken to be as old as that commit. A move back may have come at any time.
+        is_in_doubt = before.last > moment - KEEP_SECONDS or before.dated >= after.dated
+        return [after.id, before.id] if is_in_doubt else [after.id]
 
     def get(self, key: Key) -> Package | None:
         with self._lock:

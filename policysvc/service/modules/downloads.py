@@ -10,7 +10,7 @@ from functools import partial
 from typing import TypeVar
 
 from policysvc.model.limits import MIB
-from policysvc.service.modules.cache import ModuleCache
+from policysvc.service.modules.cache import ModuleCache, Sighting
 from policysvc.service.modules.git import Git
 from policysvc.service.modules.registry import Registry
 from policysvc.service.outbound import origin_of
@@ -114,10 +114,13 @@ class ModuleDownloads:
     def _from_git(self, versions: dict[str, tuple[GitAddress, str]], planned_at: float | None) -> list[Package]:
         """Download versions from git. `versions` gives the repository and the folder of each."""
         packages: list[Package] = []
-        for origin in dict.fromkeys(address.origin for address, _ in versions.values()):
-            if origin not in self._settings.git_origins:
-                reason = f"{origin} is not in POLICYSVC_GIT_ORIGINS; adding it, or {UPLOADED}, would settle it"
+        allowed = self._settings.git_origins
+        for address, _ in versions.values():
+            if not any(map(address.is_under, allowed)):
+                lacking = address if any(each.startswith(f"{address.origin}/") for each in allowed) else address.origin
+                reason = f"{lacking} is not in POLICYSVC_GIT_ORIGINS; adding it, or {UPLOADED}, would settle it"
                 raise NotFetched(reason, is_expected=True)
+        for origin in dict.fromkeys(address.origin for address, _ in versions.values()):
             calls = [
                 partial(self._commits, version, address, subdir, planned_at)
                 for version, (address, subdir) in versions.items()
@@ -132,13 +135,18 @@ class ModuleDownloads:
         refs = {} if _COMMIT.fullmatch(address.ref) else self._git.resolve(address)
         if not (refs or _COMMIT.fullmatch(address.ref) or _SHORT_COMMIT.fullmatch(address.ref)):
             raise DownloadFailed(f"{address} has no tag or branch {address.ref}; a new plan would settle it")
-        origin, path, packages = address.origin, address.path, []
-        ids = [each for name, id in refs.items() for each in self._cache.ids_at((origin, path, name), id, planned_at)]
-        for id in dict.fromkeys(ids or [address.ref.lower()]):
-            if (package := self._cache.get((origin, path, id))) is None:
-                self._cache.put((origin, path, id), package := self._git.package(address, id))
-            packages.append(replace(package.published_as(version, subdir), dated=package.dated if refs else None))
-        return packages
+        ids, now = [], time.time()
+        for name, id in refs.items():
+            sighting = Sighting(id, self._commit(address, id).dated or 0, now, now)
+            ids += self._cache.ids_at((address.origin, address.path, name), sighting, planned_at)
+        packages = (self._commit(address, id) for id in dict.fromkeys(ids or [address.ref.lower()]))
+        return [replace(each.published_as(version, subdir), dated=each.dated if refs else None) for each in packages]
+
+    def _commit(self, address: GitAddress, id: str) -> Package:
+        key = (address.origin, address.path, id)
+        if (package := self._cache.get(key)) is None:
+            self._cache.put(key, package := self._git.package(address, id))
+        return package
 
     def _hold(self, package: Package) -> Package:
         held = self._held | {package}

@@ -81,6 +81,10 @@ class _Installer:
             )
         address, subdir = found
         versions = self._fitting(address, subdir, call)
+        # Otherwise a made-up plan could have any repository mounted, and its files quoted.
+        if all(each.package.commit and not each.has_blocks(subdir, call.config) for each in versions):
+            reason = f"no block that can be read shows {address} to be the plan's module; {UPLOADED} would settle it"
+            raise NotFetched(reason, is_expected=True)
         packages = [version.package for version in versions]
         numbers = [f"{each.version} (commit {each.commit[:12]})" if each.commit else each.version for each in packages]
         which = f"{address} {_listed(numbers)}"

@@ -64,6 +64,12 @@ class GitAddress(NamedTuple):
     def __str__(self) -> str:
         return self.origin + self.path
 
+    def is_under(self, place: str) -> bool:
+        """Tell whether `place` is this repository, its origin, or a path between the two, such as its owner's."""
+        path = place.removeprefix(self.origin)
+        ours, theirs = (f"{each.lower().removesuffix('.git')}/" for each in (self.path, path))
+        return ours.startswith(theirs)
+
 
 def is_local(source: str) -> bool:
     return source.startswith(("./", "../", ".\\", "..\\"))

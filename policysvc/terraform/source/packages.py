@@ -144,6 +144,11 @@ class CandidateVersion:
         folders = list(self.folders(subdir, config))
         return all(_has_the_blocks(*each) for each in folders) and all(_has_the_arguments(*each) for each in folders)
 
+    def has_blocks(self, subdir: str, config: Json) -> bool:
+        """Return whether the module has any block that a plan lists. Without one, `agrees` has compared nothing."""
+        folder, _ = next(self.folders(subdir, config))
+        return any(map(folder.headers, _LISTED_KINDS))
+
     def has_the_providers(self, subdir: str, config: Json, providers_of: Callable[[Json], list[Json]]) -> bool:
         """Return whether it has the provider blocks with settings that `providers_of` finds in the plan's modules."""
         return all(

@@ -124,7 +124,7 @@ def test_what_could_be_an_option_or_another_transport_is_no_address(source):
     assert git_source(source) is None
 
 
-@pytest.mark.parametrize("entry", ["github.com", "https://github.com/acme", "https://me:hunter2@github.com", "git://a"])
+@pytest.mark.parametrize("entry", ["github.com", "https://a/acme/*", "https://me:hunter2@github.com", "git://a"])
 def test_an_entry_that_is_no_origin_is_refused(entry):
     with pytest.raises(ConfigError, match="Entry 2 of POLICYSVC_GIT_ORIGINS is not an origin"):
         Settings.from_environment({"POLICYSVC_GIT_ORIGINS": f"ssh://git@github.com/,{entry}"})
