@@ -114,7 +114,7 @@ def check_command(
 ) -> None:
     """Judge a plan: the output of `terraform show -json`, or - for standard input.
 
-    Several plans are each judged, and compared with each other as by --against.
+    Several plans are each judged, and their names are compared with each other's.
 
     Exits with 0 if all passed, 1 if any failed, and 2 if any could not be judged.
     """
@@ -180,20 +180,23 @@ def _judge_here(
     rulebook, local_run, is_one = flags.load(), flags.local_run(), len(stacks) == 1
     with options.running_opa(rulebook.active_rules(local_run), stacks[0].plan_file if is_one else None) as opa:
         from policysvc.inventory.inventory import Inventory
-        from policysvc.pipeline import Checker
+        from policysvc.pipeline import Checker, subject_of
 
-        labels = {path: f"--against {path}" for path in against}
-        labels |= {each.plan_file: "" if is_one else str(each.plan_file) for each in stacks}
-        plans, inventories = {}, {}
-        for path, label in labels.items():
-            with _errors_of(label):
+        labels = {each.plan_file: "" if is_one else str(each.plan_file) for each in stacks}
+        plans, sources, inventories = {}, {}, {}
+        for path in against:
+            with _errors_of(f"--against {path}"):
                 plans[path] = options.read_plan_file(path)
-                if against or not is_one:
-                    inventories[path] = Inventory(plans[path], None, rulebook.facts)
+                inventories[path] = Inventory(plans[path], None, rulebook.facts)
+        for path, source_folder, working_directory in stacks:
+            with _errors_of(labels[path]):
+                plans[path] = plans.get(path) or options.read_plan_file(path)
+                sources[path] = options.read_source_folder(source_folder, working_directory)
+                if not is_one:
+                    inventories[path] = subject_of(rulebook, plans[path], sources[path], local_run).inventory
         for plan_file, source_folder, working_directory in stacks:
-            plan, run, estate = plans[plan_file], local_run, None
+            plan, source, run, estate = plans[plan_file], sources[plan_file], local_run, None
             with _errors_of(labels[plan_file]):
-                source = options.read_source_folder(source_folder, working_directory)
                 if preflight and source_folder:
                     from policysvc.cli.preflight import with_answers
 
@@ -201,10 +204,9 @@ def _judge_here(
                 if inventories:
                     from policysvc.inventory.views.estate import OtherPlans
 
-                    others = [path for path in inventories if path != plan_file or (is_one and path in against)]
+                    others = [path for path in inventories if is_one or path != plan_file]
                     estate = OtherPlans({str(path): inventories[path] for path in others})
                 if show_prints:  # first, since they help most when the check ends in an error
-                    from policysvc.pipeline import subject_of
                     from policysvc.render.terminal import one_line
                     from policysvc.tools.queries import printed_lines
 
