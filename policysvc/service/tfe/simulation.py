@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -29,6 +30,11 @@ _START_SECONDS = 10  # `serve &` may still be starting
 _TASK_SECONDS = 600
 _OUTCOMES_SHOWN = 20
 _COLOURS = {"error": "red", "warning": "yellow"}
+_HOW_TO_APPROVE = re.compile(r"\nTo let this change through once, .*\Z")
+
+
+class _ThrowawayUrl(str):
+    """The URL of a service that ends with its caller, and so can approve nothing afterwards."""
 
 
 def open_simulator(address: str | None) -> Simulator:
@@ -64,6 +70,9 @@ def play(run: SimulatedRun, service_url: str, hmac_key: str) -> dict[str, Any]:
     run.ended.wait(_TASK_SECONDS)
     if run.result is None:
         raise CannotJudge("No verdict came in ten minutes. Check that the service can reach --listen; see its log.")
+    if isinstance(service_url, _ThrowawayUrl):
+        attributes = run.result["attributes"]
+        attributes["message"] = _HOW_TO_APPROVE.sub("", attributes["message"])
     return run.result
 
 
@@ -134,7 +143,7 @@ def throwaway_service(hmac_key: str, tfe_origin: str) -> Iterator[str]:
         command = [sys.executable, "-P", "-c", "from policysvc.cli import main; main()", "serve", "--port=0"]
         with log.open("wb") as output, subprocess.Popen(command, env=os.environ | settings, stderr=output) as service:
             try:
-                yield f"http://127.0.0.1:{_port(service, log)}"
+                yield _ThrowawayUrl(f"http://127.0.0.1:{_port(service, log)}")
             finally:
                 service.terminate()
 
