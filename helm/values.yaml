@@ -26,7 +26,7 @@ syncMinutes: 360
 keepPlansDays: 0
 # Module registries besides TFE's own, with the origins that hold their archives. Empty: none is called.
 registryOrigins: []
-# Git servers that modules may be fetched from, such as https://github.com or ssh://github.com. Empty: none is called.
+# Git servers, owners or repositories that modules may be fetched from, such as ssh://github.com/acme. Empty: none.
 gitOrigins: []
 # Processes that judge plans, in each pod.
 judges: 2

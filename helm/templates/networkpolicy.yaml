@@ -25,9 +25,8 @@ spec:
     {{- else }}
     {{- $ports := empty .Values.database.existingSecret | ternary (list "443") (list "443" "5432") }}
     {{- $origins := concat (.Values.tfeOrigins | default list) (.Values.registryOrigins | default list) (.Values.gitOrigins | default list) }}
-    {{- $issuer := (.Values.oidc).issuer | default "" | regexFind "^https://[^/]+" }}
-    {{- range list .Values.tfeUrl $issuer .Values.proxy.url | concat $origins | compact }}
-    {{- $given := trimSuffix "/" . | regexFind ":[0-9]+$" | trimPrefix ":" }}
+    {{- range list .Values.tfeUrl (.Values.oidc).issuer .Values.proxy.url | concat $origins | compact }}
+    {{- $given := regexFind "^[a-z]+://[^/]+" . | regexFind ":[0-9]+$" | trimPrefix ":" }}
     {{- $ports = append $ports ($given | default (hasPrefix "https:" . | ternary "443" (hasPrefix "ssh:" . | ternary "22" "80"))) }}
     {{- end }}
     - ports:

@@ -96,9 +96,9 @@ def test_the_grace_period_follows_the_drain():
 def test_default_egress_reaches_everything_that_the_values_name():
     values = {"tfeOrigins": ["https://tfe.example.com:8443/", "http://storage.example.com"]}
     values |= {"registryOrigins": ["https://modules.example.com:5443"], "tfeUrl": "https://api.example.com:9443"}
-    values |= {"oidc": OIDC, "gitOrigins": ["ssh://git.example.com"]}
+    values |= {"oidc": OIDC, "gitOrigins": ["ssh://git.example.com/acme", "ssh://git.example.com:2222/acme/vpc"]}
     [_, rule] = render(values, "production-values.yaml")["NetworkPolicy"]["spec"]["egress"]
-    assert [entry["port"] for entry in rule["ports"]] == [443, 5432, 8443, 80, 5443, 22, 9443, 7443, 3128]
+    assert [entry["port"] for entry in rule["ports"]] == [443, 5432, 8443, 80, 5443, 22, 2222, 9443, 7443, 3128]
 
 
 def test_default_egress_needs_no_origin_to_be_named():

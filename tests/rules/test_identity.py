@@ -2,6 +2,8 @@
 
 import pytest
 
+from policysvc.inventory.clouds.facts import load_facts
+from policysvc.model.errors import ConfigError
 from policysvc.render.report_json import from_json, to_json
 from policysvc.render.summary import summary_line
 from tests.policy.sets.support import change, plan_of
@@ -72,6 +74,13 @@ def test_a_users_key_with_an_attribute_that_the_type_lacks_is_unchecked(opa, tmp
     document = plan_document("clean_region_keys_set_regions")
     report = check_document(opa, document, config=tmp_path / "policysvc.hcl").report
     assert sum(f"has the attribute {attribute}" in entry.reason for entry in report.unchecked) == unchecked
+
+
+@pytest.mark.parametrize("what", ["Name", "NAME"])
+def test_a_name_in_another_letter_case_is_not_taken_for_a_second_key(tmp_path, what):
+    (tmp_path / "keys.tsv").write_text(f"type\twhat\tkey\tscope\nacme_queue\t{what}\ttitle\tregion\n")
+    with pytest.raises(ConfigError, match=r"keys\.tsv:2: what: 'name' was expected"):
+        load_facts([tmp_path])
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ class Compiler(NamedTuple):
         linked = Linked(rules, queries)
         forbidden = set(FORBIDDEN_BUILTINS) - set(self.allowed_builtins)
         errors = check(Bundle.of("unloaded", linked.body, {}).module, forbidden) if self.has_opa_program else ()
-        if lines := list(dict.fromkeys(_explain(error, linked, forbidden) for error in errors)):
+        if lines := list(dict.fromkeys(_explain(error, linked) for error in errors)):
             raise PolicyError(" ".join(lines[:MAX_ERRORS]))
         index = RuleIndex(rules, _PROJECTIONS if self.has_our_findings else {})
         reads = {name: index.reads(query) for name, query in queries.items()}
@@ -68,11 +68,9 @@ class Compiler(NamedTuple):
         return Program(linked.body, linked.rows, set(index.by_name), reads, twin)
 
 
-def _explain(error: CompileError, linked: Linked, forbidden: Collection[str]) -> str:
+def _explain(error: CompileError, linked: Linked) -> str:
     message = in_users_terms(" ".join(error.message.split()), linked.rows)
-    if (function := message.removeprefix("undefined function ")) in forbidden:
-        message = f"{function} is not allowed. To allow it, add it to allowed_builtins in policysvc.hcl"
-    elif function == "data.lib.agreements.failures":
+    if (function := message.removeprefix("undefined function ")) == "data.lib.agreements.failures":
         message += '. Call ties.failures(resource, {"region"}) of data.lib.ties, or the same with "account"'
     elif function.startswith("data."):
         message += ". If another folder defines it, give that too, with --policy or in the policy_set's libraries"
