@@ -68,7 +68,7 @@ def setup_command(
     --advisory and --remove need only the first two, and work while the service is down.
     """
     from policysvc.service.settings import Settings
-    from policysvc.service.tfe.setup.attachments import Attachments, hidden_attachments, removal, to_advisory
+    from policysvc.service.tfe.setup.attachments import Attachments
     from policysvc.service.tfe.setup.links import check_links
     from policysvc.service.tfe.setup.notifications import Notifications
     from policysvc.service.tfe.setup.organization import Organization
@@ -101,14 +101,10 @@ def setup_command(
     if is_off:
         if advisory and not task.existing:
             raise BadInput(f"{found.name} has no run task that is named {NAME} or calls the service. Check --url.")
-        steps = list(
-            [*removal(api, task, attached), *notifications.removal()]
-            if remove
-            else to_advisory(api, selection, task, attached)
-        )
+        steps = [*attached.removal(), *notifications.removal()] if remove else list(attached.to_advisory())
         _list_changes(steps)
         is_whole = _make_changes([steps], wanted.key, dry_run=dry_run, yes=yes)
-        if hidden := selection.is_whole and hidden_attachments(task, attached):
+        if hidden := selection.is_whole and attached.hidden_count():
             _say(
                 f"The task stays as it is in {counted(hidden, 'workspace')} that the token cannot see. Use an owner's."
             )
@@ -177,9 +173,8 @@ def _take(steps: "Sequence[SetupStep]", key: str) -> bool:
         try:
             step.take()
         except TfeRefused as refusal:
-            cause = " ".join(
-                filter(None, [str(refusal), refusal.detail.replace(key, "(the key)") if key else refusal.detail])
-            )
+            detail = refusal.detail.replace(key, "(the key)") if key else refusal.detail
+            cause = f"{refusal} {detail}".rstrip()
             if step.instead is None:
                 refused[f"{cause} {step.advice}"].append(step)
                 continue
@@ -201,8 +196,7 @@ def _show(steps: "Sequence[SetupStep]") -> None:
     for sentence, names in grouped.items():
         _say(f"  - {sentence}")
         if names:
-            more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
-            _say(f"      {', '.join(names[:_MAX_NAMED])}{more}")
+            _say(f"      {', '.join(first_few(names, _MAX_NAMED))}")
 
 
 def _show_links(links: "Sequence[Link]", settings: "Settings", tfe_origin: str) -> None:

@@ -19,21 +19,19 @@ from policysvc.service.ledger.claims import PlanClaims
 from policysvc.service.ledger.events import WorkspaceKey
 from policysvc.service.ledger.naming import is_workspace
 from policysvc.service.retry import Deadline
-from policysvc.service.tfe.api import TfeApi, route
+from policysvc.service.tfe.api import TfeApi, attribute, related, route
 from policysvc.service.tfe.client import TfeError, at_most
-from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
 # Given a run's id: every create that its apply may have lost, or None if that cannot be told.
 ApplyFailures = Callable[[str], Sequence[Failure] | None]
 
-_MAX_LOGS = 3
-_CERTAINTY = ("unfinished", "lost_response", "already_exists")
-
 log = logging.getLogger(__name__)
 
 MAX_LOG_MIB = 32
+_MAX_LOGS = 3
 _WAIT_SECONDS = 15
+_CERTAINTY = ("unfinished", "lost_response", "already_exists")
 
 
 class UnfinishedApply(NamedTuple):
@@ -123,11 +121,11 @@ class ApplyLogs:
             return None
 
     def _failures(self, run_id: str, deadline: Deadline) -> Sequence[Failure] | None:
-        apply_id = follow(self._get("runs", run_id, deadline), ("data", "relationships", "apply", "data", "id"))
-        if not isinstance(apply_id, str):
+        run = self.api.item(route("runs", run_id), "an earlier run", deadline.remaining)
+        if (apply_id := related(run, "apply")) is None:
             return None
-        apply = self._get("applies", apply_id, deadline)
-        status, link = (follow(apply, ("data", "attributes", name)) for name in ("status", "log-read-url"))
+        apply = self.api.item(route("applies", apply_id), "an earlier run", deadline.remaining)
+        status, link = attribute(apply, "status"), attribute(apply, "log-read-url")
         if status in ("finished", "unreachable"):
             return []
         if status != "errored" or not isinstance(link, str):
@@ -139,6 +137,3 @@ class ApplyLogs:
         # An agent that died, or state that could not be saved, may have lost any create.
         is_explained = errors and all(error.address or cause_of(error) for error in errors)
         return lost_creates(transcript) if is_explained else None
-
-    def _get(self, collection: str, id: str, deadline: Deadline) -> Json:
-        return self.api.get(route(collection, id), "an earlier run", timeout=deadline.remaining)

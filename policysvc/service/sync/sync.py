@@ -14,8 +14,8 @@ from policysvc.service.ledger.syncs import Progress
 from policysvc.service.runs.judge_client import JudgeClient
 from policysvc.service.runs.memory_budget import MemoryBudget
 from policysvc.service.sync.roster import Roster
-from policysvc.service.tfe.api import TfeApi, route
-from policysvc.service.tfe.client import TfeError, TfeRefused, TfeUnavailable
+from policysvc.service.tfe.api import TfeApi, attribute, route
+from policysvc.service.tfe.client import TfeError, TfeRefused, TfeUnavailable, ignoring
 from policysvc.service.tfe.workspaces import (
     Workspace,
     current_state_version,
@@ -154,37 +154,29 @@ class Sync:
                 self._roster.note_problem(row.tfe_id, _NOT_SHOWN)
 
     def _found_again(self, row: Any) -> bool:
-        try:
-            workspace = read_workspace(self._api, route("workspaces", row.tfe_id), _WAIT_SECONDS)
-        except TfeRefused as error:
-            if error.answer != 404:
-                raise
+        if (workspace := self._workspace_with_id(row.tfe_id)) is None:
             return False
-        if not self._has_workspace_named(workspace):
-            return False  # it was moved to another organization
         for pair in self._changed([workspace]):
             self._read(*pair)
         self._wait_for(())
         return True
 
-    def _has_workspace_named(self, workspace: Workspace) -> bool:
-        try:
-            found = self._api.get(
-                route("organizations", self._organization, "workspaces", workspace.name), "a workspace"
-            )
-        except TfeRefused as error:
-            if error.answer != 404:
-                raise
-            return False
-        return bool(follow(found, ("data", "id")) == workspace.id)
+    def _workspace_with_id(self, id: str) -> Workspace | None:
+        """Return the workspace, unless TFE does not show it, or it was moved to another organization."""
+        with ignoring(404):
+            workspace = read_workspace(self._api, route("workspaces", id), _WAIT_SECONDS)
+            path = route("organizations", self._organization, "workspaces", workspace.name)
+            if follow(self._api.item(path, "a workspace"), ("id",)) == workspace.id:
+                return workspace
+        return None
 
     def _token_sees_all(self) -> bool:
         """Whether the token is an owner's. To any other, TFE answers 404 alike for a deleted and a hidden workspace."""
         try:
-            organization = self._api.get(route("organizations", self._organization), "the organization")
+            organization = self._api.item(route("organizations", self._organization), "the organization")
         except TfeRefused:
             return False
-        return follow(organization, ("data", "attributes", "permissions", "can-update")) is True
+        return attribute(organization, "permissions", "can-update") is True
 
 
 def _advice(error: TfeRefused) -> str:

@@ -45,6 +45,26 @@ def route(*segments: str) -> str:
     return "/api/v2/" + "/".join(quote(segment, safe="") for segment in segments)
 
 
+def attribute(item: Any, *path: str) -> Any:
+    return follow(item, ("attributes", *path))
+
+
+def linked(item: Any, relationship: str, *path: str) -> Any:
+    """Return the type and id of what an item is related to, or a list of those."""
+    return follow(item, ("relationships", relationship, "data", *path))
+
+
+def related(item: Any, relationship: str) -> str | None:
+    """Return the id of what an item is related to."""
+    id = linked(item, relationship, "id")
+    return id if isinstance(id, str) else None
+
+
+def document(kind: str, attributes: Json, **relationships: Any) -> Json:
+    links = {name: {"data": data} for name, data in relationships.items()}
+    return {"data": {"type": kind, "attributes": attributes} | ({"relationships": links} if links else {})}
+
+
 class TfeApi:
     """A thread-safe client. `what` names the thing for an error, and `timeout` is the seconds for retries."""
 
@@ -57,6 +77,12 @@ class TfeApi:
     def get(self, path: str, what: str, query: Mapping[str, str | int] | None = None, timeout: float = 30) -> Json:
         link = f"{path}?{urlencode(query)}" if query else path
         return self._document(self.download(link, what, at_most(_MAX_REPLY_BYTES, what), timeout))
+
+    def item(self, path: str, what: str, timeout: float = 30) -> Any:
+        return self.get(path, what, timeout=timeout).get("data")
+
+    def items(self, path: str, what: str, query: Mapping[str, str] | None = None, timeout: float = 30) -> list[Json]:
+        return [item for page in self.pages(path, what, query, timeout) for item in page["data"]]
 
     def pages(
         self, path: str, what: str, query: Mapping[str, str | int] | None = None, timeout: float = 30
@@ -75,12 +101,12 @@ class TfeApi:
             number += 1
 
     def send(
-        self, method: str, path: str, what: str, document: Json | None, timeout: float = 30, *, once: bool = False
+        self, method: str, path: str, what: str, content: Json | None, timeout: float = 30, *, once: bool = False
     ) -> Json:
         """Send a write. Unless it is sent `once`, one whose reply is lost is repeated, and may then be done twice."""
-        body = b"" if document is None else json.dumps(document).encode()
+        body = b"" if content is None else json.dumps(content).encode()
         url, deadline = self.origin + path, Deadline(timeout)
-        reply = self._client.send(method, url, self._token, deadline, what, body, self._limiter.wait, once=once)
+        _, reply = self._client.call(method, url, self._token, deadline, what, body, self._limiter.wait, once=once)
         return self._document(reply)
 
     def download(self, link: str, what: str, read: Callable[[Iterator[bytes]], T], timeout: float = 30) -> T:
@@ -93,17 +119,16 @@ class TfeApi:
     def module_location(self, url: str, what: str, timeout: float = 30) -> str | None:
         """Return where a registry says that a module is: in a header or, as OpenTofu allows, in the body."""
         token = self._token if origin_of(url) == self.origin else None
-        deadline, wait = Deadline(timeout), self._limiter.wait
-        header, body = self._client.header_and_body(url, token, deadline, what, "X-Terraform-Get", wait)
-        location = header or self._document(body).get("location")
+        headers, body = self._client.call("GET", url, token, Deadline(timeout), what, None, self._limiter.wait)
+        location = headers.get("X-Terraform-Get") or self._document(body).get("location")
         return location if isinstance(location, str) else None
 
     def _document(self, reply: bytes) -> Json:
         try:
-            document: Any = json.loads(reply or b"{}")
+            found: Any = json.loads(reply or b"{}")
         except (ValueError, RecursionError):
-            document = None
-        if not isinstance(document, dict):
+            found = None
+        if not isinstance(found, dict):
             advice = "Check POLICYSVC_TFE_URL." if self._token else "Check that host."
             raise TfeError(f"{self.origin} did not answer with JSON. {advice}")
-        return document
+        return found

@@ -1,7 +1,7 @@
 """Calls TFE: only allowed origins, on every hop, and the token only where it was meant to go."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +24,7 @@ _MAX_HOPS = 6
 _CHUNK_BYTES = 256 * 1024
 _LONGEST_WAIT = 60.0
 _MAX_SHORT_REPLY_BYTES = MIB
+_VERBS = {"GET": "download", "PATCH": "save", "POST": "save", "DELETE": "delete"}
 _REDIRECTS = {"GET": (301, 302, 303, 307, 308), "PATCH": (307, 308), "POST": (307, 308), "DELETE": (307, 308)}
 
 
@@ -51,6 +52,16 @@ class OriginNotAllowed(TfeError):
     def __init__(self, message: str, origin: str) -> None:
         super().__init__(message)
         self.origin = origin
+
+
+@contextmanager
+def ignoring(*answers: int) -> Iterator[None]:
+    """Suppress a refusal with one of these statuses."""
+    try:
+        yield
+    except TfeRefused as refusal:
+        if refusal.answer not in answers:
+            raise
 
 
 class TfeClient:
@@ -85,41 +96,28 @@ class TfeClient:
 
         return retry(attempt, (TfeUnavailable,), deadline)
 
-    def header_and_body(
-        self, url: str, token: str | None, deadline: Deadline, what: str, header: str, wait_for_turn: Callable[[], None]
-    ) -> tuple[str | None, bytes]:
-        """Return one header and the body of a short reply, which may be a 204."""
-        action = f"Could not download {what}"
-
-        def attempt() -> tuple[str | None, bytes]:
-            wait_for_turn()
-            with self._exchange("GET", url, token, None, action) as response:
-                body = at_most(_MAX_SHORT_REPLY_BYTES, what)(_chunks(response, deadline, action))
-                return response.headers.get(header), body
-
-        return retry(attempt, (TfeUnavailable,), deadline)
-
-    def send(
+    def call(
         self,
         method: str,
         url: str,
-        token: str,
+        token: str | None,
         deadline: Deadline,
         what: str,
-        body: bytes,
+        body: bytes | None,
         wait_for_turn: Callable[[], None],
         *,
         once: bool = False,
-    ) -> bytes:
-        action = f"Could not {'delete' if method == 'DELETE' else 'save'} {what}"
+    ) -> tuple[Mapping[str, str], bytes]:
+        """Return the headers and the body of a short reply, which may be a 204."""
+        action = f"Could not {_VERBS[method]} {what}"
 
-        def attempt() -> bytes:
+        def attempt() -> tuple[Mapping[str, str], bytes]:
             wait_for_turn()
             with self._exchange(method, url, token, body, action, also=422) as response:
-                reply = at_most(_MAX_SHORT_REPLY_BYTES, "TFE's reply")(_chunks(response, deadline, action))
+                reply = at_most(_MAX_SHORT_REPLY_BYTES, f"the reply about {what}")(_chunks(response, deadline, action))
             if response.status_code == 422:
                 raise TfeRefused(f"{action}: {origin_of(url)} answered HTTP 422.", 422, _detail(reply))
-            return reply
+            return response.headers, reply
 
         return attempt() if once else retry(attempt, (TfeUnavailable,), deadline)
 

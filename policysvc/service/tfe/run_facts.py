@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from policysvc.model.run import Run
 from policysvc.service.retry import Deadline
-from policysvc.service.tfe.api import TfeApi, route
+from policysvc.service.tfe.api import TfeApi, attribute, route
 from policysvc.service.tfe.client import TfeError, TfeRefused, TfeUnavailable
 from policysvc.service.tfe.variables import WorkspaceVariable, environment_of, read_variables
 from policysvc.service.tfe.workspaces import Workspace, read_workspace
@@ -125,7 +125,7 @@ def _with_variables(run: Run, variables: Sequence[WorkspaceVariable], workspace:
 
 
 def _read_run(api: TfeApi, run_id: str, timeout: float) -> Json:
-    attributes = follow(api.get(route("runs", run_id), "the run", timeout=timeout), ("data", "attributes"))
+    attributes = attribute(api.item(route("runs", run_id), "the run", timeout))
     if not isinstance(follow(attributes, ("is-destroy",)), bool):
         raise TfeError(f"{api.origin} did not answer with a run. Check POLICYSVC_TFE_URL.")
     return dict(attributes)

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from policysvc.inventory.clouds.registry import is_known_variable, worth_keeping
+from policysvc.inventory.model import grouped
 from policysvc.model.run import HIDDEN
-from policysvc.service.tfe.api import TfeApi, route
-from policysvc.service.tfe.client import TfeRefused
+from policysvc.service.tfe.api import TfeApi, attribute, linked, related, route
+from policysvc.service.tfe.client import ignoring
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
@@ -24,21 +25,13 @@ class WorkspaceVariable(NamedTuple):
 def read_variables(api: TfeApi, workspace_id: str, timeout: float = 30) -> list[WorkspaceVariable]:
     """Return one variable for each name and category. No value that could be a credential outlives this call."""
 
-    def listed(*segments: str) -> list[Json]:
-        return [item for page in api.pages(route(*segments), _WHAT, timeout=timeout) for item in page["data"]]
-
-    everything = listed("workspaces", workspace_id, "all-vars")
-    found = [_variable(item, _set_of(item)) for item in everything if not _related(item, "overwriter")]
-    rivals: dict[tuple[str, bool], list[WorkspaceVariable]] = {}
-    for variable in found:
-        rivals.setdefault((variable.name, variable.is_environment), []).append(variable)
+    everything = api.items(route("workspaces", workspace_id, "all-vars"), _WHAT, timeout=timeout)
+    found = (_variable(item) for item in everything if not related(item, "overwriter"))
+    rivals = grouped(((variable.name, variable.is_environment), variable) for variable in found)
     sets = []
-    try:
-        if any(map(_disagree, rivals.values())):
-            sets = listed("workspaces", workspace_id, "varsets")
-    except TfeRefused as error:
-        if error.answer != 404:
-            raise
+    if any(map(_disagree, rivals.values())):
+        with ignoring(404):
+            sets = api.items(route("workspaces", workspace_id, "varsets"), _WHAT, timeout=timeout)
     ranks = {None: _OWN_RANK, **{each["id"]: _rank(each, workspace_id) for each in sets}}
     return [_winner(variables, ranks) for variables in rivals.values()]
 
@@ -47,24 +40,17 @@ def environment_of(variables: Sequence[WorkspaceVariable]) -> dict[str, str]:
     return worth_keeping({variable.name: variable.value for variable in variables if variable.is_environment})
 
 
-def _variable(item: Json, set_id: str | None) -> WorkspaceVariable:
-    name, value, category, sensitive = (
-        follow(item, ("attributes", key)) for key in ("key", "value", "category", "sensitive")
-    )
+def _variable(item: Json) -> WorkspaceVariable:
+    name, value, category, sensitive = (attribute(item, key) for key in ("key", "value", "category", "sensitive"))
     name, text = str(name), value if isinstance(value, str) else ""
     is_readable = category == "env" and is_known_variable(name) and not sensitive
     kept = worth_keeping({name: text}).get(name, "") if is_readable else HIDDEN
-    return WorkspaceVariable(name, category == "env", bool(sensitive), kept, set_id)
-
-
-def _related(item: Json, name: str) -> str | None:
-    found = follow(item, ("relationships", name, "data", "id"))
-    return found if isinstance(found, str) else None
+    return WorkspaceVariable(name, category == "env", bool(sensitive), kept, _set_of(item))
 
 
 def _set_of(item: Json) -> str | None:
-    is_in_set = follow(item, ("relationships", "configurable", "data", "type")) == "varsets"
-    return _related(item, "varset") or (_related(item, "configurable") if is_in_set else None)
+    is_in_set = linked(item, "configurable", "type") == "varsets"
+    return related(item, "varset") or (related(item, "configurable") if is_in_set else None)
 
 
 class _Rank(NamedTuple):
@@ -79,16 +65,16 @@ _OWN_RANK = _Rank(0, "")
 
 def _rank(variable_set: Json, workspace_id: str) -> _Rank:
     """Rank a set. The narrowest wins, and the workspace's own variables beat all. Priority sets turn both round."""
-    workspaces = follow(variable_set, ("relationships", "workspaces", "data")) or ()
+    workspaces = linked(variable_set, "workspaces") or ()
     is_attached = any(follow(each, ("id",)) == workspace_id for each in workspaces)
-    if follow(variable_set, ("attributes", "global")):
+    if attribute(variable_set, "global"):
         breadth = 5
-    elif follow(variable_set, ("relationships", "parent", "data", "type")) == "projects":
+    elif linked(variable_set, "parent", "type") == "projects":
         breadth = 1 if is_attached else 2
     else:
         breadth = 3 if is_attached else 4
-    has_priority = follow(variable_set, ("attributes", "priority"))
-    return _Rank(-breadth if has_priority else breadth, str(follow(variable_set, ("attributes", "name"))))
+    has_priority = attribute(variable_set, "priority")
+    return _Rank(-breadth if has_priority else breadth, str(attribute(variable_set, "name")))
 
 
 def _disagree(variables: Sequence[WorkspaceVariable]) -> bool:

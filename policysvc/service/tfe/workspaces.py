@@ -1,11 +1,12 @@
 """Reads workspaces from TFE's API, with their projects, tags and current state."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from policysvc.service.tfe.api import TfeApi, route
-from policysvc.service.tfe.client import TfeError, TfeRefused
+from policysvc.service.tfe.api import TfeApi, attribute, linked, related, route
+from policysvc.service.tfe.client import TfeError, TfeRefused, ignoring
 from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
@@ -51,17 +52,17 @@ class _Reader:
 
     def __init__(self, api: TfeApi, timeout: float) -> None:
         self._api = api
-        self._patience = timeout
+        self._timeout = timeout
         self._projects: dict[str, str | None] = {}
 
     def workspace(self, item: Any, included: Mapping[tuple[str, str], Json]) -> Workspace:
-        id, name = follow(item, ("id",)), follow(item, ("attributes", "name"))
+        id, name = follow(item, ("id",)), attribute(item, "name")
         if not isinstance(id, str) or not isinstance(name, str):
             raise TfeError(f"{self._api.origin} did not answer with a workspace. Check POLICYSVC_TFE_URL.")
         state = follow(item, ("relationships", "current-state-version"))
-        state_id = _text(state, "data", "id")
+        state_id = related(item, "current-state-version")
         says_none = isinstance(state, dict) and state.get("data", ...) is None
-        project_id = _text(item, "relationships", "project", "data", "id")
+        project_id = related(item, "project")
         bindings = self._bindings(item, included)
         return Workspace(
             id,
@@ -71,30 +72,27 @@ class _Reader:
             state_id,
             True if state_id else False if says_none else None,
             project_id,
-            frozenset(_text(each, "attributes", "key") or "" for each in bindings or () if _is_inherited(each)),
+            frozenset(_text(each, "key") or "" for each in bindings or () if _is_inherited(each)),
             item["attributes"],
         )
 
     def _project(self, id: str, included: Mapping[tuple[str, str], Json]) -> str | None:
-        if name := _text(included.get(("projects", id)), "attributes", "name"):
+        if name := _text(included.get(("projects", id)), "name"):
             return name
         if id not in self._projects:
-            try:
-                document = self._api.get(route("projects", id), "the project", timeout=self._patience)
-            except TfeRefused:
-                document = {}
-            self._projects[id] = _text(document, "data", "attributes", "name")
+            self._projects[id] = None
+            with suppress(TfeRefused):
+                self._projects[id] = _text(self._api.item(route("projects", id), "the project", self._timeout), "name")
         return self._projects[id]
 
     def _bindings(self, item: Json, included: Mapping[tuple[str, str], Json]) -> list[Json] | None:
-        links = follow(item, ("relationships", _BINDINGS, "data"))
+        links = linked(item, _BINDINGS)
         if isinstance(links, list):
             keys = [(_BINDINGS, str(follow(link, ("id",)))) for link in links]
             if all(key in included for key in keys):
                 return [included[key] for key in keys]
         try:
-            pages = self._api.pages(route("workspaces", item["id"], _BINDINGS), "the tags", timeout=self._patience)
-            return [binding for page in pages for binding in page["data"]]
+            return self._api.items(route("workspaces", item["id"], _BINDINGS), "the tags", timeout=self._timeout)
         except TfeRefused:
             return None
 
@@ -109,20 +107,19 @@ def _included(document: Json) -> dict[tuple[str, str], Json]:
 
 
 def _tags(item: Json, bindings: list[Json]) -> dict[str, str] | None:
-    names = follow(item, ("attributes", "tag-names")) or []
-    pairs = [(_text(each, "attributes", "key"), _text(each, "attributes", "value") or "") for each in bindings]
+    names = attribute(item, "tag-names") or []
+    pairs = [(_text(each, "key"), _text(each, "value") or "") for each in bindings]
     if not isinstance(names, list) or not all(key for key, _ in pairs):
         return None
     return dict.fromkeys(map(str, names), "") | {str(key): value for key, value in pairs}
 
 
 def _is_inherited(binding: Json) -> bool:
-    paths = (("relationships", "inherited-from", "data"), ("links", "inherited-from"))
-    return any(follow(binding, path) for path in paths)
+    return bool(linked(binding, "inherited-from") or follow(binding, ("links", "inherited-from")))
 
 
-def _text(document: Any, *path: str) -> str | None:
-    value = follow(document, path)
+def _text(item: Any, name: str) -> str | None:
+    value = attribute(item, name)
     return value if isinstance(value, str) else None
 
 
@@ -138,7 +135,7 @@ def current_state_version(api: TfeApi, workspace: Workspace) -> StateVersion | N
     if workspace.has_state is False:
         return None
     try:
-        data = api.get(route("workspaces", workspace.id, "current-state-version"), "its state version").get("data")
+        data = api.item(route("workspaces", workspace.id, "current-state-version"), "its state version")
     except TfeRefused as error:
         if error.answer not in (403, 404):
             raise
@@ -146,17 +143,14 @@ def current_state_version(api: TfeApi, workspace: Workspace) -> StateVersion | N
         if workspace.has_state is None and (may_read or workspace.attributes.get("resource-count") == 0):
             return None
         raise TfeError(_NO_RIGHT) from None
-    links = tuple(link for name in _LINKS if isinstance(link := follow(data, ("attributes", name)), str) and link)
+    links = tuple(link for name in _LINKS if isinstance(link := attribute(data, name), str) and link)
     if not links:
         raise TfeError("TFE has no download for its state, which may be encrypted. Use `policysvc ledger import`.")
-    return StateVersion(str(follow(data, ("id",))), follow(data, ("attributes", "created-at")), links)
+    return StateVersion(str(follow(data, ("id",))), attribute(data, "created-at"), links)
 
 
 def download_state(api: TfeApi, version: StateVersion, read: Callable[[Iterator[bytes]], bytes]) -> bytes:
     for link in version.links:
-        try:
+        with ignoring(403, 404):
             return api.download(link, "its state", read)
-        except TfeRefused as error:
-            if error.answer not in (403, 404):
-                raise
     raise TfeError(_NO_RIGHT)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from policysvc.service.tfe.api import TfeApi, route
+from policysvc.service.tfe.api import TfeApi, attribute, route
 from policysvc.service.tfe.client import OriginNotAllowed, TfeError, TfeRefused
-from policysvc.service.tfe.setup.organization import Member, attribute, item_at
+from policysvc.service.tfe.setup.organization import Member, item_at
 
 _MAX_WORKSPACES = 10  # TFE lists runs only 30 times a minute
 _RUNS_OF_EACH = 2

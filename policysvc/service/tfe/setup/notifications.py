@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
-from policysvc.service.tfe.api import TfeApi, route
-from policysvc.service.tfe.setup.organization import Member, Selection, attribute, items_at
-from policysvc.service.tfe.setup.steps import SetupStep, Wanted, create, delete, document, with_all
+from policysvc.service.tfe.api import TfeApi, attribute, document, route
+from policysvc.service.tfe.setup.organization import Member, Selection, items_at
+from policysvc.service.tfe.setup.steps import SetupStep, Wanted, create, delete, with_all
 from policysvc.service.tfe.setup.task import NAME, UNVERIFIED, ours
 from policysvc.terraform.plan.model import Json
 
 TRIGGERS = ("run:applying", "run:completed", "run:errored")
 _KIND = "notification-configurations"
-_ADVICE = f"That needs a team's or a user's token with admin rights there. {UNVERIFIED}"
+_NEEDS_ADMIN = "That needs a team's or a user's token with admin rights there."
+_ADVICE = f"{_NEEDS_ADMIN} {UNVERIFIED}"
 
 
 class Notifications:
@@ -40,9 +41,7 @@ class Notifications:
             if existing := self._find(member):
                 take = partial(delete, self._api, route(_KIND, existing["id"]), "the notification")
                 sentence = f"Delete the notification {attribute(existing, 'name')} of {member.kind}s"
-                yield SetupStep(
-                    sentence, member, take, "That needs a team's or a user's token with admin rights there."
-                )
+                yield SetupStep(sentence, member, take, _NEEDS_ADMIN)
 
     def _listed(self, member: Member) -> list[Json] | None:
         listed = items_at(self._api, member.path(_KIND), f"a {member.kind}'s notifications")

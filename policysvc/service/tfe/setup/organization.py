@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from policysvc.model.errors import BadInput, ConfigError
 from policysvc.model.spelling import did_you_mean
-from policysvc.service.tfe.api import TfeApi, route
+from policysvc.service.tfe.api import TfeApi, attribute, related, route
 from policysvc.service.tfe.client import TfeRefused
-from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
 
@@ -33,11 +32,10 @@ class Organization:
     @classmethod
     def read(cls, api: TfeApi, name: str) -> Self:
         try:
-            name = attribute(api.get(route("organizations", name), "the organization").get("data"), "name") or name
+            name = attribute(api.item(route("organizations", name), "the organization"), "name") or name
         except TfeRefused as refusal:
-            cause = (
-                "does not accept the token" if refusal.answer == 401 else f"shows the token no organization {name!r}"
-            )
+            is_unknown = refusal.answer == 401
+            cause = "does not accept the token" if is_unknown else f"shows the token no organization {name!r}"
             raise ConfigError(
                 f"{api.origin} {cause}. Check --organization, POLICYSVC_TFE_TOKEN and POLICYSVC_TFE_URL, "
                 "which for HCP Terraform Europe is https://app.eu.terraform.io."
@@ -46,12 +44,12 @@ class Organization:
         if attribute(entitlements, "run-tasks") is False:
             raise ConfigError(f"The edition of {name} has no run tasks. Use `policysvc check` in a pipeline instead.")
         projects = items_at(api, route("organizations", name, "projects"), "the projects") or []
-        pages = api.pages(route("organizations", name, "workspaces"), "the workspaces")
+        workspaces = api.items(route("organizations", name, "workspaces"), "the workspaces")
         return cls(
             name,
             attribute(entitlements, "global-run-tasks") is True,
             [_member("project", item) for item in projects],
-            list({item["id"]: _member("workspace", item) for page in pages for item in page["data"]}.values()),
+            list({item["id"]: _member("workspace", item) for item in workspaces}.values()),
         )
 
     def agent_pool(self, api: TfeApi, name: str) -> Member:
@@ -71,19 +69,20 @@ class Selection(NamedTuple):
     workspaces: Sequence[Member]  # with those of the projects
     is_whole: bool
 
+    def holds(self, project_ids: Sequence[str]) -> bool:
+        """Whether all of these projects are selected."""
+        return self.is_whole or {each.id for each in self.projects}.issuperset(project_ids)
 
-def attribute(item: Any, *path: str) -> Any:
-    return follow(item, ("attributes", *path))
-
-
-def related(item: Any, name: str) -> Any:
-    return follow(item, ("relationships", name, "data", "id"))
+    def touches(self, project_ids: Sequence[str]) -> bool:
+        """Whether any of these projects, or a workspace in one, is selected."""
+        reached = {each.id for each in self.projects} | {each.project_id for each in self.workspaces}
+        return not reached.isdisjoint(project_ids)
 
 
 def items_at(api: TfeApi, path: str, what: str, query: Mapping[str, str] | None = None) -> list[Json] | None:
     """Return a list's items, or None if TFE refuses, as it does alike for a missing feature and a missing right."""
     try:
-        return [item for page in api.pages(path, what, query) for item in page["data"]]
+        return api.items(path, what, query)
     except TfeRefused:
         return None
 

@@ -31,11 +31,6 @@ class SetupStep:
     instead: "Callable[[], list[SetupStep]] | None" = None  # what to do then
 
 
-def document(kind: str, attributes: Json, **relationships: Any) -> Json:
-    links = {name: {"data": data} for name, data in relationships.items()}
-    return {"data": {"type": kind, "attributes": attributes} | ({"relationships": links} if links else {})}
-
-
 def create(api: TfeApi, path: str, what: str, body: Json, find: Callable[[], object]) -> None:
     """Create something, with retries. A reply may have been lost, so `find` looks before each further try."""
     was_sent = False

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from policysvc.model.errors import ConfigError
-from policysvc.service.tfe.api import TfeApi, route
+from policysvc.service.tfe.api import TfeApi, attribute, document, related, route
 from policysvc.service.tfe.client import TfeError
-from policysvc.service.tfe.setup.organization import attribute, items_at, related
-from policysvc.service.tfe.setup.steps import SetupStep, Wanted, create, document
+from policysvc.service.tfe.setup.organization import items_at
+from policysvc.service.tfe.setup.steps import SetupStep, Wanted, create
 from policysvc.terraform.plan.model import Json
 
 NAME = "policysvc"
