@@ -41,15 +41,11 @@ def stated_id(message: str, cause: str, resource_type: str | None) -> str | None
         return lost_id(message, resource_type)
     if "googleapi" in message and cause == "already_exists":
         return _google_id(message, form)
-    name = load_facts().name_of(resource_type or "")
     if form and PLACEHOLDER.fullmatch(form) and (resource_type or "").startswith("aws_"):
         return stated_name(message)
-    if (
-        name
-        and form == f"{{{name.attribute}}}"
-        and cause == "already_exists"
-        and (found := _QUOTED_NAME.search(message))
-    ):
+    name = load_facts().name_of(resource_type or "")
+    is_imported_by_name = name and form == f"{{{name.attribute}}}"
+    if is_imported_by_name and cause == "already_exists" and (found := _QUOTED_NAME.search(message)):
         return found[1] or found[2]
     return None
 

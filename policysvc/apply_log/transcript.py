@@ -61,10 +61,6 @@ class LoggedError:
     label: str | None = None
     action: str | None = None  # Terraform's word for what it was doing, such as "Creating"
 
-    def place(self, address: Any) -> None:
-        if isinstance(address, str) and (parsed := parse_address(address)):
-            self.address, self.type = address, parsed.type
-
 
 class Transcript:
     def __init__(self, text: str) -> None:
@@ -138,7 +134,8 @@ class Transcript:
             error.message += f" {text}"
 
     def _place(self, error: LoggedError, address: Any) -> None:
-        error.place(address)
+        if isinstance(address, str) and (parsed := parse_address(address)):
+            error.address, error.type = address, parsed.type
         error.action = self._unfinished.get(error.address or "")
 
     def _pair_with_steps(self) -> None:

@@ -69,9 +69,8 @@ def list_tokens(url: str, output: str) -> None:
 @remote.url_option
 def revoke(url: str, token: str) -> None:
     """End a token at once, and the sign-ins that were made with it."""
-    active = (
-        each for each in remote.call(url, "GET", "/v1/tokens", expect="tokens")["tokens"] if each["state"] == "active"
-    )
+    tokens = remote.call(url, "GET", "/v1/tokens", expect="tokens")["tokens"]
+    active = (each for each in tokens if each["state"] == "active")
     id = next((each["id"] for each in active if each["name"].lower() == token.strip().lower()), token.strip())
     revoked = remote.call(url, "DELETE", f"/v1/tokens/{quote(id, safe='')}", expect="id")
     click.echo(one_line(f"Revoked {revoked['name']} ({revoked['id']})."))

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from policysvc.cli import remote
-from policysvc.model.errors import BadInput, CannotJudge
+from policysvc.model.errors import CannotJudge
 from policysvc.model.limits import MIB, Limits, plan_too_large
 from policysvc.model.report import Report
 from policysvc.model.run import Run
@@ -97,11 +97,8 @@ def _parameters(run: Run) -> dict[str, object]:
 
 
 def _zipped_plan(path: Path, limits: Limits) -> bytes:
-    try:
-        with click.open_file(path, "rb") as stream:
-            plan: bytes = stream.read(limits.max_plan_mib * MIB + 1)
-    except OSError as error:
-        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+    with click.open_file(path, "rb") as stream:
+        plan: bytes = stream.read(limits.max_plan_mib * MIB + 1)
     if len(plan) > limits.max_plan_mib * MIB:
         raise plan_too_large(limits)
     # Without a time in the header, so that the service knows a plan that it is sent again.

@@ -67,21 +67,17 @@ def simulate_command(
     """
     from policysvc.service.tfe import simulation
     from policysvc.service.tfe.callback import NOT_JUDGED
-    from policysvc.service.tfe.simulation import throwaway_service
 
     facts = written_facts(given_facts(organization, workspace))
     key = os.environ.get("POLICYSVC_HMAC_KEY", "").strip() if url else secrets.token_hex()
     if not key:
         raise BadInput("POLICYSVC_HMAC_KEY is not set. Set it to the service's key, or leave out --url.")
-    try:
-        with click.open_file(plan_file, "rb") as stream:
-            plan = stream.read()
-        source = simulation.pack(source_folder) if source_folder else None
-    except OSError as error:
-        raise BadInput(f"{error.filename} cannot be read: {error.strerror}.") from None
+    with click.open_file(plan_file, "rb") as stream:
+        plan = stream.read()
+    source = simulation.pack(source_folder) if source_folder else None
     with (
         simulation.open_simulator(listen or (None if url else "127.0.0.1:0")) as tfe,
-        nullcontext(url) if url else throwaway_service(key, tfe.origin) as service_url,
+        nullcontext(url) if url else simulation.throwaway_service(key, tfe.origin) as service_url,
     ):
         run = tfe.new_run(
             plan,

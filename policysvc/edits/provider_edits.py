@@ -26,9 +26,8 @@ class _ProviderRoutes:
     def __init__(self, providers: Sequence[Provider]) -> None:
         self._declared: dict[str, dict[str, Provider]] = {}
         for provider in providers:
-            self._declared.setdefault(provider.module.call.path, {})[provider_name(provider.name, provider.alias)] = (
-                provider
-            )
+            in_module = self._declared.setdefault(provider.module.call.path, {})
+            in_module[provider_name(provider.name, provider.alias)] = provider
         self._proposed: dict[str, Provider] = {}
 
     def propose(self, provider: Provider) -> bool:

@@ -20,6 +20,7 @@ import requests
 from policysvc.model.preflight import Answer, Outcome, answer
 from policysvc.preflight.probes import Probe
 from policysvc.preflight.terraform import Connection, Terraform, process_group
+from policysvc.terraform.plan.expressions import follow
 
 _SECONDS_A_CALL = 20
 _EXCHANGE_AUDIENCE = "api://AzureADTokenExchange"
@@ -189,9 +190,7 @@ def _refusal(response: requests.Response) -> NoAnswer:
 
 
 def _field(response: requests.Response, *path: str) -> str:
-    value: Any = _json_of(response)
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
+    value = follow(_json_of(response), path)
     if response.status_code != 200 or not isinstance(value, str):
         raise _refusal(response)
     return value

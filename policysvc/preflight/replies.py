@@ -10,6 +10,7 @@ from typing import NamedTuple
 from policysvc.model.errors import BadInput
 from policysvc.model.preflight import Outcome
 from policysvc.preflight.probes import CALLERS_ACCOUNT
+from policysvc.terraform.plan.expressions import follow
 from policysvc.terraform.plan.model import Json
 
 _ABSENT = "Cannot import non-existent remote object"
@@ -31,7 +32,7 @@ _SENTENCES = {
 
 
 class NotInstalled(BadInput):
-    code = BadInput.code
+    """The folder lacks the providers that its lock file lists."""
 
 
 class Reply(NamedTuple):
@@ -56,13 +57,9 @@ def read_replies(lines: Iterable[str], asked: Sequence[tuple[str, str, str]], fa
             raise NotInstalled("the folder's providers are not installed")
         elif diagnostic.get("summary") == _ABSENT:
             absent.update(_IMPORTED_TO.findall(diagnostic["detail"]))
-        # The configuration that Terraform writes for a found object is often invalid, and is of no interest.
-        elif diagnostic.get("severity") == "error" and not diagnostic.get("range", {}).get("filename", "").endswith(
-            "found.tf"
-        ):
-            errors.append(
-                " ".join(f"{diagnostic['summary']}: {diagnostic.get('detail', '')}".split()).removesuffix(":")
-            )
+        elif diagnostic.get("severity") == "error" and not _is_about_written_configuration(diagnostic):
+            text = f"{diagnostic['summary']}: {diagnostic.get('detail', '')}"
+            errors.append(" ".join(text.split()).removesuffix(":"))
     absent |= not_found(((at, text) for at, text, _ in asked if at not in absent and at not in read), errors)
     replies = []
     for address, written_id, caller in asked:
@@ -72,15 +69,18 @@ def read_replies(lines: Iterable[str], asked: Sequence[tuple[str, str, str]], fa
             replies.append(Reply(Outcome.FOUND, import_id))
         elif address in absent:
             replies.append(Reply(Outcome.ABSENT, import_id))
+        elif failure:
+            replies.append(Reply(Outcome.UNANSWERED, import_id, failure, was_cut_off=True))
+        elif own := _error_about(errors, address, import_id):
+            replies.append(Reply(Outcome.UNANSWERED, import_id, own, is_own_error=True))
         else:
-            own = _error_about(errors, address, import_id)
-            general = failure or next(iter(errors), "Terraform said nothing of it")
-            replies.append(
-                Reply(
-                    Outcome.UNANSWERED, import_id, failure or own or general, bool(own and not failure), bool(failure)
-                )
-            )
+            replies.append(Reply(Outcome.UNANSWERED, import_id, next(iter(errors), "Terraform said nothing of it")))
     return replies
+
+
+def _is_about_written_configuration(diagnostic: Json) -> bool:
+    """The configuration that Terraform writes for a found object is often invalid, and is of no interest."""
+    return str(follow(diagnostic, ("range", "filename"))).endswith("found.tf")
 
 
 def _entries(lines: Iterable[str]) -> Iterator[Json]:

@@ -61,11 +61,11 @@ class Terraform:
             (scratch / "providers.tf.json").write_text(_providers(source, connections), encoding="utf-8")
             (scratch / "imports.tf").write_text("".join(_imports(questions, connections)), encoding="utf-8")
             lines, failure = self._plan(scratch, self._environment(scratch, connections), seconds)
-        accounts = [f"data.aws_caller_identity.c{connections.index(each.connection)}" for each in questions]
-        addresses = [f"{question.type}.p{number}" for number, question in enumerate(questions)]
-        return read_replies(
-            lines, list(zip(addresses, (each.import_id for each in questions), accounts, strict=True)), failure
-        )
+        asked = [
+            (f"{kind}.p{number}", import_id, f"data.aws_caller_identity.c{connections.index(connection)}")
+            for number, (kind, import_id, connection) in enumerate(questions)
+        ]
+        return read_replies(lines, asked, failure)
 
     def locked_version(self, source: str) -> str | None:
         found = re.search(r'^\s*version\s*=\s*"([^"]+)"', self._lock_of(source), re.MULTILINE)
@@ -130,14 +130,8 @@ def process_group(
 @contextmanager
 def _watchdog(group: int, folder: Path) -> Iterator[None]:
     """End the group and remove the folder if this process dies, as it does when a job is cancelled."""
-    command = [
-        "/bin/sh",
-        "-c",
-        'read -r _; kill -s KILL -- "-$1"; sleep 1; rm -rf -- "$2"',
-        "sh",
-        str(group),
-        str(folder),
-    ]
+    script = 'read -r _; kill -s KILL -- "-$1"; sleep 1; rm -rf -- "$2"'
+    command = ["/bin/sh", "-c", script, "sh", str(group), str(folder)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
         command, env={"PATH": os.defpath}, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0

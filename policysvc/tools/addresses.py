@@ -5,6 +5,7 @@ from policysvc.inventory.model import Provider, Resource
 from policysvc.model.errors import BadInput
 from policysvc.model.spelling import closest
 from policysvc.policy.configuration.config import matches
+from policysvc.render.summary import first_few
 from policysvc.terraform.plan.address import without_keys
 
 MAX_SUGGESTIONS = 5
@@ -35,7 +36,4 @@ def _not_found(address: str, inventory: Inventory) -> BadInput:
     near = [each for each in known if bare in without_keys(each)] or closest(address, known, MAX_SUGGESTIONS)
     if not near:
         return BadInput(f"The plan has no {address}. `policysvc inventory PLAN` lists what it has.")
-    lines = near[:MAX_SUGGESTIONS]
-    if len(near) > len(lines):
-        lines.append(f"and {len(near) - len(lines)} more")
-    return BadInput("\n  ".join([f"The plan has no {address}. Did you mean:", *lines]))
+    return BadInput("\n  ".join([f"The plan has no {address}. Did you mean:", *first_few(near, MAX_SUGGESTIONS)]))

@@ -18,8 +18,8 @@ from policysvc.pipeline import Checked
 from policysvc.policy.configuration.config import UNCHECKED_RULE
 from policysvc.policy.configuration.rulebook import Rulebook
 from policysvc.policy.sets.policy_set import PolicySet
+from policysvc.render.summary import first_few
 from policysvc.render.terminal import one_line
-from policysvc.terraform.plan.model import Json
 from policysvc.testing.staging import staged
 from policysvc.tools.addresses import find
 from policysvc.tools.rule_outcomes import RuleOutcome, RuleStatus, RuleTracer, unseen
@@ -49,31 +49,23 @@ class ExplainedFact:
     evidence: tuple[str, ...] = ()
 
 
-def document_of(thing: Resource | Provider, inventory: Inventory) -> Json:
-    if isinstance(thing, Provider):
-        return provider_document(inventory, thing)
-    return resource_document(inventory, thing, RESOURCE_FIELDS)
-
-
 def facts_about(thing: Resource | Provider, inventory: Inventory) -> list[ExplainedFact]:
     """List what rules are told about a resource or provider. The caller masks secrets."""
-    document = document_of(thing, inventory)
     location = inventory.location(thing.address)
-    facts = _provider(thing, document) if isinstance(thing, Provider) else _resource(thing, document, inventory)
+    facts = _provider(thing, inventory) if isinstance(thing, Provider) else _resource(thing, inventory)
     return [*([ExplainedFact("source", str(location))] if location else []), *facts]
 
 
-def _resource(resource: Resource, document: Json, inventory: Inventory) -> Iterator[ExplainedFact]:
-    yield ExplainedFact(
-        "action", resource.action + (f", moved from {resource.moved_from}" if resource.moved_from else "")
-    )
+def _resource(resource: Resource, inventory: Inventory) -> Iterator[ExplainedFact]:
+    document = resource_document(inventory, resource, RESOURCE_FIELDS)
+    moved = f", moved from {resource.moved_from}" if resource.moved_from else ""
+    yield ExplainedFact("action", resource.action + moved)
     yield ExplainedFact("provider", evidence(inventory, resource, "provider")[0].removeprefix("goes through "))
     yield _settled("account", account_of(resource, inventory.facts))
-    yield (
-        _settled("region", resource.region)
-        if resource.regional
-        else ExplainedFact("region", "none: it is not regional")
-    )
+    if resource.regional:
+        yield _settled("region", resource.region)
+    else:
+        yield ExplainedFact("region", "none: it is not regional")
     if resource.zone:
         yield ExplainedFact("zone", resource.zone)
     if resource.left_behind_in:
@@ -108,16 +100,15 @@ def _namesakes(resource: Resource, inventory: Inventory) -> Iterator[ExplainedFa
                 yield ExplainedFact("namesake", f"{other.address} has its name, in {where} ({claim['state']})")
 
 
-def _provider(provider: Provider, document: Json) -> Iterator[ExplainedFact]:
+def _provider(provider: Provider, inventory: Inventory) -> Iterator[ExplainedFact]:
     yield ExplainedFact("provider", provider.source or provider.name)
     yield ExplainedFact("declared", {True: "yes", False: "no: it is implied", None: "not known"}[provider.declared])
     yield _settled("account", provider.account)
     yield _settled("region", provider.region) if provider.has_regions else ExplainedFact("region", "none")
-    if document["mention"]:
-        yield ExplainedFact("mentions", f"{document['mention']['words']}, in its alias")
-    addresses = [resource.address for resource in provider.resources]
-    rest = f" and {len(addresses) - 2} more" if len(addresses) > 2 else ""
-    yield ExplainedFact("used by", ", ".join(addresses[:2]) + rest or "nothing that the plan shows")
+    if mention := provider_document(inventory, provider)["mention"]:
+        yield ExplainedFact("mentions", f"{mention['words']}, in its alias")
+    users = first_few((resource.address for resource in provider.resources), 3)
+    yield ExplainedFact("used by", ", ".join(users) or "nothing that the plan shows")
 
 
 def _settled(name: str, fact: Fact) -> ExplainedFact:

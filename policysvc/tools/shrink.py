@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from itertools import count
 from typing import Any, TypeVar
 
+from policysvc.inventory.model import grouped
 from policysvc.redaction.documents import map_values
 from policysvc.terraform.plan.address import within, without_keys
 from policysvc.terraform.plan.model import Json, Plan, state_modules
@@ -52,9 +53,7 @@ def narrowed(document: Json, kept: Collection[str]) -> Json:
 
 
 def _drop(document: Json, found: Iterable[Part], is_same: IsSame) -> Json:
-    groups: dict[Hashable, list[tuple[int, str | int]]] = {}
-    for label, container, key in found:
-        groups.setdefault(label, []).append((id(container), key))
+    groups = grouped((label, (id(container), key)) for label, container, key in found)
 
     def without(labels: Sequence[Hashable]) -> Json:
         return dict(_copy(document, {place for label in labels for place in groups[label]}))

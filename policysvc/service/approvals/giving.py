@@ -17,14 +17,14 @@ from policysvc.service.access.identity import Forbidden, Identity, NotFound, Rig
 from policysvc.service.access.reach import Reach, is_of_workspace
 from policysvc.service.access.times import read_expiry
 from policysvc.service.approvals.asking import why_not_approvable
-from policysvc.service.approvals.states import STATE
+from policysvc.service.approvals.states import STATE, STATES
 from policysvc.service.database.engine import Now, database_time, exclusive
 from policysvc.service.database.tables import approvals, reports, runs
 from policysvc.service.database.values import is_like, row_document, storable
 from policysvc.service.ledger.naming import of_workspace_called
 from policysvc.terraform.plan.model import Json
 
-FILTERS = ("organization", "workspace", "state", "run_id")
+FILTERS = {"organization": None, "workspace": None, "state": STATES, "run_id": None}
 DEFAULT_EXPIRY = "24h"
 _MAX_DAYS = 30
 _IS_OF_TFE_RUN = ((runs.c.kind == "run_task") & runs.c.speculative.is_not(True)).label("is_of_tfe_run")

@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import mkdtemp
@@ -21,7 +21,7 @@ from policysvc.policy.opa.client import Opa
 from policysvc.policy.sets.loading import builtin_bundles
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import open_database
-from policysvc.service.database.values import utc_text
+from policysvc.service.database.values import row_document
 from policysvc.service.policies.revisions import Revisions
 from policysvc.service.replay.keeping import KeptRun
 from policysvc.service.replay.store import KeptRuns
@@ -41,7 +41,7 @@ class Comparison:
 
     today: Mapping[str, str]
     candidate: Mapping[str, str]
-    unchecked: frozenset[str] = field(default_factory=frozenset)  # rules that newly cannot judge all of it
+    unchecked: frozenset[str] = frozenset()  # rules that newly cannot judge all of it
     is_faithful: bool = True  # False if the kept copy does not give the verdict that the run got
 
 
@@ -122,8 +122,7 @@ class Summary:
 
     def _item(self, run: Any, messages: dict[str, str]) -> Json:
         return {
-            **{name: getattr(run, name) for name in ("run_id", "organization", "workspace")},
-            "created_at": utc_text(run.created_at),
+            **row_document(run, "run_id", "organization", "workspace", "created_at"),
             "report_url": self._link(f"reports/{run.report_key}"),
             "rules": sorted(messages),
             "messages": messages,

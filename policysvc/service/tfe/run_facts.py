@@ -107,8 +107,6 @@ def _with_workspace(run: Run, workspace: Workspace) -> Run:
         for part, value in (("project", workspace.project), ("tags", workspace.tags))
         if value is None
     }
-    if not workspace.project_id:
-        unread["project"] = "this TFE has no projects. Choose workspaces by name or by tag"
     run = replace(run, current_workspace_name=workspace.name)
     return replace(run, project=workspace.project, tags=workspace.tags, details=details, unread=unread)
 

@@ -9,16 +9,9 @@ from policysvc.service.approvals.states import STATES
 from policysvc.service.tfe.client import TfeError
 from policysvc.service.tfe.requeue import queue_again
 from policysvc.service.web.auth import caller, needs, reach
-from policysvc.service.web.inputs import (
-    PAGE_SIZE,
-    next_page,
-    read_body,
-    read_limit,
-    read_query,
-    read_typed,
-)
+from policysvc.service.web.inputs import PAGE_SIZE, next_page, read_body, read_limit, read_typed
 from policysvc.service.web.pages.response import page, see_other
-from policysvc.service.web.services import services
+from policysvc.service.web.services import public_fields, report_url, services
 from policysvc.terraform.plan.model import Json
 
 blueprint = Blueprint("approvals", __name__)
@@ -34,7 +27,7 @@ def give_approval() -> tuple[Json, int]:
 @blueprint.get("/v1/approvals")
 @needs(Right.READ)
 def list_approvals() -> Json:
-    query, limit = read_query(dict.fromkeys([*FILTERS, "limit", "after"]) | {"state": STATES}), read_limit()
+    query, limit = read_typed(FILTERS, "limit", "after"), read_limit()
     found = approvals().newest(query, limit + 1, query.get("after"))
     return {"approvals": list(map(shown, found[:limit])), "next": next_page(found, limit)}
 
@@ -54,7 +47,7 @@ def queue_run(id: str) -> tuple[Json, int]:
 @blueprint.get("/approvals")
 @needs(Right.READ)
 def show_approvals() -> Response:
-    query = read_typed(dict.fromkeys([*FILTERS, "after"]) | {"state": STATES})
+    query = read_typed(FILTERS, "after")
     found = approvals().newest(query, PAGE_SIZE + 1, query.get("after"))
     shown = with_rights(found[:PAGE_SIZE])
     return page("approvals.html", query=query, approvals=shown, states=STATES, next_url=next_page(found, PAGE_SIZE))
@@ -85,11 +78,8 @@ def approvals() -> Approvals:
 
 
 def shown(approval: Json) -> Json:
-    key = approval["report_key"]
-    url = key and (services().settings.link(f"reports/{key}") or f"/reports/{key}")
-    public = {
-        name: value for name, value in approval.items() if name not in ("report_key", "is_of_tfe_run", "ledger_id")
-    }
+    url = approval["report_key"] and report_url(approval["report_key"])
+    public = public_fields(approval, "report_key", "is_of_tfe_run")
     return public | {"report_url": url, "can_queue_run": _why_no_run(approval) is None}
 
 
@@ -100,11 +90,9 @@ def queue_approved_run(id: str) -> str:
         raise NotApprovable(f"No run was queued: {reason}.")
     if not approvals().set_queued_run(id, None, ""):  # of two clicks at once, only one gets past this
         raise NotApprovable("A run is being queued for this approval already. If TFE shows none, start it there.")
-    run_id = None
+    run_id, message = None, f"{approval['run_id']} again, approved by {approval['approved_by']}"
     try:
-        run_id = queue_again(
-            api, approval["run_id"], f"{approval['run_id']} again, approved by {approval['approved_by']}"
-        )
+        run_id = queue_again(api, approval["run_id"], message)
     except TfeError as error:
         raise NotApprovable(f"The approval stands, but no run was queued. {error}") from None
     finally:

@@ -42,7 +42,7 @@ _RIGHTS = {"tokens": Right.ADMINISTER}  # of the sections that reading does not 
 def show_overview() -> Response:
     history, readable, kept_days = services().history, reach(), services().settings.report_days
     ledger = coverage.WorkspaceCoverage(services().engine, readable)
-    period = read_typed(dict.fromkeys(PERIOD)) or {"since": "7d"}
+    period = read_typed({}, *PERIOD) or {"since": "7d"}
     runs = history.counts(period, readable, **_KINDS_OF_RUN)
 
     def newest(kind: str) -> list[Json]:

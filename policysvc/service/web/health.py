@@ -13,9 +13,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from policysvc.model.errors import CannotJudge
 from policysvc.service.access.identity import Forbidden, Right
 from policysvc.service.database.engine import UNAVAILABLE
-from policysvc.service.database.write_probe import WriteProbe
 from policysvc.service.openapi import api_document
-from policysvc.service.runs.queue import Queue
 from policysvc.service.web.auth import caller, needs, public
 from policysvc.service.web.services import Refusal, services
 
@@ -46,30 +44,22 @@ def ready() -> dict[str, str]:
 def scrape() -> Response:
     if not caller().may_everywhere(Right.READ):
         raise Forbidden("Metrics are about all workspaces. Use a viewer's token that has no scope.")
-    return Response(exposition(services().queue, services().write_probe), content_type=CONTENT_TYPE_LATEST)
-
-
-def exposition(queue: Queue, write_probe: WriteProbe) -> bytes:
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    registry.register(_Database(queue, write_probe))
-    return generate_latest(registry)
+    registry.register(_Database())
+    return Response(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
 
 
 class _Database:
     """What is asked of the database at each scrape."""
 
-    def __init__(self, queue: Queue, write_probe: WriteProbe) -> None:
-        self._queue = queue
-        self._write_probe = write_probe
-
     def collect(self) -> Iterator[Metric]:
         up = 0
         with suppress(*UNAVAILABLE):
-            length, age = self._queue.backlog()
+            length, age = services().queue.backlog()
             yield GaugeMetricFamily("policysvc_queue_length", "Runs without a final callback, on all replicas", length)
             yield GaugeMetricFamily("policysvc_queue_age_seconds", "Age of the oldest such run", age)
-            self._write_probe.require_writable()
+            services().write_probe.require_writable()
             up = 1
         yield GaugeMetricFamily("policysvc_database_up", "1 if the database answers and takes writes", up)
 

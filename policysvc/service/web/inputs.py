@@ -10,8 +10,6 @@ from policysvc.model.errors import BadInput
 from policysvc.service.openapi import api_document, validator
 
 _LIMIT = api_document()["components"]["parameters"]["Limit"]["schema"]
-DEFAULT_LIMIT: int = _LIMIT["default"]
-
 PAGE_SIZE = 50
 
 MAX_FORM_BYTES = 64 * 1024
@@ -30,22 +28,13 @@ def read_query(allowed: Mapping[str, Collection[str] | None], repeatable: Collec
             )
         if (len(values) > 1 and name not in repeatable) or "\0" in "".join(values):
             raise BadInput(f"The parameter {name} is repeated or holds a NUL. Give it once, as text.")
-        if (choices := allowed.get(name)) and values[0] not in choices:
-            raise BadInput(
-                f"The parameter {name} is {values[0][:40]!r}. Give one of {', '.join(filter(None, choices))}."
-            )
+        if choices := allowed.get(name):
+            _require_choice(name, values[0], choices)
     return {name: value for name, value in request.args.items() if value and name in allowed}
 
 
-def read_filters(*known: str) -> dict[str, str]:
-    """Return the known filters of a route that also takes `limit`."""
-    if request.args.keys() - {*known, "limit"}:
-        raise BadInput(f"This route has no such parameter. It takes {', '.join(known)} and limit.")
-    return {name: request.args[name].strip() for name in known if name in request.args}
-
-
-def read_limit() -> int:
-    limit = request.args.get("limit", type=int) if "limit" in request.args else DEFAULT_LIMIT
+def read_limit(default: int = _LIMIT["default"]) -> int:
+    limit = request.args.get("limit", type=int) if "limit" in request.args else default
     if limit is None or not 1 <= limit <= _LIMIT["maximum"]:
         raise BadInput(f"limit must be a whole number from 1 to {_LIMIT['maximum']}.")
     return limit
@@ -53,23 +42,26 @@ def read_limit() -> int:
 
 def next_page(found: Sequence[Mapping[str, Any]], limit: int) -> str | None:
     """Return the query string of the next page, if more than `limit` rows were found."""
-    query = {name: value for name, value in request.args.items() if value}
-    return "?" + urlencode(query | {"after": found[limit - 1]["id"]}) if len(found) > limit else None
+    return _query_with(after=found[limit - 1]["id"]) if len(found) > limit else None
 
 
-def read_typed(allowed: Mapping[str, Collection[str] | None]) -> dict[str, str]:
-    """As `read_query`, but spaces around a value and the letter case of a choice do not matter."""
-    return tidied(read_query(dict.fromkeys(allowed)), allowed)
+def read_typed(allowed: Mapping[str, Collection[str] | None], *others: str) -> dict[str, str]:
+    """As `read_query`, but spaces around a value and the letter case of a choice do not matter.
 
-
-def tidied(given: Mapping[str, str], allowed: Mapping[str, Collection[str] | None]) -> dict[str, str]:
-    query = {name: value.strip() for name, value in given.items() if name in allowed and value.strip()}
+    The `others` take any text.
+    """
+    given = read_query(dict.fromkeys([*allowed, *others]))
+    query = {name: value.strip() for name, value in given.items() if value.strip()}
     for name, value in query.items():
-        if choices := allowed[name]:
-            if value.lower() not in choices:
-                raise BadInput(f"The parameter {name} is {value[:40]!r}. Give one of {', '.join(choices)}.")
+        if choices := allowed.get(name):
             query[name] = value.lower()
+            _require_choice(name, query[name], choices)
     return query
+
+
+def _require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise BadInput(f"The parameter {name} is {value[:40]!r}. Give one of {', '.join(filter(None, choices))}.")
 
 
 def read_offset() -> int:
@@ -81,8 +73,11 @@ def read_offset() -> int:
 
 def next_offset(found: Sized, limit: int) -> str | None:
     """Return the query string of the next page, if more than `limit` rows were found."""
-    query = {name: value for name, value in request.args.items() if value}
-    return "?" + urlencode(query | {"offset": read_offset() + limit}) if len(found) > limit else None
+    return _query_with(offset=read_offset() + limit) if len(found) > limit else None
+
+
+def _query_with(**changed: object) -> str:
+    return "?" + urlencode({name: value for name, value in request.args.items() if value} | changed)
 
 
 def json_object() -> dict[str, Any]:

@@ -15,22 +15,12 @@ from policysvc.service.ledger.states import Snapshot
 from policysvc.service.ledger.workspace import identified, tfe_id_of
 from policysvc.service.tfe.task import NOTIFICATION_HEADER, run_of
 from policysvc.service.web.auth import admitted, caller, needs, reach, require_signature
-from policysvc.service.web.inputs import (
-    json_object,
-    next_offset,
-    read_body,
-    read_filters,
-    read_limit,
-    read_offset,
-    read_query,
-    tidied,
-)
-from policysvc.service.web.services import Refusal, services
+from policysvc.service.web.inputs import json_object, next_offset, read_body, read_limit, read_offset, read_typed
+from policysvc.service.web.services import Refusal, public_fields, services
 from policysvc.service.web.uploads import read_state_upload
 from policysvc.terraform.plan.model import Json
 
 _WAIT_SECONDS = 30
-_OF_AN_IMPORT = {"organization": None, "workspace": None, "force": ("true", "false")}
 
 blueprint = Blueprint("ledger", __name__, url_prefix="/v1")
 
@@ -54,9 +44,9 @@ def receive_notification() -> tuple[str, int]:
 @blueprint.get("/ledger/names")
 @needs(Right.READ)
 def list_names() -> Json:
-    filters, limit = tidied(read_filters(*FILTERS, "offset"), FILTERS), read_limit()
+    filters, limit = read_typed(FILTERS, "offset", "limit"), read_limit()
     found = search(services().engine, services().settings.secret, reach(), limit + 1, read_offset(), **filters)
-    shown = [{field: value for field, value in each.items() if field != "ledger_id"} for each in found[:limit]]
+    shown = list(map(public_fields, found[:limit]))
     return {"names": shown, "truncated": len(found) > limit, "next": next_offset(found, limit)}
 
 
@@ -67,26 +57,23 @@ def release_names() -> Json:
     body = read_body("ReleaseRequest", advice)
     records = release(services().engine, services().settings.secret, caller(), Release(**body))
     if not records:
-        raise Refusal(
-            404,
-            "not_in_ledger",
-            "Nothing in the ledger matches within your scope. Search it for the exact name or workspace.",
-        )
+        message = "Nothing in the ledger matches within your scope. Search it for the exact name or workspace."
+        raise Refusal(404, "not_in_ledger", message)
     return {"releases": records}
 
 
 @blueprint.get("/ledger/releases")
 @needs(Right.READ)
 def list_releases() -> Json:
-    limit = read_limit()
-    found = past_releases(services().engine, reach(), limit + 1, **read_filters("organization"))
+    query, limit = read_typed({}, "organization", "limit"), read_limit()
+    found = past_releases(services().engine, reach(), limit + 1, query.get("organization"))
     return {"releases": found[:limit], "truncated": len(found) > limit}
 
 
 @blueprint.post("/ledger/states")
 @needs(Right.ADMINISTER)
 def import_state() -> Json:
-    query = {name: value.strip() for name, value in read_query(_OF_AN_IMPORT).items()}
+    query = read_typed({"force": ("true", "false")}, "organization", "workspace")
     if not (query.get("organization") and query.get("workspace")):
         raise BadInput("Say whose state it is: give the parameters organization and workspace.")
     key = WorkspaceKey.named(query["organization"], query["workspace"])

@@ -29,7 +29,7 @@ _GONE = "That workspace does not hold this name any more, or is outside your sco
 @blueprint.get("")
 @needs(Right.READ)
 def show_names() -> Response:
-    query = read_typed(FILTERS | {"offset": None})
+    query = read_typed(FILTERS, "offset")
     found = names_to_show(query, PAGE_SIZE + 1, read_offset())
     return page("names.html", query=query, names=found[:PAGE_SIZE], next_url=next_offset(found, PAGE_SIZE))
 
@@ -37,7 +37,7 @@ def show_names() -> Response:
 @blueprint.get("/shared")
 @needs(Right.READ)
 def show_shared_names() -> Response:
-    query, is_reached = read_typed({"offset": None}), reach().over_workspaces()
+    query, is_reached = read_typed({}, "offset"), reach().over_workspaces()
     with services().engine.connect() as connection:
         found = managed_twice(connection, is_reached)[read_offset() :]
     return page("shared_names.html", query=query, names=found[:PAGE_SIZE], next_url=next_offset(found, PAGE_SIZE))

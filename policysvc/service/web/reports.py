@@ -22,7 +22,7 @@ from policysvc.service.web.pages.findings import FINDING_STATES, findings_page
 from policysvc.service.web.pages.report import Form, Panel, report_page, without_folders
 from policysvc.service.web.pages.response import see_other
 from policysvc.service.web.runs import shown_run
-from policysvc.service.web.services import Refusal, services
+from policysvc.service.web.services import services
 from policysvc.terraform.plan.model import Json
 
 blueprint = Blueprint("reports", __name__)
@@ -51,7 +51,7 @@ def show_findings(key: str) -> Response:
 def download_report(key: str) -> Response:
     report, _ = _stored(_readable_run(key))
     if report is None:
-        raise Refusal(404, "not_found", "This run has no report to download. Its page says why.")
+        raise NotFound("This run has no report to download. Its page says why.")
     response = jsonify(to_json(report))
     response.headers.update({"Content-Disposition": "attachment; filename=report.json", "X-Robots-Tag": "noindex"})
     return response
@@ -100,7 +100,7 @@ def _readable_run(key: str) -> dict[str, Any]:
             if _WHOLE_KEY.fullmatch(key)
             else "The link is cut off, or has extra characters. Copy it again whole, or open it from the run."
         )
-        raise Refusal(404, "not_found", f"There is no such report. {cause}")
+        raise NotFound(f"There is no such report. {cause}")
     if settings.require_sign_in and not reach(Right.READ).covers(run["organization"], run["ledger_id"]):
         raise Forbidden("This report's workspace is outside your scope. Ask an admin for a wider one.")
     return run

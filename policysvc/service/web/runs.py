@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 
 from policysvc.service.access.identity import Right
 from policysvc.service.runs.history import FILTERS
@@ -10,7 +10,7 @@ from policysvc.service.web.auth import needs, reach
 from policysvc.service.web.inputs import PAGE_SIZE, next_page, read_limit, read_typed
 from policysvc.service.web.names import names_to_show
 from policysvc.service.web.pages.response import page
-from policysvc.service.web.services import services
+from policysvc.service.web.services import public_fields, report_url, services
 
 blueprint = Blueprint("runs", __name__)
 
@@ -18,8 +18,7 @@ blueprint = Blueprint("runs", __name__)
 @blueprint.get("/v1/runs")
 @needs(Right.READ)
 def list_runs() -> dict[str, Any]:
-    query = read_typed(FILTERS | {"after": None, "limit": None})
-    limit = read_limit() if "limit" in request.args else PAGE_SIZE
+    query, limit = read_typed(FILTERS, "after", "limit"), read_limit(PAGE_SIZE)
     found = services().history.recent(query, query.get("after"), limit + 1, reach())
     runs = [shown_run(run) | {"created_at": run["created_at"].isoformat()} for run in found[:limit]]
     return {"runs": runs, "next": next_page(found, limit)}
@@ -28,7 +27,7 @@ def list_runs() -> dict[str, Any]:
 @blueprint.get("/runs")
 @needs(Right.READ)
 def show_runs() -> Response:
-    query = read_typed(FILTERS | {"after": None, "name": None})
+    query = read_typed(FILTERS, "after", "name")
     found = services().history.recent(query, query.get("after"), PAGE_SIZE + 1, reach())
     name_query: dict[str, str] = {key: query[key] for key in ("name", "organization", "workspace") if key in query}
     return page(
@@ -44,6 +43,4 @@ def show_runs() -> Response:
 
 
 def shown_run(run: dict[str, Any]) -> dict[str, Any]:
-    path = f"reports/{run['report_key']}"
-    shown = {name: value for name, value in run.items() if name not in ("report_key", "ledger_id")}
-    return shown | {"report_url": services().settings.link(path) or f"/{path}"}
+    return public_fields(run, "report_key") | {"report_url": report_url(run["report_key"])}

@@ -18,6 +18,7 @@ from policysvc.service.runs.memory_budget import MemoryBudget
 from policysvc.service.runs.pipelines import Pipelines
 from policysvc.service.runs.queue import Queue
 from policysvc.service.settings import Settings
+from policysvc.terraform.plan.model import Json
 
 _MAX_CHECKS = 32  # and 8 for newcomers; the other HTTP threads are kept for run tasks and probes
 
@@ -55,3 +56,12 @@ class Services:
 def services() -> Services:
     found: Services = current_app.extensions["policysvc"]
     return found
+
+
+def report_url(key: str) -> str:
+    return services().settings.link(f"reports/{key}") or f"/reports/{key}"
+
+
+def public_fields(document: Json, *internal: str) -> Json:
+    """Return a record as the API shows it: without the ledger's id of its workspace, and any other internal field."""
+    return {name: value for name, value in document.items() if name not in ("ledger_id", *internal)}

@@ -54,7 +54,7 @@ def sign_in_with_token() -> Response:
     if identity is None:
         return sign_in_page(next_path, "That token is wrong, revoked or expired.", 401)
     if not identity.may(Right.READ):
-        problem = f"{identity.name} is a checker's token: it submits plans, and can read nothing here."
+        problem = f"{identity.name} is a {identity.grants[0].role}'s token, which can read nothing here."
         return sign_in_page(next_path, f"{problem} Ask an admin for a viewer's or an approver's token.", 403)
     return _begin(identity, token_proof(identity, token), next_path)
 

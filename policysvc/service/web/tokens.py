@@ -40,7 +40,7 @@ def revoke_token(id: str) -> Json:
 @blueprint.get("/tokens")
 @needs(Right.ADMINISTER)
 def show_tokens() -> Response:
-    query = read_typed({"name": None, "state": _STATES, "offset": None})
+    query = read_typed({"state": _STATES}, "name", "offset")
     pattern = f"*{query.get('name', '').lower()}*"
     found = [
         token

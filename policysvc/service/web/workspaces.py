@@ -2,22 +2,14 @@
 
 from flask import Blueprint, Response, flash, request
 
-from policysvc.service.access.identity import Right
+from policysvc.service.access.identity import NotFound, Right
 from policysvc.service.access.reach import is_whole
 from policysvc.service.database.values import storable
 from policysvc.service.ledger import coverage
 from policysvc.service.ledger.events import identifier
 from policysvc.service.sync.syncer import why_no_sync
 from policysvc.service.web.auth import caller, needs, reach
-from policysvc.service.web.inputs import (
-    PAGE_SIZE,
-    next_offset,
-    read_body,
-    read_filters,
-    read_limit,
-    read_offset,
-    read_typed,
-)
+from policysvc.service.web.inputs import PAGE_SIZE, next_offset, read_body, read_limit, read_offset, read_typed
 from policysvc.service.web.pages.response import page, see_other
 from policysvc.service.web.services import Refusal, services
 from policysvc.terraform.plan.model import Json
@@ -35,8 +27,8 @@ def request_sync() -> tuple[Json, int]:
 @blueprint.get("/v1/syncs")
 @needs(Right.READ)
 def list_syncs() -> Json:
-    organization, limit = storable(read_filters("organization").get("organization", "").lower()), read_limit()
-    found = services().syncs.recent(reach(), limit + 1, organization)
+    query, limit = read_typed({}, "organization", "limit"), read_limit()
+    found = services().syncs.recent(reach(), limit + 1, storable(query.get("organization", "").lower()))
     return {"syncs": found[:limit], "truncated": len(found) > limit}
 
 
@@ -45,13 +37,13 @@ def list_syncs() -> Json:
 def show_sync(id: int) -> Json:
     if found := services().syncs.get(reach(), id):
         return found
-    raise Refusal(404, "not_found", "There is no such sync. /v1/syncs lists those of the last 30 days.")
+    raise NotFound("There is no such sync. /v1/syncs lists those of the last 30 days.")
 
 
 @blueprint.get("/workspaces")
 @needs(Right.READ)
 def show_workspaces() -> Response:
-    query = read_typed(coverage.FILTERS | {"offset": None})
+    query = read_typed(coverage.FILTERS, "offset")
     ledger = coverage.WorkspaceCoverage(services().engine, reach())
     found = ledger.workspaces(query, PAGE_SIZE + 1, read_offset())
     return page(

@@ -208,7 +208,8 @@ def test_release_of_a_sensitive_name_does_not_record_it(client, service):
 def test_search_takes_its_text_literally_and_says_when_there_is_more(client):
     client.task("east", plan(queue("a_b"), queue("a-b", label="other")))
     assert "a-b" not in client.command("search", "a_b").output
-    assert client.command("search", "%").output == client.command("search", "\0").output == "No names found.\n"
+    assert client.command("search", "%").output == "No names found.\n"
+    assert "holds a NUL" in client.command("search", "\0").output
     assert "There are more" in client.command("search", "--limit", "1").output
 
 

@@ -12,10 +12,10 @@ from policysvc.model.errors import BadInput
 from policysvc.model.report import Finding, Report
 from policysvc.render.overview import state_of
 from policysvc.render.summary import FindingGroup, UncheckedGroup, excuses, unchecked_groups
+from policysvc.service.web.inputs import PAGE_SIZE
 from policysvc.service.web.pages.report import report_context
 from policysvc.service.web.pages.response import page
 
-PAGE_SIZE = 50
 FINDING_STATES = ("blocking", "advisory", "approved", "waived", "unchecked")
 
 

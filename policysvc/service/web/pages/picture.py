@@ -1,12 +1,13 @@
 """Lays out the picture of providers, regions and resources. The template turns it into SVG."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import log10
 from os.path import commonprefix
 from typing import Any
 
+from policysvc.inventory.model import grouped
 from policysvc.render.overview import STATES, UNKNOWN_REGION
 from policysvc.render.summary import counted
 
@@ -244,9 +245,7 @@ def shortened(label: str, room: int) -> str:
 
 def shortened_apart(labels: Iterable[str], room: int) -> dict[str, str]:
     """Shorten labels and keep them distinct: they show where they differ or, failing that, get a number."""
-    alike = defaultdict(list)
-    for label in dict.fromkeys(labels):
-        alike[shortened(label, room)].append(label)
+    alike = grouped((shortened(label, room), label) for label in dict.fromkeys(labels))
     results: dict[str, str] = {}
     for short, group in alike.items():
         start = max(0, len(commonprefix(group)) - room // 3)  # noqa: RUF071 (labels are not paths)

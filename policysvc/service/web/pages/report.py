@@ -1,13 +1,14 @@
 """The page behind a run task's Details link, with its panel for approvals."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from flask import Response
 
+from policysvc.inventory.model import grouped
 from policysvc.model.errors import BadInput
 from policysvc.model.report import Finding, Report
 from policysvc.policy.waivers import UNUSED
@@ -140,9 +141,8 @@ def report_context(report: Report, run: Mapping[str, Any]) -> dict[str, Any]:
 
 def _groups(report: Report, state: str) -> list[_Group]:
     titles = {rule.name: rule.title for rule in report.rules}
-    by_rule = defaultdict(list)
-    for entry in by_cause(finding for finding in report.findings if state_of(finding) == state):
-        by_rule[entry.finding.rule].append(entry)
+    causes = by_cause(finding for finding in report.findings if state_of(finding) == state)
+    by_rule = grouped((entry.finding.rule, entry) for entry in causes)
     return [_Group(rule, titles.get(rule, ""), state, entries) for rule, entries in by_rule.items()]
 
 

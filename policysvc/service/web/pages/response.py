@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from flask import Response, current_app, has_request_context, request
+from flask import Response, current_app, request
 from flask_wtf.csrf import generate_csrf
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -19,8 +19,7 @@ from policysvc.render.terminal import plain
 
 
 def page(template: str, **context: Any) -> Response:
-    if has_request_context():
-        current_app.update_template_context(context)
+    current_app.update_template_context(context)
     response = Response(_templates().get_template(template).render(context), mimetype="text/html")
     digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
     response.headers.update(
