@@ -1,7 +1,6 @@
 """The Flask application."""
 
 import hmac
-from importlib import import_module
 from pathlib import Path
 
 from flask import Flask, Response, request
@@ -9,28 +8,44 @@ from flask_wtf.csrf import CSRFProtect
 
 from policysvc.service import metrics
 from policysvc.service.settings import Settings
+from policysvc.service.web import (
+    approvals,
+    audit,
+    check,
+    console,
+    health,
+    ledger,
+    manual,
+    names,
+    policies,
+    reports,
+    run_task,
+    runs,
+    sign_in,
+    tokens,
+    workspaces,
+)
 from policysvc.service.web.auth import guard
 from policysvc.service.web.errors import error_response
 from policysvc.service.web.services import Services
 from policysvc.service.web.uploads import MemoryRequest
 
-# The modules of this package that have a blueprint.
 _ROUTES = (
-    "approvals",
-    "audit",
-    "check",
-    "console",
-    "health",
-    "ledger",
-    "manual",
-    "names",
-    "policies",
-    "reports",
-    "run_task",
-    "runs",
-    "sign_in",
-    "tokens",
-    "workspaces",
+    approvals,
+    audit,
+    check,
+    console,
+    health,
+    ledger,
+    manual,
+    names,
+    policies,
+    reports,
+    run_task,
+    runs,
+    sign_in,
+    tokens,
+    workspaces,
 )
 
 
@@ -40,8 +55,8 @@ def create_app(settings: Settings, folder: Path) -> Flask:
     app.request_class = MemoryRequest
     app.config["MAX_CONTENT_LENGTH"] = 1024 * 1024  # /v1/check sets its own
     app.extensions["policysvc"] = Services(settings, folder)
-    for module in _ROUTES:
-        app.register_blueprint(import_module(f"{__package__}.{module}").blueprint)
+    for routes in _ROUTES:
+        app.register_blueprint(routes.blueprint)
     _configure_sessions(app, settings)
     guard(app)
     app.register_error_handler(Exception, error_response)
