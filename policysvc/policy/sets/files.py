@@ -73,7 +73,10 @@ def list_files(folder: Path) -> list[str]:
     with_policies = {outer for file in files if file.endswith(".rego") for outer in _fixture_folders(file)}
     files = [file for file in files if _fixture_folders(file) <= with_policies]
     for link in filter(_is_link_as_text, (folder / file for file in files)):
-        raise PolicyError(f"{link} looks like a link, but is a plain file here. Clone with `-c core.symlinks=true`.")
+        raise PolicyError(
+            f"{link} looks like a link, but is a plain file here. Clone with `-c core.symlinks=true`. "
+            "If it is no link, end it with a line break."
+        )
     return files
 
 
