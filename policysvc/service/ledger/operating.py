@@ -185,7 +185,7 @@ def past_releases(engine: sa.Engine, reach: Reach, limit: int, organization: str
     query = sa.select(releases).order_by(releases.c.id.desc()).limit(limit)
     query = query.where(reach.over(releases.c.organization, releases.c.ledger_id))
     if organization:
-        query = query.where(releases.c.organization == storable(organization.lower()))
+        query = query.where(is_like(releases.c.organization, organization.lower()))
     with engine.connect() as connection:
         return [_release_document(row) for row in connection.execute(query)]
 

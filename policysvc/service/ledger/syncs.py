@@ -11,7 +11,7 @@ from policysvc.service.access.identity import SERVICE, Identity
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import Now, exclusive
 from policysvc.service.database.ledger_tables import syncs, workspaces
-from policysvc.service.database.values import row_document
+from policysvc.service.database.values import is_like, row_document
 from policysvc.terraform.plan.model import Json
 
 _KEEP_SECONDS = 30 * 86_400
@@ -95,7 +95,7 @@ class Syncs:
 
     def recent(self, reach: Reach, limit: int, organization: str | None = None) -> list[Json]:
         query = sa.select(syncs).order_by(syncs.c.id.desc()).limit(limit)
-        return self._find(reach, query.filter_by(organization=organization) if organization else query)
+        return self._find(reach, query.where(is_like(syncs.c.organization, organization)) if organization else query)
 
     def _find(self, reach: Reach, query: sa.Select[Any]) -> list[Json]:
         """Return the syncs of organizations that the caller reaches whole, since a sync may name any workspace."""

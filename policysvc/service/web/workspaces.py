@@ -4,7 +4,6 @@ from flask import Blueprint, Response, flash, request
 
 from policysvc.service.access.identity import NotFound, Right
 from policysvc.service.access.reach import is_whole
-from policysvc.service.database.values import storable
 from policysvc.service.ledger import coverage
 from policysvc.service.ledger.events import identifier
 from policysvc.service.sync.syncer import why_no_sync
@@ -28,7 +27,7 @@ def request_sync() -> tuple[Json, int]:
 @needs(Right.READ)
 def list_syncs() -> Json:
     query, limit = read_typed({}, "organization", "limit"), read_limit()
-    found = services().syncs.recent(reach(), limit + 1, storable(query.get("organization", "").lower()))
+    found = services().syncs.recent(reach(), limit + 1, query.get("organization", "").lower())
     return {"syncs": found[:limit], "truncated": len(found) > limit}
 
 
