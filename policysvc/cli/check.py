@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import click
-from click.core import ParameterSource
 
 from policysvc.cli import options
 from policysvc.model.errors import BadInput, CannotJudge
@@ -30,13 +29,6 @@ class _Stack(NamedTuple):
     plan_file: Path
     source_folder: Path | None
     working_directory: str
-
-
-def _forget_configuration(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
-    """Ignore POLICYSVC_CONFIG under --url: it may name a file of the service's, which --config would refuse."""
-    if url is not None:
-        os.environ.pop("POLICYSVC_CONFIG", None)
-    return url
 
 
 @click.command("check")
@@ -83,7 +75,7 @@ def _forget_configuration(_: click.Context, __: click.Parameter, url: str | None
     "--url",
     metavar="URL",
     is_eager=True,
-    callback=_forget_configuration,
+    callback=options.forget_configuration,
     help="Have this service judge, by its own rules. The token is read from POLICYSVC_API_TOKEN.",
 )
 @click.option("--run", "run_id", metavar="ID", help="With --url: record a pipeline's run, and reserve its names.")
@@ -119,18 +111,18 @@ def check_command(
     Exits with 0 if all passed, 1 if any failed, and 2 if any could not be judged.
     """
     if url is None:
-        _refuse(["run_id"], "needs --url, since only a service records runs.")
+        options.refuse(["run_id"], "needs --url, since only a service records runs.")
     else:
-        _refuse(_LOCAL_ONLY, "does not go with --url: the service judges by its own rules and ledger.")
+        options.refuse(_LOCAL_ONLY, "does not go with --url: the service judges by its own rules and ledger.")
         if len(plan_files) > 1:
             raise click.UsageError(
                 "--url takes one plan. Check each with its own --workspace and --run, and the ledger compares them."
             )
     if not source_folders:
-        _refuse(["working_directories"], "needs --source, the folder that it is in.")
-        _refuse(["preflight"], "needs --source, the initialised folder in which the plan was made.")
+        options.refuse(["working_directories"], "needs --source, the folder that it is in.")
+        options.refuse(["preflight"], "needs --source, the initialised folder in which the plan was made.")
     if run_id is None:
-        _refuse(_OF_A_RUN, "needs --run.")
+        options.refuse(_OF_A_RUN, "needs --run.")
     elif not (run_id.strip() and flags.organization and flags.workspace):
         raise click.UsageError("--run needs an id, --organization and --workspace. One is missing or empty.")
     _empty_copies([path for _, path in copies], [*plan_files, *against, *filter(None, [flags.config])])
@@ -225,13 +217,6 @@ def _errors_of(label: str) -> Iterator[None]:
         if not label:
             raise
         raise BadInput(f"{label}: {error}") from None
-
-
-def _refuse(names: Collection[str], reason: str) -> None:
-    context = click.get_current_context()
-    for option in context.command.params:
-        if option.name in names and context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE:
-            raise click.UsageError(f"{option.opts[0]} {reason}")
 
 
 def _empty_copies(copies: Collection[Path], inputs: Collection[Path]) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from policysvc.model.errors import BadInput
 from policysvc.model.limits import MIB, Limits
@@ -39,6 +40,21 @@ def _or_local_config(context: click.Context, _: click.Parameter, config: Path | 
         return config
     click.echo(f"Using {_LOCAL_CONFIG} from the current folder.", err=True)
     return _LOCAL_CONFIG
+
+
+def forget_configuration(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
+    """Ignore POLICYSVC_CONFIG under --url: it may name a file of the service's, which --config would refuse."""
+    if url is not None:
+        os.environ.pop("POLICYSVC_CONFIG", None)
+    return url
+
+
+def refuse(names: Collection[str], reason: str) -> None:
+    """Stop if one of these options is on the command line."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{option.opts[0]} {reason}")
 
 
 plan_argument = click.argument("plan_file", metavar="PLAN", type=FILE)

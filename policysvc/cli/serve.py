@@ -10,7 +10,16 @@ from pathlib import Path
 
 import click
 
-from policysvc.cli.options import FOLDER, fact_options, format_option, given_facts, plan_argument
+from policysvc.cli.options import (
+    FOLDER,
+    config_option,
+    fact_options,
+    forget_configuration,
+    format_option,
+    given_facts,
+    plan_argument,
+    refuse,
+)
 from policysvc.model.errors import BadInput
 from policysvc.model.run import written_facts
 
@@ -37,7 +46,13 @@ def serve_command(host: str, port: int) -> None:
 @plan_argument
 @click.option("--source", "source_folder", type=FOLDER, help="A folder to upload as the configuration.")
 @click.option("--working-directory", default="", help="The root module's path inside --source.")
-@click.option("--url", help="A running service. Without it, one is started for this run alone.")
+@config_option
+@click.option(
+    "--url",
+    is_eager=True,
+    callback=forget_configuration,
+    help="A running service. Without it, one is started for this run alone.",
+)
 @click.option("--listen", metavar="HOST:PORT", help="Where the service finds us.  [default: 127.0.0.1:8099]")
 @click.option("--stage", type=click.Choice(["post_plan", "pre_plan", "pre_apply", "post_apply"]), default="post_plan")
 @click.option("--organization", default="simulated", show_default=True)
@@ -49,6 +64,7 @@ def simulate_command(
     plan_file: Path,
     source_folder: Path | None,
     working_directory: str,
+    config: Path | None,
     url: str | None,
     listen: str | None,
     stage: str,
@@ -68,6 +84,10 @@ def simulate_command(
     from policysvc.service.tfe import simulation
     from policysvc.service.tfe.callback import NOT_JUDGED
 
+    if url == "":  # as when a CI variable is not set
+        raise click.UsageError("--url is empty. Give the service's address, or leave out --url.")
+    if url:
+        refuse(["config"], "does not go with --url: the service judges by its own rules.")
     facts = written_facts(given_facts(organization, workspace))
     key = os.environ.get("POLICYSVC_HMAC_KEY", "").strip() if url else secrets.token_hex()
     if not key:
@@ -77,7 +97,7 @@ def simulate_command(
     source = simulation.pack(source_folder) if source_folder else None
     with (
         simulation.open_simulator(listen or (None if url else "127.0.0.1:0")) as tfe,
-        nullcontext(url) if url else simulation.throwaway_service(key, tfe.origin) as service_url,
+        nullcontext(url) if url else simulation.throwaway_service(key, tfe.origin, config) as service_url,
     ):
         run = tfe.new_run(
             plan,

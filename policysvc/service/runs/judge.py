@@ -120,7 +120,7 @@ class Judge:
             with limited_for(len(data)):
                 return parse_plan(data)
         except BadInput as error:
-            if not order.task:
+            if not order.task or order.task.is_simulated:
                 raise
             raise BadInput(str(error).replace(HOW_TO_MAKE_ONE, _CHECK_THE_DOWNLOAD)) from None
 

@@ -53,6 +53,7 @@ class TaskContext:
     with_outcomes: bool
     source_problem: str | None = None
     missing_source: str | None = None  # the cause to give if the verdict depends on the source
+    is_simulated: bool = False  # so the plan is a file of the user's, and no download
 
 
 @dataclass(frozen=True)

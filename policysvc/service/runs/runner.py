@@ -102,7 +102,7 @@ class Runner:
             failure = self._download_source(task, reader, deadline)
             self._download_plan(task, reader, deadline)
             problem, cause = (str(failure), self._why_no_source(task, failure)) if failure else (None, None)
-            about = TaskContext(task.origin, job.attempt, task.wants_outcomes, problem, cause)
+            about = TaskContext(task.origin, job.attempt, task.wants_outcomes, problem, cause, task.is_simulated)
             order = CheckOrder(run, working_directory=task.working_directory, report_url=url, task=about)
             return self.judging.result(order, reader, deadline, more_facts)
 

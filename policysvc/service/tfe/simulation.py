@@ -125,11 +125,12 @@ def _reason(run: SimulatedRun, response: requests.Response) -> str:
 
 
 @contextmanager
-def throwaway_service(hmac_key: str, tfe_origin: str) -> Iterator[str]:
-    """Yield the URL of a service for one run. It has the user's policies and limits, but none of their connections."""
+def throwaway_service(hmac_key: str, tfe_origin: str, config: Path | None = None) -> Iterator[str]:
+    """Yield the URL of a service for one run. It has the user's `config` and limits, but none of their connections."""
     with tempfile.TemporaryDirectory(prefix="policysvc-") as folder:
         log = Path(folder, "log")
         settings = {
+            "POLICYSVC_CONFIG": str(config or ""),
             "POLICYSVC_HMAC_KEY": hmac_key,
             "POLICYSVC_TFE_ORIGINS": tfe_origin,
             "POLICYSVC_DATABASE_URL": f"sqlite:///{folder}/policysvc.db",
