@@ -26,10 +26,10 @@ def clean_environment():
 @pytest.fixture(scope="session")
 def opa(clean_environment):
     from policysvc.model.limits import Limits
-    from policysvc.policy.opa.client import Opa
     from policysvc.policy.sets.loading import builtin_bundles
+    from tests.support.shared_opa import SharedOpa
 
-    client = Opa.from_environment(Limits(), preload=builtin_bundles)
+    client = SharedOpa.from_environment(Limits(), preload=builtin_bundles)
     yield client
     client.close()
 

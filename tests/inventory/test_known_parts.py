@@ -15,11 +15,8 @@ from policysvc.terraform.plan.model import Plan
 from policysvc.terraform.source.tree import Source
 from scripts.cloud_stand_ins import clouds
 from scripts.plan_cases import open_workspace
-from tests.policy.sets.conftest import opa
 from tests.policy.sets.support import write
 from tests.support.cases import check_document
-
-__all__ = ["opa"]
 
 pytestmark = pytest.mark.xdist_group("known_parts")
 

@@ -3,10 +3,10 @@
 import hashlib
 import json
 
-from policysvc.policy.opa.client import Opa
+from tests.support.shared_opa import SharedOpa
 
 
-class RememberingOpa(Opa):
+class RememberingOpa(SharedOpa):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self._answers = {}

@@ -1,3 +1,0 @@
-from tests.policy.sets.conftest import opa
-
-__all__ = ["opa"]
