@@ -12,6 +12,7 @@ put_on_path("opa")
 Service.may_fork = True
 # OPA, Helm and Terraform are started hundreds of times, and spend much of their short lives collecting garbage.
 os.environ.setdefault("GOGC", "400")
+os.environ.setdefault("GOMAXPROCS", "1")  # the workers already keep every core busy
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from scripts.facts.schemas import PROVIDERS
 from scripts.plan_cases import cli_configuration
 from tests.support.programs import program
@@ -20,7 +22,8 @@ def terraform_environment(home, providers, settings, program_name="terraform"):
     )
     path = os.pathsep.join([str(home / "bin"), str(program("opa").parent), os.defpath])
     fixed = {"HOME": str(home), "CHECKPOINT_DISABLE": "1", "GOGC": "400", "TF_CLI_CONFIG_FILE": str(home / "cli.tfrc")}
-    return fixed | settings | {"PATH": path}
+    # With an empty cache, policysvc would compile its built-in rules again.
+    return fixed | settings | {"PATH": path, "XDG_CACHE_HOME": str(user_cache_path())}
 
 
 class Pipeline:

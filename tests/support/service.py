@@ -65,7 +65,8 @@ class Service:
 
     def start(self):
         inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-        inherited.pop("GOGC", None)  # so that its OPA takes as much memory as in production
+        if self._launcher:  # it may cap the memory, and OPA must then take as much as in production
+            inherited = {name: value for name, value in inherited.items() if name not in ("GOGC", "GOMAXPROCS")}
         settings = {f"POLICYSVC_{name.upper()}": str(value or "") for name, value in self.settings.items()}
         arguments, environment = ["serve", "--port", str(self.port)], inherited | settings | self._environment
         log = self.folder / "service.log"

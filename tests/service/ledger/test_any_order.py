@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
@@ -14,6 +14,7 @@ from policysvc.pipeline import Checker
 from policysvc.policy.configuration.rulebook import Rulebook
 from tests.service.ledger.plans import plan, state_with, storage
 from tests.service.ledger.runs import Organization
+from tests.support.sweeps import IS_SWEEP
 
 WORKSPACES = ("east", "west")
 NAMES = ("alpha", "beta")
@@ -206,10 +207,11 @@ def lenient(opa, tmp_path_factory):
 
 
 def test_no_live_name_is_ever_free_and_a_sync_settles_the_rest(engine, checker, lenient):
+    """Each database gets histories of its own."""
     run_state_machine_as_test(
-        lambda: Estate(Organization(engine, checker), lenient),
+        seed(engine.dialect.name)(lambda: Estate(Organization(engine, checker), lenient)),
         settings=settings(
-            max_examples=20,
+            max_examples=50 if IS_SWEEP else 10,
             stateful_step_count=40,
             suppress_health_check=list(HealthCheck),
             phases=[Phase.generate],  # shrinking takes many minutes

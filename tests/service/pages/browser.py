@@ -15,14 +15,17 @@ from policysvc.service.web.pages.report import report_page
 from tests.service.pages.samples import RUN
 
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 800}
+# The headless shell is the same engine without the browser's own interface, and opens a tab in half the time.
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
+OPTIONS = ["--disable-gpu", "--disable-software-rasterizer", "--disable-quic"]
 
 
 @contextmanager
 def chromium():
     # With none on PATH, Playwright starts its own, or fails and says how to install it.
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = next(filter(None, map(shutil.which, PROGRAMS)), None)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        yield playwright.chromium.launch(executable_path=path, args=OPTIONS)
 
 
 @contextmanager
