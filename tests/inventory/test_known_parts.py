@@ -17,21 +17,25 @@ from scripts.cloud_stand_ins import clouds
 from scripts.plan_cases import open_workspace
 from tests.policy.sets.support import write
 from tests.support.cases import check_document
-
-pytestmark = pytest.mark.xdist_group("known_parts")
+from tests.support.kept_plans import kept
 
 CASE = Path(__file__).with_name("known_parts")
 OFFICE = Hole("aws_eip.office.public_ip is not known until apply", "aws_eip.office.public_ip")
 HOLE = "\ue000"
 
 
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def plan_and_apply(tmp_path_factory):
     with clouds(tmp_path_factory.mktemp("home")) as stand_ins:
         workspace = open_workspace(CASE, tmp_path_factory.mktemp("workspace"), stand_ins)
         plan = json.loads(workspace.plan(CASE / "src", []))
         workspace.run("apply", "-state=../terraform.tfstate", "../tfplan")
         state = json.loads(workspace.run("show", "-json", "../terraform.tfstate"))
+    return json.dumps([plan, state]).encode()
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    plan, state = json.loads(kept("known_parts", CASE, lambda: plan_and_apply(tmp_path_factory)))
     return plan, {each["address"]: each["values"] for each in Plan({"prior_state": state}).prior_resources}
 
 

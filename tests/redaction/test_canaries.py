@@ -5,6 +5,7 @@ import json
 import random
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -19,6 +20,7 @@ from policysvc.terraform.source.tree import Source
 from policysvc.tools.explain import as_json, explain
 from tests.support.cases import check_document, plan_document, source_of
 from tests.support.paths import CASES
+from tests.support.sweeps import sample
 
 EVERY_ROUTE = "clean_secrets_by_every_route"
 TWO_MODULES = "name_reused_in_regions_from_secrets"
@@ -52,8 +54,11 @@ output "text" { value = var.given.text }
 """
 
 
-def outputs(opa, checked, addresses):
+def outputs(checked, addresses, is_traced=True):
+    """Untraced, `explain` gives the facts and findings, and does not start OPA to say why the other rules pass."""
     inventory, rulebook = checked.subject.inventory, Rulebook.load()
+    if not is_traced:
+        rulebook = replace(rulebook, sets=())
     texts = [form.render(checked.report) for form in FORMATS.values()]
     texts += [inventory_rendering.to_text(inventory), json.dumps(inventory_rendering.to_json(inventory))]
     texts += [json.dumps(overview(checked.report, inventory))]
@@ -78,7 +83,11 @@ def random_source(folder, seed):
     return Source.from_directory(folder, Limits())
 
 
-@pytest.mark.parametrize("seed", range(len(STEPS) // 4 + 1))
+SEEDS = range(len(STEPS) // 4 + 1)
+TRACED = sample(SEEDS, 3)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_no_output_depends_on_a_secret_whatever_it_passed_through(opa, tmp_path, seed):
     source, plan = random_source(tmp_path / "src", seed), plan_document(TWO_MODULES)
     seen = []
@@ -88,7 +97,7 @@ def test_no_output_depends_on_a_secret_whatever_it_passed_through(opa, tmp_path,
         regions = {resource.region.value for resource in checked.subject.inventory.resources}
         assert len(regions - {None}) == 2, [resource.region for resource in checked.subject.inventory.resources]
         assert "name_reused_across_regions" in {finding.rule for finding in checked.report.findings}
-        shown = outputs(opa, checked, ["module.decoded.aws_sqs_queue.jobs"])
+        shown = outputs(checked, ["module.decoded.aws_sqs_queue.jobs"], seed in TRACED)
         assert [text for text in ("canary", *regions) if text in shown.lower()] == []
         seen.append(sorted(re.findall(r"\w+", shown)))  # lists may be in the order of their regions
     assert seen[0] == seen[1]
@@ -108,7 +117,7 @@ def test_a_secret_is_not_shown_as_evidence_but_its_variable_is(opa):
 def test_every_route_hides_what_it_should_and_nothing_else(opa, with_source):
     checked = check_document(opa, plan_document(EVERY_ROUTE), source_of(EVERY_ROUTE) if with_source else None)
     inventory = checked.subject.inventory
-    shown = outputs(opa, checked, [thing.address for thing in (*inventory.resources, *inventory.providers)])
+    shown = outputs(checked, [thing.address for thing in (*inventory.resources, *inventory.providers)])
     # A rule that does not read `values` may quote all the rest of its input.
     shown += inventory.secrets.in_own_words.mask(
         json.dumps(

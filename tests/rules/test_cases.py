@@ -10,6 +10,7 @@ from policysvc.policy import distinct
 from policysvc.policy.sets.loading import builtin_set
 from policysvc.terraform.source import memo
 from tests.support.cases import NAMES, check_document, labels, pairs, plan_document, source_of
+from tests.support.sweeps import sample
 
 
 @pytest.fixture(scope="module", params=NAMES)
@@ -60,7 +61,11 @@ GUARDRAILS = {
 }
 
 
-def test_narrowing_pruning_and_judging_distinct_inputs_change_nothing(opa, checked, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "source"), [*((name, "source") for name in NAMES), *((name, None) for name in sample(NAMES, 40))]
+)
+def test_narrowing_pruning_and_judging_distinct_inputs_change_nothing(opa, name, source, monkeypatch):
+    checked = check_document(opa, plan_document(name), source and source_of(name), Run(on_command_line=bool(source)))
     monkeypatch.setattr(distinct, "MIN_RESOURCES", 0)
     subject, whole = (replace(checked.subject, parameters=GUARDRAILS, full_input=each) for each in (False, True))
     subject.inventory = whole.inventory = checked.subject.inventory

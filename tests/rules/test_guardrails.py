@@ -11,8 +11,8 @@ from click.testing import CliRunner
 
 from policysvc.cli import main
 from policysvc.policy.sets.loading import builtin_set
-from scripts.plan_cases import replan
 from tests.support.cases import NAMES, check_document, check_folder, labels, pairs, plan_document
+from tests.support.kept_plans import keep_plan
 from tests.support.paths import CASES, ROOT
 from tests.support.programs import program
 
@@ -108,12 +108,12 @@ findings contains finding.fail(resource, "ours") if {
     assert [(finding.message, finding.addresses) for finding in findings] == [("ours", ("aws_sns_topic.events",))]
 
 
-def test_the_patch_for_a_region_works(opa, stand_ins, tmp_path):
+def test_the_patch_for_a_region_works(opa, request, tmp_path):
     case = shutil.copytree(CASES / "guardrails_aws6", tmp_path / "case")
     before = check_folder(opa, case, case / "policysvc.hcl").report.findings
     (patch,) = {finding.patch for finding in before if finding.rule == "allowed_regions"}
     subprocess.run(["git", "apply"], cwd=case / "src", input=patch.encode(), check=True)
-    replan(case, stand_ins)
+    keep_plan("guardrails_aws6-region", case, request)
 
     after = check_folder(opa, case, case / "policysvc.hcl").report.findings
     assert pairs(after) <= pairs(finding for finding in before if finding.rule != "allowed_regions")

@@ -6,9 +6,8 @@ from functools import cache
 
 import pytest
 
-from scripts.plan_cases import replan
 from tests.support.cases import NAMES, check_folder, labels, pairs
-from tests.support.kept_plans import kept, plan_inputs
+from tests.support.kept_plans import keep_plan, plan_inputs
 from tests.support.paths import CASES
 
 PATCHES = [(case, number) for case in NAMES for number in range(labels(case).get("patches", 0))]
@@ -36,14 +35,11 @@ def plans_of_cases():
 def write_plan(request, plans_of_cases):
     """Terraform runs unless it has planned the very same files before, as a case's correct twin or as this patch."""
 
-    def plan(folder):
-        replan(folder, request.getfixturevalue("stand_ins"))
-        return (folder / "plan.json").read_bytes()
-
     def write(folder, patch_name):
-        twin = plans_of_cases.get(plan_inputs(folder))
-        made = twin.read_bytes() if twin else kept(patch_name, folder, lambda: plan(folder))
-        (folder / "plan.json").write_bytes(made)
+        if twin := plans_of_cases.get(plan_inputs(folder)):
+            shutil.copy(twin, folder / "plan.json")
+        else:
+            keep_plan(patch_name, folder, request)
 
     return write
 

@@ -9,8 +9,9 @@ import pytest
 from policysvc.model.limits import Limits
 from policysvc.terraform.source.tree import Source
 from scripts.cloud_stand_ins import empty_clouds
-from scripts.plan_cases import open_workspace, replan
+from scripts.plan_cases import open_workspace
 from tests.support.cases import check_document, check_folder, plan_document, source_of
+from tests.support.kept_plans import keep_plan, kept
 from tests.support.paths import CASES
 
 AWS, AZURE = "long_names_in_two_regions", "azure_long_names_collide"
@@ -36,12 +37,12 @@ def paste(folder, address, suggestion):
 
 
 @pytest.mark.parametrize("case", [AWS, AZURE])
-def test_terraform_accepts_every_suggestion_and_no_finding_is_left(opa, stand_ins, tmp_path, case):
+def test_terraform_accepts_every_suggestion_and_no_finding_is_left(opa, request, tmp_path, case):
     mended = shutil.copytree(CASES / case, tmp_path / case)
     for address, suggestion in suggestions(opa, plan_document(case), source_of(case)).items():
         paste(mended / "src", address, suggestion)
 
-    replan(mended, stand_ins)
+    keep_plan(f"{case}-suggested", mended, request)
 
     report = check_folder(opa, mended).report
     assert [*report.findings, *report.unchecked] == []
@@ -106,12 +107,26 @@ def names_in(document):
 
 
 @pytest.fixture
-def workspace(stand_ins, tmp_path):
-    yield open_workspace(CASES / AWS, tmp_path, stand_ins)
-    empty_clouds(stand_ins)
+def planned(request, tmp_path, tmp_path_factory):
+    """Gives the plan of a stack in `tmp_path`. If that has a folder `applied`, its stack `before` is in the state."""
+    shutil.copy(CASES / AWS / "recipe.json", tmp_path)
+
+    def plan(stack):
+        stand_ins, folder = request.getfixturevalue("stand_ins"), tmp_path_factory.mktemp("workspace")
+        workspace = open_workspace(tmp_path, folder, stand_ins)
+        try:
+            if (tmp_path / "applied").exists():
+                shutil.copytree(tmp_path / "applied", folder, dirs_exist_ok=True)
+                workspace.apply(folder / "before")
+            shutil.copytree(tmp_path, folder, dirs_exist_ok=True)
+            return workspace.plan(folder / stack, []).encode()
+        finally:
+            empty_clouds(stand_ins)
+
+    return lambda stack, name: json.loads(kept(name, tmp_path, lambda: plan(stack)))
 
 
-def test_a_shared_module_renames_nothing_that_exists_and_nothing_of_another_stack(opa, workspace, tmp_path):
+def test_a_shared_module_renames_nothing_that_exists_and_nothing_of_another_stack(opa, planned, tmp_path):
     first = PROVIDERS + call("first", "../site", "elm", "aws")
     files = {
         "topic/main.tf": TOPIC_MODULE,
@@ -122,8 +137,8 @@ def test_a_shared_module_renames_nothing_that_exists_and_nothing_of_another_stac
         "other/main.tf": PROVIDERS + call("other", "../site", "elm", "aws.b"),
     }
     write(tmp_path, files)
-    workspace.apply(tmp_path / "before")
-    document = json.loads(workspace.plan(tmp_path / "stack", []))
+    write(tmp_path / "applied", files)
+    document = planned("stack", "shared_module")
     [(address, suggestion)] = suggestions(opa, document, Source.from_directory(tmp_path / "stack", Limits())).items()
 
     in_module, *in_callers = suggestion.split("\n\n# ")
@@ -136,26 +151,26 @@ def test_a_shared_module_renames_nothing_that_exists_and_nothing_of_another_stac
             file.read_text().replace(header, f"{header}\n{text}" if where[:2] == "In" else f"{text}\n{header}")
         )
 
-    document = json.loads(workspace.plan(tmp_path / "stack", []))
+    document = planned("stack", "shared_module-suggested")
     assert change_of(document, address)["actions"] == ["no-op"]
     assert list(names_in(document).values()) == ["elm-alerts", "elm-alerts-eu-west-3"]
     assert check_document(opa, document).report.findings == ()
-    other = json.loads(workspace.plan(tmp_path / "other", []))
+    other = planned("other", "shared_module-other")
     assert change_of(other, "module.other.module.topic.aws_sns_topic.alerts")["after"]["name"] == "elm-alerts"
 
 
-def test_a_module_that_is_called_once_keeps_its_name_for_other_values_and_regions(opa, workspace, tmp_path):
+def test_a_module_that_is_called_once_keeps_its_name_for_other_values_and_regions(opa, planned, tmp_path):
     root = PROVIDERS + 'resource "aws_sns_topic" "home" {\n  name = "elm-alerts"\n}\n'
     once = root + call("only", "./topic", "elm", "aws.b")
     write(tmp_path, {"stack/topic/main.tf": TOPIC_MODULE, "stack/main.tf": once})
-    document = json.loads(workspace.plan(tmp_path / "stack", []))
+    document = planned("stack", "module_called_once")
     home = change_of(document, "aws_sns_topic.home")
     home |= {"actions": ["no-op"], "before": home["after"]}
     [suggestion] = suggestions(opa, document, Source.from_directory(tmp_path / "stack", Limits())).values()
     paste(tmp_path / "stack", "aws_sns_topic.alerts", suggestion)
 
     write(tmp_path, {"stack/main.tf": once + call("p", "./topic", "oak", "aws.b") + call("r", "./topic", "elm", "aws")})
-    names = names_in(json.loads(workspace.plan(tmp_path / "stack", [])))
+    names = names_in(planned("stack", "module_called_once-suggested"))
     assert list(names.values()) == ["elm-alerts", "elm-alerts-eu-west-3", "oak-alerts", "elm-alerts"]
 
 

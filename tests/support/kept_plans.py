@@ -2,6 +2,7 @@
 
 import hashlib
 
+from scripts.plan_cases import replan
 from tests.support.paths import ROOT
 from tests.support.programs import PACKAGES
 
@@ -25,3 +26,14 @@ def kept(name, case_folder, make):
         FOLDER.mkdir(exist_ok=True)
         file.write_bytes(made)
     return file.read_bytes()
+
+
+def keep_plan(name, case_folder, request):
+    """Gives a changed copy of a case its plan. The clouds' stand-ins start only if Terraform has to run."""
+    file = case_folder / "plan.json"
+
+    def make():
+        replan(case_folder, request.getfixturevalue("stand_ins"))
+        return file.read_bytes()
+
+    file.write_bytes(kept(name, case_folder, make))

@@ -10,5 +10,5 @@ def sample(names, size):
     """A name's place in the draw is fixed, so that a new name changes at most one of the chosen."""
     if IS_SWEEP:
         return list(names)
-    drawn = sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())[:size]
+    drawn = sorted(names, key=lambda name: hashlib.sha256(str(name).encode()).digest())[:size]
     return [name for name in names if name in drawn]

@@ -31,7 +31,6 @@ SLOWEST = (
     "tests/providers/",
     "tests/helm/",
     "tests/policy/unknowns/",
-    "tests/inventory/test_known_parts.py",
     "tests/redaction/",
     "tests/tools/authoring/",
     "tests/service/",

@@ -4,6 +4,7 @@ import pytest
 
 from policysvc.service.tfe.simulation import pack
 from scripts.plan_cases import open_workspace
+from tests.support.kept_plans import kept
 from tests.support.paths import ROOT
 
 SECRETS = ROOT / "tests/service/replay/secrets"
@@ -18,10 +19,14 @@ UNPLANNED = {
 
 
 @pytest.fixture(scope="session")
-def with_secrets(stand_ins, tmp_path_factory):
+def with_secrets(request, tmp_path_factory):
     """Terraform's plan, and the archive, of a configuration in which every secret starts with ZZ."""
-    plan = open_workspace(SECRETS, tmp_path_factory.mktemp("plan"), stand_ins).plan(SECRETS / "src", [])
+
+    def plan():
+        workspace = open_workspace(SECRETS, tmp_path_factory.mktemp("plan"), request.getfixturevalue("stand_ins"))
+        return workspace.plan(SECRETS / "src", []).encode()
+
     source = tmp_path_factory.mktemp("source")
     for name, text in ({file.name: file.read_text() for file in (SECRETS / "src").iterdir()} | UNPLANNED).items():
         (source / name).write_text(text)
-    return plan.encode(), pack(source)
+    return kept("replay_secrets", SECRETS, plan), pack(source)

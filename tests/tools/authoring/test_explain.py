@@ -68,7 +68,7 @@ def outcomes(cli, *arguments):
     return {each["rule"]: (each["result"], each["why"], *each["details"]) for each in rules}
 
 
-@pytest.mark.parametrize("case", sample(NAMES, 8))
+@pytest.mark.parametrize("case", sample(NAMES, 4))
 def test_every_address_agrees_with_the_report_on_one_screen(opa, case):
     checked, rulebook = check_document(opa, plan_document(case), source_of(case)), Rulebook.load()
     for address in list(checked.subject.inventory.by_address)[-4:]:
