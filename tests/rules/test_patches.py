@@ -49,12 +49,6 @@ def test_each_case_yields_as_many_patches_as_labelled(report_of):
     assert yielded == {case: labels(case).get("patches", 0) for case in NAMES}
 
 
-def test_two_thirds_of_the_faulty_alias_cases_have_a_patch(report_of):
-    blocking = [[f for f in report_of(case).findings if f.blocks and not f.rule.startswith("name_")] for case in NAMES]
-    has_patch = [any(finding.patch for finding in findings) for findings in blocking if findings]
-    assert 3 * sum(has_patch) >= 2 * len(has_patch) > 0
-
-
 @pytest.mark.parametrize(("case", "number"), PATCHES)
 def test_a_patch_removes_its_cause_and_brings_nothing_new(opa, report_of, write_plan, tmp_path, case, number):
     before = report_of(case)

@@ -8,7 +8,7 @@ import pytest
 from tests.support.service import API_TOKEN, Service
 from tests.support.tfe import case_files
 
-FAILING, SOURCE = case_files("lambda_all_regions")
+FAILING, SOURCE = case_files("collision_s3_bucket_two_regions")
 PASSING, _ = case_files("clean_credentials_from_variables")
 
 
@@ -53,7 +53,7 @@ def test_fail_makes_only_a_failed_report_422(service):
 def test_formats(service, name, media_type):
     response = service.post(f"/v1/check?format={name}", data=FAILING)
     assert response.headers["Content-Type"].startswith(media_type)
-    assert "name_reused_across_regions" in response.text
+    assert "name_collision" in response.text
     assert "\x1b" not in response.text
 
 
@@ -112,7 +112,7 @@ def test_metrics_add_up_across_processes(service):
         return [
             service.metric("policysvc_judge_seconds_count"),
             service.metric("policysvc_verdicts_total", entry="check", status="failed"),
-            service.metric("policysvc_findings_total", rule="name_reused_across_regions"),
+            service.metric("policysvc_findings_total", rule="name_collision"),
         ]
 
     before = counts()

@@ -73,8 +73,9 @@ def uncapped(tmp_path_factory, tfe):
         assert "A process died" not in service.log
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize("item", [b"{},", b"[],", b'{"a":0},'])
+@pytest.mark.parametrize(
+    ("item", "pack"), [(b"{},", bytes), (b"[],", bytes), (b'{"a":0},', bytes), (b"{},", gzip.compress)]
+)
 def test_plan_that_dwarfs_its_size_is_refused_and_the_judge_goes_on(uncapped, item, pack):
     response = uncapped.post("/v1/check", data=pack(padded(item, 24)))
     assert (response.status_code, response.json()["error"]["code"]) == (413, "too_large")

@@ -30,7 +30,6 @@ SLOWEST = (
     "tests/service/console/",
     "tests/providers/",
     "tests/helm/",
-    "tests/policy/unknowns/",
     "tests/redaction/",
     "tests/tools/authoring/",
     "tests/service/",
