@@ -3,7 +3,7 @@
 provider "aws" {
   region            = "us-east-1"
   s3_use_path_style = true
-  max_retries       = 1
+  max_retries       = 2 # among many calls at once, moto now and then answers one with a 500
 }
 
 locals {
