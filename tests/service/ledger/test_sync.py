@@ -14,6 +14,7 @@ from policysvc.service.access.identity import SERVICE
 from policysvc.service.access.reach import Reach
 from policysvc.service.database.engine import open_database
 from policysvc.service.database.ledger_tables import syncs
+from policysvc.service.database.migrate import migrate
 from policysvc.service.database.tables import metadata
 from policysvc.service.ledger.syncs import Progress, Syncs
 from policysvc.service.openapi import api_document
@@ -286,7 +287,9 @@ def test_organization_that_was_synced_once_is_due_again(estate):
     assert [each["status"] for each in record.recent(Reach(engine), 5, first["organization"])] == ["finished"] * 2
 
 
-def test_replica_that_lost_its_lease_cannot_end_the_sync(engine):
+def test_replica_that_lost_its_lease_cannot_end_the_sync(new_database):
+    engine = open_database(new_database())  # in a shared one, the lease would be of any sync that a test left open
+    migrate(engine)
     record = Syncs(engine, -1)
     id = record.request(SERVICE, "leases")["id"]
     lost, current = record.lease(), record.lease()
@@ -295,6 +298,7 @@ def test_replica_that_lost_its_lease_cannot_end_the_sync(engine):
     record.end(current, Progress(), {}, None)
     with engine.connect() as connection:
         assert connection.scalar(sa.select(syncs.c.status).filter_by(id=id)) == "finished"
+    engine.dispose()
 
 
 def test_imported_state_holds_names_until_a_later_one_lacks_them(estate):
