@@ -1,8 +1,11 @@
 """The queue and the history, on both databases."""
 
+import sqlite3
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -52,6 +55,15 @@ def test_replicas_may_migrate_at_once(database_url):
     for replica in replicas:
         replica.stdin.write(b"\n")
     assert [replica.wait(60) for replica in replicas] == [0, 0, 0]
+
+
+def test_a_new_sqlite_file_opens_while_another_process_is_setting_it_up(tmp_path):
+    file = tmp_path / "policysvc.db"
+    with closing(sqlite3.connect(file, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        threading.Timer(0.3, other.rollback).start()
+        with open_database(f"sqlite:///{file}").connect() as connection:
+            assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
 
 
 def test_schema_of_a_newer_release_is_refused(engine):

@@ -3,6 +3,7 @@
 import json
 import logging
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from policysvc.model.errors import ConfigError
+from policysvc.service.retry import Deadline
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +77,7 @@ def open_database(url: str | sa.URL, lock_seconds: float = 15) -> sa.Engine:
         )
     _create_privately(Path(parsed.database))
     engine = sa.create_engine(parsed, connect_args={"timeout": lock_seconds}, hide_parameters=True)
-    sa.event.listen(engine, "connect", _configure_sqlite)
+    sa.event.listen(engine, "connect", partial(_configure_sqlite, lock_seconds))
     sa.event.listen(engine, "handle_error", _recognize_outage)
     return engine
 
@@ -113,11 +115,24 @@ def allow_long_transaction(connection: sa.Connection) -> None:
         connection.exec_driver_sql(_SET_TIMEOUTS, (True, json.dumps({"transaction_timeout": "0"})))
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+def _configure_sqlite(lock_seconds: float, connection: sqlite3.Connection, _: object) -> None:
+    _use_write_ahead_log(connection, Deadline(lock_seconds))
     # In a large ledger each name is on an index page of its own, and one run's pages overflow the default cache.
     cache = "cache_size=-16000"
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", cache):
+    for pragma in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", cache):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection, deadline: Deadline) -> None:
+    """Switch a new or restored file to WAL. SQLite does not wait for this lock, as it does for others."""
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or deadline.remaining <= 0:
+                raise
+        time.sleep(0.01)
 
 
 @contextmanager
