@@ -140,7 +140,10 @@ def named_secrets(plan: Plan, names_of: NamesOfCloud) -> set[str]:
     changes = {entry["address"]: entry["change"] for entry in unmarked}
     pending: list[Any] = [plan.document | {"resource_changes": unmarked}]
     for node in pending:
-        if type(node) is dict:
+        if type(node) is str:
+            if "://" in node:
+                in_urls.update(URL_PASSWORD.findall(node))
+        elif type(node) is dict:
             if "sensitive_values" in node and _repeats_a_change(node, changes):
                 continue
             pending += filter(None, node.values())
@@ -152,8 +155,6 @@ def named_secrets(plan: Plan, names_of: NamesOfCloud) -> set[str]:
                 named += (constant(value), value.get("value"), value.get("default")) if type(value) is dict else [value]
         elif type(node) is list:
             pending += node
-        elif type(node) is str and "://" in node:
-            in_urls.update(URL_PASSWORD.findall(node))
     named += _behind_secret_arguments(plan, names_of)
     return in_urls | {text for text in named if type(text) is str and len(text) >= WHOLE_WORD_BELOW}
 

@@ -55,7 +55,7 @@ class Tags:
         marks = marks_at(marks_of(resource), *steps(tagging.own))
         if marks is True:
             found = TagSet({key: None for key in found.values if key not in own.values}, complete=False)
-        elif isinstance(marks, dict):
+        elif marks and isinstance(marks, dict):
             found = found.under(TagSet({key: None for key, mark in marks.items() if mark and key in found.values}))
         elif isinstance(marks, list) and any(marks):
             found = _UNKNOWN
@@ -114,6 +114,8 @@ def _planned(resource: Resource, attribute: str) -> TagSet:
         return _UNKNOWN
     if isinstance(value, list):
         return _from_blocks(value, marks)
+    if not (value or marks):
+        return _EMPTY
     unknown = {key: None for key, mark in marks.items() if mark} if isinstance(marks, dict) else {}
     known = {key: _text(each) for key, each in value.items() if each is not None} if isinstance(value, dict) else {}
     return TagSet(known | unknown)
@@ -140,6 +142,8 @@ def _evaluated(value: Any) -> TagSet:
 
 def _text(value: Any) -> str | None:
     """Return a tag's value as text, or None if it is unknown or sensitive."""
+    if type(value) is str:
+        return value
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, str | int) else None

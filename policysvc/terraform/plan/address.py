@@ -40,6 +40,7 @@ def without_keys(address: str) -> str:
     return re.sub(_KEY, "", address)
 
 
+@lru_cache(maxsize=4096)
 def steps(traversal: str) -> tuple[str | int, ...]:
     """Split a traversal: `var.m["a.b"][0]` is ("var", "m", "a.b", 0)."""
     return tuple(name or _key(number, quoted) for number, quoted, name in _STEP.findall(traversal))
