@@ -20,7 +20,7 @@ def utc_text(seconds: float) -> str:
 def row_document(row: sa.Row[Any], *columns: str) -> dict[str, Any]:
     """Return some of a row's columns as the API shows them. One whose name ends in `_at` is a time."""
     values = {name: getattr(row, name) for name in columns}
-    times = {name: value and utc_text(value) for name, value in values.items() if name.endswith("_at")}
+    times = {name: utc_text(value) if value else None for name, value in values.items() if name.endswith("_at")}
     return values | times
 
 
