@@ -1,7 +1,6 @@
 """Reads workspaces from TFE's API, with their projects, tags and current state."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,9 +79,11 @@ class _Reader:
         if name := _text(included.get(("projects", id)), "name"):
             return name
         if id not in self._projects:
-            self._projects[id] = None
-            with suppress(TfeRefused):
-                self._projects[id] = _text(self._api.item(route("projects", id), "the project", self._timeout), "name")
+            try:
+                project = self._api.item(route("projects", id), "the project", self._timeout)
+            except TfeRefused:
+                project = None
+            self._projects[id] = _text(project, "name")
         return self._projects[id]
 
     def _bindings(self, item: Json, included: Mapping[tuple[str, str], Json]) -> list[Json] | None:
