@@ -110,6 +110,8 @@ def simulate_command(
             simulated_facts=facts,
         )
         result = simulation.play(run, service_url, key)
+    if not url:  # that service has ended, so it can approve nothing
+        result["attributes"]["message"] = simulation.without_approval_hint(result["attributes"]["message"])
     click.echo(json.dumps(result, indent=2) if format_name == "json" else simulation.as_tfe_shows(result))
     if result["attributes"]["status"] != "passed":
         sys.exit(2 if result["attributes"]["message"].startswith(NOT_JUDGED) else 1)

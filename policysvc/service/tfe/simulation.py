@@ -33,10 +33,6 @@ _COLOURS = {"error": "red", "warning": "yellow"}
 _HOW_TO_APPROVE = re.compile(r"\nTo let this change through once, .*\Z")
 
 
-class _ThrowawayUrl(str):
-    """The URL of a service that ends with its caller, and so can approve nothing afterwards."""
-
-
 def open_simulator(address: str | None) -> Simulator:
     """Listen on `address` or else on a local origin of POLICYSVC_TFE_ORIGINS, which the service probably shares."""
     origins = map(origin_of, os.environ.get("POLICYSVC_TFE_ORIGINS", "").replace(",", " ").split())
@@ -70,10 +66,11 @@ def play(run: SimulatedRun, service_url: str, hmac_key: str) -> dict[str, Any]:
     run.ended.wait(_TASK_SECONDS)
     if run.result is None:
         raise CannotJudge("No verdict came in ten minutes. Check that the service can reach --listen; see its log.")
-    if isinstance(service_url, _ThrowawayUrl):
-        attributes = run.result["attributes"]
-        attributes["message"] = _HOW_TO_APPROVE.sub("", attributes["message"])
     return run.result
+
+
+def without_approval_hint(message: str) -> str:
+    return _HOW_TO_APPROVE.sub("", message)
 
 
 def as_tfe_shows(result: dict[str, Any]) -> str:
@@ -144,7 +141,7 @@ def throwaway_service(hmac_key: str, tfe_origin: str, config: Path | None = None
         command = [sys.executable, "-P", "-c", "from policysvc.cli import main; main()", "serve", "--port=0"]
         with log.open("wb") as output, subprocess.Popen(command, env=os.environ | settings, stderr=output) as service:
             try:
-                yield _ThrowawayUrl(f"http://127.0.0.1:{_port(service, log)}")
+                yield f"http://127.0.0.1:{_port(service, log)}"
             finally:
                 service.terminate()
 
